@@ -1,0 +1,214 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The interface between the core and a network driver.
+ *
+ * A path is one local interface and one neighbour's NID, however many connections serve it.
+ * Unless a comment says otherwise, calls in both directions are made in process context, may
+ * sleep, and are made with no lock held (a socket's included) that sending might need.
+ */
+#ifndef LNET_DRIVER_H
+#define LNET_DRIVER_H
+
+#include <linux/bvec.h>
+#include <linux/if.h>
+#include <linux/limits.h>
+#include <linux/module.h>
+#include <linux/netlink.h>
+#include <linux/stringify.h>
+#include <linux/uio.h>
+#include <lnet/logic/header.h>
+#include <lnet/logic/nid.h>
+
+#define LNET_UNSET S32_MIN
+#define LNET_DRIVER_OPTIONS_MAX 16
+#define LNET_DRIVER_COUNTERS_MAX 16
+
+struct lnet_tunables {
+	s32 peer_timeout;
+	s32 peer_credits;
+	s32 peer_buffer_credits;
+	s32 credits;
+};
+
+/* A local interface. The core finds its device and address, and watches its link. */
+struct lnet_iface {
+	struct lnet_nid nid; /* holds the IPv4 or IPv6 address */
+	struct net *ns; /* not referenced: the interface is stopped before it goes */
+	char name[IFNAMSIZ];
+	int ifindex; /* READ_ONCE(): changes when the device comes back */
+	int numa_node; /* the net device's; start() may know better */
+	u64 incarnation; /* wall-clock nanoseconds at the start */
+	/* start() gives its defaults to those that are LNET_UNSET. */
+	struct lnet_tunables tunables;
+	s32 options[LNET_DRIVER_OPTIONS_MAX]; /* READ_ONCE() the LNET_OPTION_LIVE ones */
+	atomic_long_t counters[LNET_DRIVER_COUNTERS_MAX];
+	void *priv;
+};
+
+enum lnet_xfer_flag {
+	/* Sending: dial even while backing off. */
+	LNET_XFER_PROBE = BIT(0),
+	/* Sending: complete only once the neighbour's transport has acknowledged it. */
+	LNET_XFER_RECEIPT = BIT(1),
+	/* Sending: may pass ordinary transfers that have not begun. */
+	LNET_XFER_EXPEDITED = BIT(2),
+	/*
+	 * Sending a GET: the payload fields describe the sink, and the driver may fill it itself
+	 * and call lnet_tx_fetched(). Receiving: such a GET. Its payload fields are the data to
+	 * return, and no REPLY follows.
+	 */
+	LNET_XFER_FETCH = BIT(3),
+	/* Receiving: nothing wants this message. Its length is then 0. */
+	LNET_XFER_UNWANTED = BIT(4),
+};
+
+/* One message on one hop. */
+struct lnet_xfer {
+	struct lnet_hdr hdr;
+	struct lnet_iface *iface;
+	struct lnet_processid hop; /* the neighbour it goes to or came from */
+	unsigned int flags;
+	/*
+	 * @length bytes, from @offset into @bvec. An entry may span pages, and may be slab memory.
+	 * A sender sends hdr.payload_length bytes; a receiver discards what exceeds @length.
+	 */
+	const struct bio_vec *bvec;
+	unsigned int nr_bvec, offset, length;
+	unsigned long deadline; /* jiffies; fail it if it has not begun to leave by then */
+	/* The driver sets these before it reports a failure. */
+	int error;
+	enum lnet_failure failure;
+	bool in_doubt; /* the neighbour may have received all of it */
+	void *cookie; /* as given to lnet_rx_begin() */
+	u64 priv[24]; /* the driver's; not initialised */
+};
+
+static inline void lnet_xfer_iter(const struct lnet_xfer *xfer, struct iov_iter *iter,
+				  unsigned int direction)
+{
+	iov_iter_bvec(iter, direction, xfer->bvec, xfer->nr_bvec, xfer->offset + xfer->length);
+	iov_iter_advance(iter, xfer->offset);
+}
+
+static inline void lnet_xfer_fail(struct lnet_xfer *xfer, int error, enum lnet_failure failure,
+				  bool in_doubt)
+{
+	xfer->error = error;
+	xfer->failure = failure;
+	xfer->in_doubt = in_doubt;
+}
+
+enum lnet_option_flag {
+	LNET_OPTION_LIVE = BIT(0), /* may change while the interface runs */
+	LNET_OPTION_BOOL = BIT(1), /* shown as true or false */
+	LNET_OPTION_NOT_EXPORTED = BIT(2), /* left out of a backup */
+};
+
+/* One of the "lnd tunables". */
+struct lnet_driver_option {
+	const char *name;
+	s32 min, max;
+	unsigned int flags;
+};
+
+enum lnet_tx_status {
+	LNET_TX_PENDING, /* lnet_tx_done() follows, perhaps already on another CPU */
+	LNET_TX_FINISHED, /* sent, or failed if xfer->error is set: no call follows */
+};
+
+struct lnet_driver {
+	struct module *owner;
+	u8 type;
+	bool large_nids;
+	/* Names for iface->options and iface->counters, in the order to show them. */
+	const struct lnet_driver_option *options;
+	const char *const *counters;
+	unsigned int nr_options, nr_counters;
+
+	int (*start)(struct lnet_iface *iface, struct netlink_ext_ack *extack);
+	/*
+	 * Close everything, fail what is held, and refuse what send() is given from now on.
+	 * release() follows when every transfer has ended; after it, no call may reach the core.
+	 */
+	void (*stop)(struct lnet_iface *iface);
+	void (*release)(struct lnet_iface *iface);
+	/* Seconds that a path may go without progress; 0 for lnet_iface_default_timeout(). */
+	unsigned int (*timeout)(const struct lnet_iface *iface);
+
+	/* Never waits for the network, and reports no other transfer from inside the call. */
+	enum lnet_tx_status (*send)(struct lnet_xfer *xfer);
+	/* A paused transfer may go on. May precede lnet_rx_begin()'s return; only schedules work. */
+	void (*rx_resume)(struct lnet_xfer *xfer);
+	/* A response is overdue: if the path is connected, make it prove that it works. */
+	void (*probe)(struct lnet_iface *iface, const struct lnet_nid *hop);
+	/* Give the path up as after lnet_path_silent(), but with no backoff. Only schedules work. */
+	void (*reset)(struct lnet_iface *iface, const struct lnet_nid *hop);
+
+	struct list_head node; /* the core's */
+};
+
+/* Lets the core load the driver of a net type on demand. */
+#define MODULE_ALIAS_LNET_DRIVER(type) MODULE_ALIAS("lnet-driver-" __stringify(type))
+
+int lnet_driver_register(struct lnet_driver *driver);
+void lnet_driver_unregister(struct lnet_driver *driver);
+
+/* Optional, before lnet_tx_done(): it has left this node, and no longer needs its credits. */
+void lnet_tx_left(struct lnet_xfer *xfer);
+/* Its pages are free: it was sent, or it failed if xfer->error is set. */
+void lnet_tx_done(struct lnet_xfer *xfer);
+/* In place of lnet_tx_done(), for an LNET_XFER_FETCH whose sink now holds @length bytes. */
+void lnet_tx_fetched(struct lnet_xfer *xfer, unsigned int length);
+/* Nobody waits for it any more: if it has not begun, fail it as abandoned. Any context. */
+bool lnet_tx_cancelled(const struct lnet_xfer *xfer);
+
+enum lnet_rx_status {
+	LNET_RX_READY, /* move the payload, then call lnet_rx_done() */
+	LNET_RX_PAUSED, /* the same, after exactly one rx_resume() */
+	LNET_RX_REFUSED, /* a protocol error, or the interface is stopping: close the connection */
+};
+
+/* A header has arrived. @flags may be LNET_XFER_FETCH. *@xfer is set before any rx_resume(). */
+enum lnet_rx_status lnet_rx_begin(struct lnet_iface *iface, const struct lnet_hdr *hdr,
+				  const struct lnet_processid *hop, unsigned int flags,
+				  void *cookie, struct lnet_xfer **xfer);
+/* The payload has arrived, or xfer->error is set and nothing can write to the pages any more. */
+void lnet_rx_done(struct lnet_xfer *xfer);
+/* A paused transfer's connection has closed: bring its rx_resume() forward. */
+void lnet_rx_abandon(struct lnet_xfer *xfer);
+
+/*
+ * Call once a path has had something to deliver, or a connection to make, for LNET_SILENCE_MS and
+ * four round trips without any sign of life, and every LNET_SILENCE_TICK_MS while that lasts.
+ * Keep asking the path for a sign meanwhile. @since is when it fell silent, in jiffies. True means
+ * that the peer answers on another path: abort the connections, fail their transfers as
+ * LNET_FAIL_ABANDONED, do the same at once to those sent while backing off, and call
+ * lnet_path_broken().
+ */
+#define LNET_SILENCE_MS 150
+#define LNET_SILENCE_TICK_MS 50
+bool lnet_path_silent(struct lnet_iface *iface, const struct lnet_nid *hop, unsigned long since,
+		      unsigned int rtt_us);
+
+/*
+ * The path's connections have closed, or could not be made, so what had left on them is in doubt.
+ * Call it after failing their transfers, and before sending on new connections.
+ */
+void lnet_path_broken(struct lnet_iface *iface, const struct lnet_nid *hop, enum lnet_failure why);
+/* The path has connected. */
+void lnet_path_up(struct lnet_iface *iface, const struct lnet_nid *hop);
+
+/* A port or device failed or recovered in a way that the net device does not show. Any context. */
+void lnet_iface_set_fault(struct lnet_iface *iface, bool failed);
+unsigned int lnet_iface_default_timeout(const struct lnet_iface *iface);
+
+/* The accept* parameters, which sites set on lnet.ko. */
+struct lnet_accept_params {
+	enum { LNET_ACCEPT_SECURE, LNET_ACCEPT_ALL, LNET_ACCEPT_NONE } mode;
+	u16 port, bulk_port;
+	unsigned int backlog, timeout;
+};
+
+void lnet_accept_params(struct lnet_accept_params *params);
+
+#endif

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Blame, recovery and the verdict on a silent path. Times are milliseconds on any one clock. */
+#ifndef LNET_LOGIC_HEALTH_H
+#define LNET_LOGIC_HEALTH_H
+
+#include <lnet/types.h>
+
+struct lnet_blame {
+	bool local, remote;
+	bool resend; /* stock would try again */
+};
+
+struct lnet_recovery_limits {
+	uint32_t max_interval_s;
+	uint32_t limit_s; /* 0: for ever */
+};
+
+struct lnet_recovery {
+	uint64_t next_ping;
+	uint32_t ping_count;
+	bool aged_out;
+};
+
+/* What is known of an interface when its ping falls due. */
+struct lnet_recovery_facts {
+	uint64_t last_heard;
+	uint64_t last_used; /* when a message last went to any NID of its peer; 0 for never */
+	int32_t health;
+	bool local;
+	bool ever_heard;
+};
+
+enum lnet_recovery_step {
+	LNET_RECOVERY_PING,
+	LNET_RECOVERY_WAIT, /* until next_ping */
+	LNET_RECOVERY_END,
+};
+
+/* Spreads pings out: a bucket of tokens. */
+struct lnet_pacer {
+	uint64_t drained_at_us;
+};
+
+#define LNET_RECOVERY_PINGS_PER_S 200
+#define LNET_RECOVERY_BURST 20
+/* How often an aged-out NI is probed while its peer is in use. */
+#define LNET_RARE_PROBE_MS 30000
+
+/* The inquiry into one silent path. */
+struct lnet_inquiry {
+	uint64_t opened, asked, answered; /* 0: not yet */
+};
+
+enum lnet_inquiry_step {
+	LNET_INQUIRY_WAIT,
+	LNET_INQUIRY_ASK, /* ping the peer on its other paths */
+	LNET_INQUIRY_DEAD,
+};
+
+LNET_C_BEGIN
+
+struct lnet_blame lnet_failure_blame(enum lnet_failure failure);
+const char *lnet_failure_name(enum lnet_failure failure);
+
+/* False if the interface is not worth recovering. */
+bool lnet_recovery_begin(struct lnet_recovery *recovery, const struct lnet_recovery_facts *facts,
+			 const struct lnet_recovery_limits *limits, uint64_t now);
+enum lnet_recovery_step lnet_recovery_next(struct lnet_recovery *recovery,
+					   const struct lnet_recovery_facts *facts,
+					   const struct lnet_recovery_limits *limits, uint64_t now);
+/* A ping succeeded, a message came, or the link came up. */
+void lnet_recovery_hasten(struct lnet_recovery *recovery, uint64_t now);
+/* 0 if a ping may go now, which is then counted; else how long until one may. */
+uint32_t lnet_pacer_admit(struct lnet_pacer *pacer, uint64_t now);
+
+/* @elsewhere is when the peer was last heard on another path. */
+enum lnet_inquiry_step lnet_inquiry_next(struct lnet_inquiry *inquiry, uint64_t silent_since,
+					 uint64_t elsewhere, uint32_t rtt_ms, uint64_t now);
+
+LNET_C_END
+
+#endif

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Our use of the wire handle and of an ACK's spare bytes; docs/protocol.md allocates the bits. */
+#ifndef LNET_LOGIC_TAG_H
+#define LNET_LOGIC_TAG_H
+
+#include <lnet/logic/header.h>
+
+#define LNET_TAG_SESSION_MASK ((1ULL << 48) - 1)
+#define LNET_TAG_SLOTS 16384U
+
+enum lnet_tag_flag {
+	LNET_TAG_RELIABLE = 0x01, /* confirm it, and deliver it once */
+	LNET_TAG_WANTS_ACK = 0x02, /* the caller asked for an ACK */
+	LNET_TAG_RESENT = 0x04, /* an earlier copy may have arrived */
+	LNET_TAG_EXPEDITED = 0x08,
+};
+
+struct lnet_tag {
+	uint64_t session;
+	uint32_t sequence; /* counts the uses of the slot */
+	uint16_t slot;
+	uint16_t incarnation; /* the receiver's, as the sender knows it */
+	uint8_t flags;
+};
+
+/* What an ACK means. All but the first two go only to a node that announced the capability. */
+enum lnet_signal {
+	LNET_SIGNAL_STOCK_ACK,
+	LNET_SIGNAL_ACK,
+	/* About a PUT or GET, from its receiver: */
+	LNET_SIGNAL_TAKEN, /* it arrived, and no response will follow */
+	LNET_SIGNAL_BUSY, /* it is being received or answered */
+	LNET_SIGNAL_UNSEEN,
+	LNET_SIGNAL_AGAIN, /* there was no memory to remember it by */
+	LNET_SIGNAL_REBOOTED, /* a copy was meant for an earlier incarnation */
+	/* About a PUT or GET, from its sender: */
+	LNET_SIGNAL_QUERY,
+	/* About a REPLY, from its receiver, and then from its sender: */
+	LNET_SIGNAL_REPLY_TAKEN,
+	LNET_SIGNAL_REPLY_BUSY,
+	LNET_SIGNAL_REPLY_UNSEEN,
+	LNET_SIGNAL_REPLY_QUERY,
+	/* This and all above are routing's, as is the rest of such a header. */
+	LNET_SIGNAL_ROUTING = 0x40,
+};
+
+LNET_C_BEGIN
+
+/* False if the handle is no tag of ours. */
+bool lnet_tag_decode(struct lnet_tag *tag, const struct lnet_wire_handle *handle);
+void lnet_tag_encode(const struct lnet_tag *tag, struct lnet_wire_handle *handle);
+
+LNET_C_END
+
+static inline bool lnet_handle_is_none(const struct lnet_wire_handle *handle)
+{
+	return (handle->word[0] & handle->word[1]) == ~(uint64_t)0;
+}
+
+static inline uint8_t lnet_hdr_signal(const struct lnet_hdr *ack)
+{
+	return ack->spare[0];
+}
+
+#endif

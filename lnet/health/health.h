@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The health of an interface, ours or a peer's, and its recovery. None of these calls sleeps. */
+#ifndef LNET_HEALTH_HEALTH_H
+#define LNET_HEALTH_HEALTH_H
+
+#include <linux/jiffies.h>
+#include <linux/rbtree.h>
+#include <lnet/logic/health.h>
+
+struct lnet;
+struct lnet_ni;
+struct lnet_peer_ni;
+
+struct lnet_health {
+	struct lnet_vitals vitals; /* health changes by cmpxchg(), credits under the gate's lock */
+	u64 last_heard; /* lnet_now(); 0 for never */
+	atomic_t failures[LNET_FAILURES];
+	bool local; /* part of a struct lnet_ni, else of a struct lnet_peer_ni */
+
+	/* Under lnet->recoveries->lock; may be read without it for show. */
+	bool recovering, pinging;
+	struct lnet_recovery recovery;
+	struct rb_node node;
+};
+
+/* Monotonic milliseconds, as coarse as a tick, and never 0. */
+static inline u64 lnet_now(void)
+{
+	return jiffies64_to_msecs(get_jiffies_64() - INITIAL_JIFFIES) + 1;
+}
+
+static inline int lnet_health_value(const struct lnet_health *health)
+{
+	return READ_ONCE(health->vitals.health);
+}
+
+void lnet_health_init(struct lnet_health *health, bool local);
+
+/* These return whether the value changed. Below the maximum, recovery begins. */
+bool lnet_health_set(struct lnet *lnet, struct lnet_health *health, int value, const char *cause);
+bool lnet_health_lower(struct lnet *lnet, struct lnet_health *health, const char *cause);
+bool lnet_health_raise(struct lnet *lnet, struct lnet_health *health, const char *cause);
+
+/* Counts a failed transfer, and charges it to the right end. */
+void lnet_health_charge(struct lnet_ni *ni, struct lnet_peer_ni *hop, enum lnet_failure failure);
+/* A message came straight from @hop. */
+void lnet_health_heard(struct lnet_ni *ni, struct lnet_peer_ni *hop);
+
+#endif

@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Other nodes and their interfaces. Both are freed a grace period after their last reference. */
+#ifndef LNET_PEER_PEER_H
+#define LNET_PEER_PEER_H
+
+#include <linux/refcount.h>
+#include <lnet/logic/discovery.h>
+#include <lnet/logic/header.h>
+
+#include "lnet/core/instance.h"
+#include "lnet/health/health.h"
+#include "lnet/msg/gate.h"
+
+struct lnet_peer_ni {
+	struct rhash_head hash;
+	struct lnet_nid nid;
+	refcount_t ref;
+	struct lnet *lnet;
+	struct lnet_peer __rcu *peer; /* changes under peers.lock; NULL once deleted */
+	unsigned int routes; /* how many name it as their gateway; under peers.lock */
+	bool is_self; /* one of this node's own NIDs */
+	bool down; /* its status, as it or the driver last said */
+	atomic_t breaks; /* rises when what was on its way there falls into doubt */
+	struct lnet_health health;
+	atomic_t messages[LNET_FATES][LNET_MSG_TYPES];
+	struct lnet_forward_credits *forward; /* routing's; NULL until it sends through us */
+
+	spinlock_t lock; /* guards the rest */
+	struct lnet_gate gate; /* its limit is 0 until the first send */
+	unsigned long queued_bytes; /* of the messages that hold or await a credit */
+	struct lnet_nid pinned; /* the one source that a non-Multi-Rail peer sees; or the wildcard */
+	struct list_head awaiting; /* messages that have left for it, and await an answer */
+	struct lnet_watch *watch; /* their timer; NULL until the first send */
+	struct rcu_head rcu;
+};
+
+/* Immutable: a change of membership publishes another. */
+struct lnet_peer_nis {
+	struct rcu_head rcu;
+	unsigned int count;
+	struct lnet_nid primary;
+	struct lnet_peer_ni *ni[]; /* the primary's first */
+};
+
+enum lnet_peer_flag {
+	LNET_PEER_MULTI_RAIL,
+	LNET_PEER_NO_DISCOVERY, /* it says that its discovery is off */
+	LNET_PEER_ROUTER, /* it says that it forwards */
+	LNET_PEER_CONFIGURED,
+	LNET_PEER_LOCKED, /* its primary NID stays, whatever it says */
+	LNET_PEER_GATEWAY, /* a route names one of its NIDs */
+	LNET_PEER_READY, /* messages need not wait for discovery */
+	LNET_PEER_DEAD, /* deleted, or merged into another */
+};
+
+struct lnet_peer {
+	struct lnet *lnet;
+	refcount_t ref;
+	u32 id;
+	unsigned long flags;
+	struct lnet_peer_nis __rcu *nis; /* changes under peers.lock; never NULL */
+	u64 lock_order; /* under peers.lock */
+	u32 capabilities; /* enum lnet_capability, as it last announced */
+	u16 incarnation;
+	u64 last_used; /* lnet_now(), to the second, of the last message that a caller sent it */
+	u32 turn; /* selection's round robin */
+
+	spinlock_t lock; /* guards the rest */
+	struct lnet_path_table __rcu *tables; /* selection's */
+	struct lnet_outbox *outbox; /* set once */
+	struct lnet_discovery discovery;
+	struct list_head pending; /* messages and waiters, until discovery ends */
+	struct list_head waiters;
+	struct rcu_head rcu;
+};
+
+static inline bool lnet_peer_is(const struct lnet_peer *peer, enum lnet_peer_flag flag)
+{
+	return test_bit(flag, &peer->flags);
+}
+
+/* These three: under RCU or peers.lock. */
+static inline struct lnet_peer *lnet_peer_of(const struct lnet_peer_ni *pni)
+{
+	return rcu_dereference_check(pni->peer, lockdep_is_held(&pni->lnet->peers.lock));
+}
+
+static inline struct lnet_peer_nis *lnet_peer_nis(const struct lnet_peer *peer)
+{
+	return rcu_dereference_check(peer->nis, lockdep_is_held(&peer->lnet->peers.lock));
+}
+
+struct lnet_peer_ni *lnet_peer_ni_find(struct lnet *lnet, const struct lnet_nid *nid);
+
+/* Referenced. An unknown NID becomes a peer of its own, so this may sleep; or an ERR_PTR(). */
+struct lnet_peer_ni *lnet_peer_ni_learn(struct lnet *lnet, const struct lnet_nid *nid);
+/* Referenced; NULL for an unknown NID. */
+struct lnet_peer_ni *lnet_peer_ni_lookup(struct lnet *lnet, const struct lnet_nid *nid);
+/* Referenced; NULL if @pni was deleted. */
+struct lnet_peer *lnet_peer_get_of(const struct lnet_peer_ni *pni);
+
+static inline bool lnet_peer_ni_tryget(struct lnet_peer_ni *pni)
+{
+	return refcount_inc_not_zero(&pni->ref);
+}
+
+static inline struct lnet_peer_ni *lnet_peer_ni_get(struct lnet_peer_ni *pni)
+{
+	refcount_inc(&pni->ref);
+	return pni;
+}
+
+/* Neither sleeps. */
+void lnet_peer_ni_put(struct lnet_peer_ni *pni);
+void lnet_peer_put(struct lnet_peer *peer);
+
+/* The primary NID of the peer that has @nid, or else @nid. The two may be one object. */
+void lnet_peer_primary(struct lnet *lnet, const struct lnet_nid *nid, struct lnet_nid *primary);
+/* Stock's `peer state` bits. */
+u32 lnet_peer_state(struct lnet_peer *peer);
+
+struct lnet_peer_spec {
+	struct lnet_nid primary;
+	const struct lnet_nid *nids; /* may repeat the primary */
+	unsigned int count;
+	bool non_multi_rail, lock_primary; /* adding */
+	bool force; /* deleting: a locked peer too */
+};
+
+/* All or nothing. The caller holds lnet->mutex. With no NIDs, deleting takes the whole peer. */
+int lnet_peer_add(struct lnet *lnet, const struct lnet_peer_spec *spec,
+		  struct netlink_ext_ack *extack);
+int lnet_peer_del(struct lnet *lnet, const struct lnet_peer_spec *spec,
+		  struct netlink_ext_ack *extack);
+
+/* For a route: a referenced peer NI that cannot be deleted until it is released; or an ERR_PTR(). */
+struct lnet_peer_ni *lnet_gateway_claim(struct lnet *lnet, const struct lnet_nid *nid);
+void lnet_gateway_release(struct lnet_peer_ni *pni);
+
+#endif

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Pings and discovery. All of these may sleep. */
+#ifndef LNET_PEER_PING_H
+#define LNET_PEER_PING_H
+
+#include <lnet/logic/ping.h>
+
+#include "lnet/peer/peer.h"
+
+struct lnet_ping_spec {
+	struct lnet_nid target;
+	const struct lnet_nid *source; /* strict; may be NULL */
+	unsigned int timeout_ms; /* 0: the transaction timeout */
+	bool strict_target; /* else any NID of that peer may answer */
+	bool probe; /* as in struct lnet_request */
+	bool learn; /* update the peer from the reply, as discovery does */
+};
+
+/* Runs once, on lnet_wq, and on time. @info is NULL on an error, and lasts for the call. */
+typedef void (*lnet_ping_done_t)(void *context, int error, const struct lnet_ping_info *info);
+
+/* After an error, @done is not called. Stopping the instance ends the ping, and waits for @done. */
+int lnet_ping_start(struct lnet *lnet, const struct lnet_ping_spec *spec, lnet_ping_done_t done,
+		    void *context);
+
+/* Waits, until a signal at most; not under lnet->mutex. kfree() the result, or an ERR_PTR(). */
+struct lnet_ping_info *lnet_ping(struct lnet *lnet, const struct lnet_ping_spec *spec);
+
+/* Pings the peer that has @nid, pushes to it if that is due or if @force, and waits likewise. */
+int lnet_discover(struct lnet *lnet, const struct lnet_nid *nid, bool force);
+/* The same in the background. */
+void lnet_discover_soon(struct lnet_peer_ni *pni, bool force);
+
+#endif

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Choosing a message's path. */
+#ifndef LNET_SELECT_SELECT_H
+#define LNET_SELECT_SELECT_H
+
+#include <lnet/types.h>
+
+struct lnet;
+struct lnet_ni;
+struct lnet_peer;
+struct lnet_peer_ni;
+
+enum lnet_binding {
+	LNET_FREE,
+	/*
+	 * Use it unless another is healthier, or a rule that names this portal ranks another
+	 * higher. Strict towards a peer that is not Multi-Rail.
+	 */
+	LNET_PREFERRED,
+	LNET_STRICT,
+};
+
+struct lnet_path_request {
+	u8 source_binding, target_binding;
+	u8 portal; /* a response has its request's; LNET_PORTALS if unknown */
+	bool no_pin; /* neither obey nor set a non-Multi-Rail peer's pinned source */
+	bool avoiding; /* a resend: rank the two NIDs below last */
+	bool forwarded; /* @origin is set */
+	bool has_via;
+	int numa_node; /* of the buffer; NUMA_NO_NODE for the current CPU's */
+	struct lnet_nid source; /* unless free */
+	struct lnet_nid via; /* a response prefers the gateway NI that its request came by */
+	struct lnet_nid origin;
+	struct lnet_nid avoid_source, avoid_hop;
+};
+
+/* Each member holds a reference. */
+struct lnet_path {
+	struct lnet_ni *ni;
+	struct lnet_peer_ni *hop; /* the neighbour */
+	struct lnet_peer_ni *dst; /* the same, unless routed */
+	bool has_alternative; /* some other NI or neighbour NI could carry it */
+};
+
+/*
+ * A path to the peer that has @target, which is not 0@lo. May sleep, to build a table. Fails with
+ * -EHOSTUNREACH, -EINVAL for a source that is not ours, or -ESTALE if @target was deleted.
+ */
+int lnet_path_choose(struct lnet_peer_ni *target, const struct lnet_path_request *request,
+		     struct lnet_path *path);
+
+/* Set lnet->selector and lnet->faults, before the first NI; and free them, after the last peer. */
+int lnet_selector_create(struct lnet *lnet);
+void lnet_selector_destroy(struct lnet *lnet);
+/*
+ * lnet->nis, or the set of routed nets, has changed. Cannot fail. A grace period later, nothing
+ * of selection's uses an NI that has left. The caller holds lnet->mutex.
+ */
+void lnet_selector_invalidate(struct lnet *lnet);
+/* Drops the peer's tables: peer->nis or its flags have changed, or it is going. Does not sleep. */
+void lnet_selector_forget(struct lnet_peer *peer);
+
+#endif
