@@ -1,0 +1,165 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A QEMU guest, and the checks on its kernel."""
+
+import os
+import re
+import socket
+import subprocess
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .channel import Channel
+from .errors import LabError
+from .image import Image
+from .shell import Shell
+
+COMPLAINT = re.compile(
+    r"BUG:|WARNING:|UBSAN:|ODEBUG:|Oops|LBUG|kernel BUG|Kernel panic|general protection fault"
+    r"|blocked for more than|detected stall|unregister_netdevice: waiting|Call Trace:")
+
+# norandmaps lets QEMU reuse its translations from one process to the next. The watchdogs are
+# slowed because a busy build machine can hold a virtual CPU still for many seconds.
+KERNEL_ARGUMENTS = """console=ttyS0 loglevel=5 panic=-1 oops=panic no_timer_check tsc=reliable
+    mitigations=off norandmaps nokaslr net.ifnames=0 dummy.numdummies=0 cryptomgr.notests
+    watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=120 rcupdate.rcu_expedited=1
+    log_buf_len=1M""".split()
+
+# Drivers first: each holds the core.
+OUR_MODULES = ["lnet_kunit", "lnet_traffic", "lnet_selftest", "ko2iblnd", "ksocklnd", "lnet", "libcfs"]
+KMEMLEAK = "/sys/kernel/debug/kmemleak"
+KMEMLEAK_MINIMUM_AGE_S = 5
+
+
+@dataclass(frozen=True)
+class Machine:
+    """A guest's hardware and software. With `numa`, each CPU is a node, and NICs take turns."""
+
+    nets: str = ""
+    cpus: int = 1
+    memory_mb: int = 1024
+    numa: bool = False
+    icount: bool = False
+    stock: bool = False
+    kernel: str | None = None
+    kernel_arguments: str = ""
+    qemu_arguments: Sequence[str] = ()
+
+
+def numa_arguments(machine: Machine) -> list[str]:
+    """A CPU, a share of memory and a PCI root for each node."""
+    words = ""
+    for node in range(machine.cpus):
+        words += f""" -object memory-backend-ram,id=ram{node},size={machine.memory_mb // machine.cpus}M
+            -numa node,nodeid={node},cpus={node},memdev=ram{node}
+            -device pxb,id=root{node},bus=pci.0,bus_nr={32 * (node + 1)},numa_node={node}"""
+    return words.split()
+
+
+def nic_arguments(machine: Machine, taps: Sequence[str]) -> list[str]:
+    words = ""
+    for index, tap in enumerate(taps):
+        mac = ":".join(f"{byte:02x}" for byte in b"\x52\x54" + os.urandom(4))
+        bus = f"root{index * machine.cpus // len(taps)}" if machine.numa else "pci.0"
+        words += f""" -netdev tap,id={tap},ifname={tap},script=no,downscript=no
+            -device virtio-net-pci,netdev={tap},id=nic-{tap},mac={mac},bus={bus},romfile="""
+    return words.split()
+
+
+class Guest(Shell):
+    """Starts booting at once; the first command waits for it."""
+
+    def __init__(self, name: str, image: Image, machine: Machine, console: Path,
+                 taps: Sequence[str] = ()) -> None:
+        self.image = image
+        self._console = console
+        self._console_checked = 0
+        self._parameters: dict[str, str] = {}
+        agent, agent_end = socket.socketpair()
+        self._monitor, monitor_end = socket.socketpair()
+        accelerator = "kvm -cpu host" if os.environ.get("LAB_KVM") and not machine.icount else \
+            "tcg -cpu qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt"
+        command = f"""setpriv --pdeathsig KILL qemu-system-x86_64 -nodefaults -display none
+            -no-reboot -accel {accelerator} -m {machine.memory_mb}
+            -smp {machine.cpus},sockets={machine.cpus} {"-icount shift=0" if machine.icount else ""}
+            -kernel {image.kernel.root}/vmlinuz -initrd {image.initramfs} -serial file:{console}
+            -virtfs local,path=/,mount_tag=files,security_model=none,readonly=on,multidevs=remap
+            -chardev socket,id=monitor,fd={monitor_end.fileno()} -mon monitor
+            -chardev socket,id=agent,fd={agent_end.fileno()}
+            -device virtio-serial -device virtserialport,chardev=agent,nr=1""".split()
+        command += numa_arguments(machine) if machine.numa else []
+        command += [*nic_arguments(machine, taps), *machine.qemu_arguments, "-append", " ".join(
+            [*KERNEL_ARGUMENTS, f"hostname={name}", f"LAB_STAGE={image.stage}",
+             machine.kernel_arguments])]
+        console.touch()
+        with agent_end, monitor_end:
+            self._qemu = subprocess.Popen(command, pass_fds=(agent_end.fileno(),
+                                                             monitor_end.fileno()))
+        super().__init__(name, Channel(agent, lambda: f"\nconsole:\n{self.console()[-8000:]}"))
+
+    def console(self) -> str:
+        """The kernel's warnings and errors; `dmesg` has the rest."""
+        return self._console.read_text(errors="replace")
+
+    def monitor(self, command: str) -> None:
+        """Sends a command to QEMU's monitor."""
+        self._monitor.sendall(f"{command}\n".encode())
+
+    def loaded(self) -> list[str]:
+        present = {row.split()[0] for row in self.read("/proc/modules").splitlines()}
+        return [module for module in OUR_MODULES if module in present]
+
+    def load(self) -> None:
+        """Loads the core, the TCP driver and the traffic module."""
+        wanted = {"lnet", "ksocklnd", "lnet_traffic"} & self.image.modules
+        if missing := sorted(wanted - set(self.loaded())):
+            self.run(["modprobe", "-a", *missing])
+
+    def unload(self) -> None:
+        self._parameters.clear()
+        if loaded := self.loaded():
+            self.attempt("lnetctl lnet unconfigure")
+            self.run(["rmmod", *loaded])
+
+    def set_parameter(self, module: str, name: str, value: object) -> None:
+        """Changes a writable module parameter until the end of the test."""
+        path = f"/sys/module/{module}/parameters/{name}"
+        self._parameters.setdefault(path, self.read(path))
+        self.write(path, str(value))
+
+    def restore_parameters(self) -> None:
+        while self._parameters:
+            self.write(*self._parameters.popitem())
+
+    def check_console(self) -> None:
+        """Fails if the kernel has complained since the last check."""
+        start = self._console_checked
+        if COMPLAINT.search(self.console(), start):
+            time.sleep(3)  # The rest of the report is still crossing the serial line.
+        text = self.console()
+        self._console_checked = text.rfind("\n") + 1
+        if complaint := COMPLAINT.search(text, start):
+            report = text[max(start, complaint.start() - 500):][:16000]
+            raise LabError(f"{self.name}'s kernel complained:\n{report}")
+
+    def check_leaks(self) -> None:
+        """Unloads the modules and, on the debug kernel, fails if any memory is unreferenced."""
+        self.unload()
+        if self.image.kernel.debug:
+            # kmemleak reports only objects of some age that two scans found unchanged.
+            old_enough = time.monotonic() + KMEMLEAK_MINIMUM_AGE_S
+            self.write(KMEMLEAK, "scan", timeout=600)
+            time.sleep(max(0, old_enough - time.monotonic()))
+            self.write(KMEMLEAK, "scan", timeout=600)
+            if self.read(KMEMLEAK):
+                self.load()  # Likely at the same addresses, which puts names to the traces.
+                report = self.read(KMEMLEAK)[:16000]
+                self.write(KMEMLEAK, "clear")
+                raise LabError(f"{self.name} leaked:\n{report}")
+        self.check_console()
+
+    def power_off(self) -> None:
+        self._qemu.kill()
+        self._qemu.wait()
+        self._monitor.close()

@@ -1,0 +1,125 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What a guest boots: a kernel, an initramfs, and a stage with the modules and tools under test."""
+
+import lzma
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from .errors import LabError
+
+CHECKOUT = Path(__file__).resolve().parents[3]
+AGENT = CHECKOUT / "build/user/lab-agent"
+
+BOOT_MODULES = "virtio_pci virtio_console virtio_net 9pnet_virtio 9p overlay".split()
+# A guest can load these, and whatever they or the modules under test depend on.
+MODULES = """veth bridge dummy sch_netem sch_tbf sch_prio sch_ingress cls_u32 act_gact tcp_diag
+    rdma_rxe rdma_ucm crc32_generic crc32c_generic libcrc32c""".split()
+STOCK_MODULES = "libcfs lnet ksocklnd ko2iblnd lnet_selftest".split()
+STOCK_TOOLS = ["lnet/utils/lnetctl", "lnet/utils/lst", "lustre/utils/lctl"]
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE).stdout.strip()
+
+
+def module_name(path: str) -> str:
+    return Path(path).name.partition(".")[0].replace("-", "_")
+
+
+class Kernel:
+    """One that kernel/provide knows. Its first use may download, so precedes isolation."""
+
+    def __init__(self, name: str) -> None:
+        self.root = Path(output_of(Path(__file__).parent / "kernel/provide", name))
+        self.debug = name == "debug"
+        self.modules = next((self.root / "lib/modules").iterdir())
+        self.release = self.modules.name
+
+    def load_order(self, names: Iterable[str]) -> list[Path]:
+        """The files of those modules that are not built in, each after what it depends on."""
+        rows = (re.split("[: ]+", row.strip(": "))
+                for row in (self.modules / "modules.dep").read_text().splitlines())
+        needs = {module_name(row[0]): row[::-1] for row in rows}
+        files = [file for name in names for file in needs.get(module_name(name), [])]
+        return [self.modules / file for file in dict.fromkeys(files)]
+
+
+@cache
+def kernel_named(name: str) -> Kernel:
+    return Kernel(name)
+
+
+def stock_tree() -> Path | None:
+    tree = os.environ.get("STOCK_LUSTRE")
+    return Path(tree).resolve() if tree else None
+
+
+@cache
+def stock_modules(tree: Path) -> list[Path]:
+    found = [ko for ko in tree.rglob("*.ko") if ko.stem in STOCK_MODULES]
+    if not found:
+        raise LabError(f"STOCK_LUSTRE: {tree} has no built LNet modules")
+    return found
+
+
+def stock_kernel(tree: Path) -> Kernel:
+    return kernel_named(output_of("modinfo", "-F", "vermagic", stock_modules(tree)[0]).split()[0])
+
+
+def copy_module(source: Path, target: Path) -> None:
+    """Decompressing here spares the emulated CPU."""
+    data = source.read_bytes()
+    target.write_bytes(lzma.decompress(data) if source.suffix == ".xz" else data)
+
+
+class Image:
+    """Holds copies, so that rebuilding the checkout does not disturb a running guest."""
+
+    def __init__(self, stage: Path, kernel: Kernel, stock: Path | None = None) -> None:
+        self.stage = stage
+        self.kernel = kernel
+        self.initramfs = stage / "initramfs.cpio"
+        if stock:
+            modules, tools = stock_modules(stock), [stock / tool for tool in STOCK_TOOLS]
+        else:
+            modules = list((CHECKOUT / "build" / kernel.release).glob("*.ko"))
+            tools = [CHECKOUT / "build/user/lnetctl"]
+        self.modules = {module.stem for module in modules}
+        self._stage_modules(modules)
+        (stage / "bin").mkdir()
+        for tool in filter(Path.exists, tools):
+            # Stock's tools may be libtool scripts, which find the program from their own path.
+            if stock:
+                script = stage / "bin" / tool.name
+                script.write_text(f'#!/bin/sh\nexec {tool} "$@"\n')
+                script.chmod(0o755)
+            else:
+                shutil.copy(tool, stage / "bin")
+        self._pack_initramfs()
+
+    def _stage_modules(self, modules: list[Path]) -> None:
+        folder = self.stage / "lib/modules" / self.kernel.release
+        folder.mkdir(parents=True)
+        wanted = list(MODULES)
+        for module in modules:
+            output_of("objcopy", "--strip-debug", module, folder / module.name)
+            wanted += output_of("modinfo", "-F", "depends", module).split(",")
+        for file in self.kernel.load_order(name for name in wanted if name not in self.modules):
+            copy_module(file, folder / file.name.removesuffix(".xz"))
+        for index in ("modules.order", "modules.builtin", "modules.builtin.modinfo"):
+            shutil.copy(self.kernel.modules / index, folder)
+        output_of("depmod", "-b", self.stage, self.kernel.release)
+
+    def _pack_initramfs(self) -> None:
+        folder = self.stage / "initramfs"
+        folder.mkdir()
+        shutil.copy(AGENT, folder / "init")
+        for position, file in enumerate(self.kernel.load_order(BOOT_MODULES)):
+            copy_module(file, folder / f"{position:02}-{module_name(file.name)}.ko")
+        subprocess.run(["cpio", "--quiet", "-oH", "newc", "-O", self.initramfs], cwd=folder,
+                       input="\n".join(os.listdir(folder)), text=True, check=True)

@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What outlives a test: the isolated network, the images and the shared guest."""
+
+import ctypes
+import itertools
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+from .channel import Channel
+from .errors import LabError
+from .guest import Guest, Machine
+from .image import AGENT, Image, kernel_named, stock_kernel, stock_tree
+from .shell import Shell
+
+CLONE_NEWUSER = 0x10000000
+CLONE_NEWNET = 0x40000000
+
+
+def isolate() -> None:
+    """Moves this thread, and all that it starts, to a network namespace with no uplink."""
+    user, group = os.geteuid(), os.getegid()
+    if ctypes.CDLL(None, use_errno=True).unshare(CLONE_NEWNET | (CLONE_NEWUSER if user else 0)):
+        raise OSError(ctypes.get_errno(), "cannot make a network namespace; try as root")
+    if user:
+        Path("/proc/self/setgroups").write_text("deny")
+        Path("/proc/self/uid_map").write_text(f"0 {user} 1")
+        Path("/proc/self/gid_map").write_text(f"0 {group} 1")
+
+
+class Session:
+    def __init__(self, kernel: str | None = None, shared: Machine | None = None) -> None:
+        os.environ["PATH"] += ":/usr/sbin:/sbin"
+        self.kernel_name = kernel or os.environ.get("KERNEL", "debug")
+        self.kernel = kernel_named(self.kernel_name)
+        self.stock = stock_tree()
+        if self.stock:
+            stock_kernel(self.stock)
+        isolate()
+
+        self.work = Path(tempfile.mkdtemp(prefix="lnet-lab-"))
+        self.work.chmod(0o755)  # Tests run lnetctl as an ordinary user too.
+        self.serial = itertools.count(1)
+        self._shared_machine = shared or Machine(cpus=2, memory_mb=2048)
+        self._shared: Guest | None = None
+        self._images: dict[str, Image] = {}
+        self._connection, far_end = socket.socketpair()
+        with far_end:
+            self._agent = subprocess.Popen([AGENT], stdin=far_end.fileno(), stdout=far_end.fileno())
+        self.host = Shell("host", Channel(self._connection))
+
+    def boot(self, name: str, machine: Machine, taps: list[str]) -> Guest:
+        key = "stock" if machine.stock else machine.kernel or self.kernel_name
+        if key not in self._images:
+            if not machine.stock:
+                self._images[key] = Image(self.work / key, kernel_named(key))
+            elif self.stock:
+                self._images[key] = Image(self.work / key, stock_kernel(self.stock), self.stock)
+            else:
+                raise LabError("a stock guest needs STOCK_LUSTRE")
+        console = self.work / f"{name}-{next(self.serial)}.console"
+        return Guest(name, self._images[key], machine, console, taps)
+
+    def shared_guest(self) -> Guest:
+        if not self._shared:
+            self._shared = self.boot("guest", self._shared_machine, [])
+            self._shared.start("ip link set lo up").check(timeout=600)
+        return self._shared
+
+    def discard_shared_guest(self) -> None:
+        """After a warning, lockdep is off and nothing else can be trusted either."""
+        if self._shared:
+            self._shared.power_off()
+            self._shared = None
+
+    def close(self, check_leaks: bool = True) -> None:
+        try:
+            if self._shared and check_leaks:
+                self._shared.check_leaks()
+        finally:
+            self.discard_shared_guest()
+            self._connection.shutdown(socket.SHUT_RDWR)
+            self._agent.wait()
+            shutil.rmtree(self.work)

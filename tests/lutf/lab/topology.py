@@ -1,0 +1,185 @@
+# SPDX-License-Identifier: GPL-2.0
+"""One test's nodes and switches. Each LNet net has a switch and a subnet of its own."""
+
+import ipaddress
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from .errors import wait_for
+from .guest import Guest, Machine
+from .node import Node
+from .rail import Rail
+from .session import Session
+from .shell import Shell
+
+T = TypeVar("T")
+
+
+def side_by_side(action: Callable[[T], object], items: Iterable[T]) -> None:
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(action, items))
+
+
+@dataclass
+class Switches:
+    """The bridges on one machine. Changes gather in `pending`, to be made by one process."""
+
+    shell: Shell
+    plugged: dict[str, int] = field(default_factory=dict)
+    ports: list[str] = field(default_factory=list)
+    pending: list[str] = field(default_factory=list)
+
+    def plug(self, node: str, nets: str, ipv6: bool, make_port: str) -> list[Rail]:
+        rails = []
+        for index, net in enumerate(nets.split()):
+            if net not in self.plugged:
+                self.pending.append(f"link add sw-{net} up type bridge")
+            self.plugged[net] = self.plugged.get(net, 0) + 1
+            number = list(self.plugged).index(net)
+            subnet = ipaddress.ip_network(f"fd00:{number + 1}::/64" if ipv6 else
+                                          f"198.18.{number}.0/24")
+            port, interface = f"{node}-{index}", f"eth{index}"
+            self.ports.append(port)
+            self.pending += [make_port.format(port=port, interface=interface),
+                             f"link set {port} addrgenmode none",
+                             f"link set {port} master sw-{net} up"]
+            rails.append(Rail(net, interface, str(subnet[self.plugged[net]]), str(subnet), port,
+                              self.shell))
+        return rails
+
+    def apply(self) -> None:
+        commands, self.pending = self.pending, []
+        if commands:
+            self.shell.ip(commands)
+
+    def remove(self) -> None:
+        self.pending += [f"link del sw-{net}" for net in self.plugged]
+        self.apply()
+
+
+class Lab:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self._namespaces: list[Node] = []
+        self._guests: list[Guest] = []
+        self._outer = Switches(session.host)
+        self._inner: Switches | None = None
+
+    @property
+    def guest(self) -> Guest:
+        """The shared guest, with the modules loaded."""
+        self._inner_switches()
+        return self.session.shared_guest()
+
+    def _inner_switches(self) -> Switches:
+        if not self._inner:
+            self._inner = Switches(self.session.shared_guest())
+            self.session.shared_guest().load()
+        return self._inner
+
+    def nodes(self, *, ipv6: bool = False, configure: bool = True, **nets: str) -> list[Node]:
+        """Namespaces of the shared guest: a="tcp tcp o2ib" is node a, with three interfaces."""
+        switches = self._inner_switches()
+        nodes = []
+        for name, its_nets in nets.items():
+            switches.pending.append(f"netns add {name}")
+            veth = f"link add {{port}} type veth peer name {{interface}} netns {name}"
+            nodes.append(Node(name, self.guest, switches.plug(name, its_nets, ipv6, veth), name))
+        self._namespaces += nodes
+        switches.apply()
+        side_by_side(Node.bring_up, nodes)
+        if configure:
+            side_by_side(Node.configure, nodes)
+        return nodes
+
+    def guests(self, *, ipv6: bool = False, configure: bool = True,
+               **machines: str | Machine) -> list[Node]:
+        """A guest for each node, given its nets or a Machine."""
+        nodes = []
+        for name, wanted in machines.items():
+            machine = Machine(wanted) if isinstance(wanted, str) else wanted
+            rails = self._outer.plug(name, machine.nets, ipv6, "tuntap add {port} mode tap")
+            self._outer.apply()
+            guest = self.session.boot(name, machine, [rail.port for rail in rails])
+            self._guests.append(guest)
+            for rail in rails:
+                rail.nic_of = guest
+            nodes.append(Node(name, guest, rails))
+
+        def start(node: Node) -> None:
+            node.run("true", timeout=600)
+            node.bring_up()
+            node.guest.load()
+            if configure:
+                node.configure()
+
+        side_by_side(start, nodes)
+        return nodes
+
+    def remove(self, *nodes: Node) -> None:
+        """Deletes namespaces, and waits until the kernel has really let go of them."""
+        if not nodes:
+            return
+        self._namespaces = [node for node in self._namespaces if node not in nodes]
+        self.guest.ip(f"netns del {node.namespace}" for node in nodes)
+        ports = {rail.port for node in nodes for rail in node.rails}
+        wait_for(lambda: not ports & self.guest.interfaces().keys(), "the namespaces to go")
+
+    def power_off(self, node: Node) -> None:
+        """Pulls a guest's plug."""
+        self._guests.remove(node.guest)
+        node.guest.power_off()
+        node.guest.check_console()
+
+    def close(self, scan_shared_guest: bool = False) -> None:
+        """Takes everything down, and fails on any kernel warning or leak."""
+        with ExitStack() as steps:
+            steps.callback(self._clear_host)
+            for guest in self._guests:
+                steps.callback(guest.check_console)
+                steps.callback(guest.power_off)
+            if self._inner:
+                steps.callback(self._clear_shared_guest, self._inner, scan_shared_guest)
+            for guest in self._guests:
+                guest.check_console()
+                guest.channel.kill_jobs()
+            side_by_side(Guest.check_leaks, [guest for guest in self._guests
+                                             if "libcfs" not in guest.image.modules])
+
+    def _clear_host(self) -> None:
+        self.session.host.channel.kill_jobs()
+        self._outer.pending += [f"link del {port}" for port in self._outer.ports]
+        self._outer.remove()
+
+    def _clear_shared_guest(self, switches: Switches, scan: bool) -> None:
+        guest = self.guest
+        try:
+            guest.check_console()
+            guest.channel.kill_jobs()
+            guest.restore_parameters()
+            used_host_instance = any(node.uses_host_instance for node in self._namespaces)
+            self.remove(*self._namespaces)
+            switches.remove()
+            if scan:
+                guest.check_leaks()
+            elif used_host_instance:
+                guest.unload()
+            guest.check_console()
+        except BaseException:
+            self.session.discard_shared_guest()
+            guest.check_console()
+            raise
+
+
+@contextmanager
+def open_lab(kernel: str | None = None, shared: Machine | None = None) -> Iterator[Lab]:
+    """A lab for a script. The kernel defaults to $KERNEL, and that to the debug kernel."""
+    with ExitStack() as steps:
+        session = Session(kernel, shared)
+        steps.callback(session.close)
+        lab = Lab(session)
+        steps.callback(lab.close)
+        yield lab

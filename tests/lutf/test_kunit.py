@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs tests/kunit in the debug kernel."""
+
+import re
+
+import pytest
+
+
+@pytest.mark.debug_kernel
+def test_kunit_suites_pass(lab):
+    lab.guest.run("modprobe lnet_kunit", timeout=600)
+    report = lab.guest.run("cat /sys/kernel/debug/kunit/*/results")
+    lab.guest.run("rmmod lnet_kunit")
+    print(report)
+    assert re.search(r"^\s+ok \d+", report, re.MULTILINE)
+    assert not re.findall(r"^\s*not ok .*", report, re.MULTILINE)
