@@ -6,7 +6,7 @@
 #   make lnet/peer/peer.o   one object of a module; for C++, make udsp/pattern.cpp.o
 #   make format             lay out the C and C++ sources; FILES= names some
 #
-# .ci/check.mk has the targets that test: check, unit, demo, shell, bench.
+# .ci/check.mk has the targets that test: check, demo, shell, bench and their parts.
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 ifeq ($(MAKELEVEL),0)
@@ -19,7 +19,7 @@ find = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
 # Warnings stop a developer's build, but not one from a release archive.
 WERROR ?= $(if $(wildcard .git),-Werror)
 
-.PHONY: all modules lnetctl format clean links
+.PHONY: all modules lnetctl format clean links sparse
 all: modules lnetctl
 
 clean:
@@ -46,6 +46,9 @@ links:
 modules: links
 	+@$(KBUILD) modules
 	@lnet/logic/check-objects $$(grep -hs '\.cpp\.o$$' $(KOUT)/*.mod | sort -u)
+
+sparse: modules
+	+@$(KBUILD) C=2 CF=-Wsparse-error modules >/dev/null
 
 OBJECT_GOALS := $(filter lnet/%.o udsp/%.o klnds/%.o tests/kunit/%.o,$(MAKECMDGOALS))
 ifneq ($(OBJECT_GOALS),)

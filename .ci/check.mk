@@ -50,3 +50,66 @@ script: lab
 
 shell: lab
 	@KERNEL=$(KERNEL) $(PYTHON) -m lab
+
+smoke-on-%: modules-for-% lnetctl $(UOUT)/lab-agent
+	@$(PYTEST) --kernel $* -q -m smoke tests/lutf
+
+smoke: smoke-on-6.1 smoke-on-6.12
+
+# The demo and the benchmarks
+
+.PHONY: demo bench
+
+demo:
+	@.ci/install-packages demo
+	+@$(MAKE) -s script KERNEL=6.1 SCRIPT=tests/lutf/demo.py
+
+BENCH ?= $(basename $(notdir $(wildcard tests/bench/*.cpp tests/bench/*.py)))
+BENCH_PROGRAMS := $(patsubst tests/%.cpp,$(UOUT)/%,$(wildcard $(BENCH:%=tests/bench/%.cpp)))
+
+$(BENCH_PROGRAMS): $(UOUT)/bench/%: $(UOUT)/obj/tests/bench/%.o $(UOUT)/liblogic.a
+	$(call link,-lbenchmark_main -lbenchmark)
+
+bench: $(BENCH_PROGRAMS)
+	@for program in $^; do $$program || exit; done
+	+@for script in $(wildcard $(BENCH:%=tests/bench/%.py)); do \
+		$(MAKE) script KERNEL=$(if $(filter file,$(origin KERNEL)),6.1,$(KERNEL)) \
+			SCRIPT=$$script || exit; \
+	done
+
+# Linters. The build itself is W=1, with warnings as errors.
+
+LINTERS := lint-format lint-tidy lint-sparse lint-python lint-shell
+.PHONY: lint $(LINTERS)
+lint: $(LINTERS)
+
+lint-format:
+	@$(call clang-format,--dry-run -Werror)
+
+lint-tidy: $(patsubst %.cpp,$(UOUT)/tidy/%.ok,$(filter %.cpp,$(FILES)))
+
+$(UOUT)/tidy/%.ok: %.cpp .clang-tidy
+	@mkdir -p $(@D)
+	@echo '  TIDY    $<'
+	@clang-tidy --quiet $< -- $(USER_FLAGS) -Wno-error -fno-caret-diagnostics
+	@$(CXX) $(USER_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
+	@touch $@
+
+lint-sparse: modules-for-6.1
+	+@$(MAKE) sparse KDIR=$$($(PROVIDE) 6.1)/build
+
+lint-python:
+	@$(PYTHON) -m flake8 tests
+	@$(PYTHON) -m mypy --strict --cache-dir build/mypy tests/lutf/lab tests/lutf/demo.py
+
+lint-shell:
+	@grep -rlE '^#!/bin/(ba)?sh' .ci $(SOURCE_DIRS) --exclude='*.py' | xargs shellcheck
+
+# Everything. The guests of lutf get the machine to themselves.
+
+.PHONY: check smoke
+check:
+	@.ci/install-packages check
+	+@$(MAKE) WERROR=-Werror lint unit lab modules-for-6.12
+	+@$(MAKE) WERROR=-Werror lutf ARGS='-n $(shell nproc) --dist loadfile --durations 10'
+	+@$(MAKE) WERROR=-Werror smoke

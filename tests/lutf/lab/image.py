@@ -77,6 +77,15 @@ def copy_module(source: Path, target: Path) -> None:
     target.write_bytes(lzma.decompress(data) if source.suffix == ".xz" else data)
 
 
+def wrap_stock_tool(tool: Path, tree: Path, script: Path) -> None:
+    """Goes round libtool's script, where there is one: it starts a dozen processes."""
+    program = tool.parent / ".libs" / tool.name
+    libraries = f"{tree}/lnet/utils/lnetconfig/.libs:{tree}/lustre/utils/.libs"
+    script.write_text(f"#!/bin/sh\nLD_LIBRARY_PATH={libraries} "
+                      f'exec {program if program.exists() else tool} "$@"\n')
+    script.chmod(0o755)
+
+
 class Image:
     """Holds copies, so that rebuilding the checkout does not disturb a running guest."""
 
@@ -93,11 +102,8 @@ class Image:
         self._stage_modules(modules)
         (stage / "bin").mkdir()
         for tool in filter(Path.exists, tools):
-            # Stock's tools may be libtool scripts, which find the program from their own path.
             if stock:
-                script = stage / "bin" / tool.name
-                script.write_text(f'#!/bin/sh\nexec {tool} "$@"\n')
-                script.chmod(0o755)
+                wrap_stock_tool(tool, stock, stage / "bin" / tool.name)
             else:
                 shutil.copy(tool, stage / "bin")
         self._pack_initramfs()
