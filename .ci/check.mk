@@ -103,7 +103,7 @@ lint-python:
 	@$(PYTHON) -m mypy --strict --cache-dir build/mypy tests/lutf/lab tests/lutf/demo.py
 
 lint-shell:
-	@grep -rlE '^#!/bin/(ba)?sh' .ci $(SOURCE_DIRS) --exclude='*.py' | xargs shellcheck
+	@grep -rlE '^#!/bin/(ba)?sh' .ci $(wildcard $(SOURCE_DIRS)) --exclude='*.py' | xargs shellcheck
 
 # Everything. The guests of lutf get the machine to themselves.
 

@@ -27,7 +27,7 @@ KERNEL_ARGUMENTS = """console=ttyS0 loglevel=5 panic=-1 oops=panic no_timer_chec
     log_buf_len=1M""".split()
 
 # Drivers first: each holds the core.
-OUR_MODULES = ["lnet_kunit", "lnet_traffic", "lnet_selftest", "ko2iblnd", "ksocklnd", "lnet", "libcfs"]
+LNET_MODULES = "lnet_kunit lnet_traffic lnet_selftest ko2iblnd ksocklnd lnet libcfs".split()
 KMEMLEAK = "/sys/kernel/debug/kmemleak"
 KMEMLEAK_MINIMUM_AGE_S = 5
 
@@ -49,9 +49,9 @@ class Machine:
 
 def numa_arguments(machine: Machine) -> list[str]:
     """A CPU, a share of memory and a PCI root for each node."""
-    words = ""
+    words, share = "", machine.memory_mb // machine.cpus
     for node in range(machine.cpus):
-        words += f""" -object memory-backend-ram,id=ram{node},size={machine.memory_mb // machine.cpus}M
+        words += f""" -object memory-backend-ram,id=ram{node},size={share}M
             -numa node,nodeid={node},cpus={node},memdev=ram{node}
             -device pxb,id=root{node},bus=pci.0,bus_nr={32 * (node + 1)},numa_node={node}"""
     return words.split()
@@ -108,7 +108,7 @@ class Guest(Shell):
 
     def loaded(self) -> list[str]:
         present = {row.split()[0] for row in self.read("/proc/modules").splitlines()}
-        return [module for module in OUR_MODULES if module in present]
+        return [module for module in LNET_MODULES if module in present]
 
     def load(self) -> None:
         """Loads the core, the TCP driver and the traffic module."""

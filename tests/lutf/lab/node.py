@@ -28,11 +28,10 @@ class Node(Shell):
 
     def bring_up(self) -> None:
         """Gives each interface its address, and keeps that address's packets on it."""
-        for setting in ("ipv4/conf/all/arp_ignore=1", "ipv4/conf/all/arp_announce=2",
-                        "ipv4/conf/all/rp_filter=0"):
-            self.write(*f"/proc/sys/net/{setting}".split("="))
+        for setting, value in ("arp_ignore", "1"), ("arp_announce", "2"), ("rp_filter", "0"):
+            self.write(f"/proc/sys/net/ipv4/conf/all/{setting}", value)
         commands = ["link set lo up"]
-        rules = []
+        rules: list[str] = []
         for table, rail in enumerate(self.rails, start=100):
             ipv6 = ":" in rail.address
             prefix = rail.subnet.partition("/")[2]

@@ -34,7 +34,7 @@ def isolate() -> None:
 class Session:
     def __init__(self, kernel: str | None = None, shared: Machine | None = None) -> None:
         os.environ["PATH"] += ":/usr/sbin:/sbin"
-        self.kernel_name = kernel or os.environ.get("KERNEL", "debug")
+        self.kernel_name = kernel or os.environ.get("KERNEL") or "debug"
         self.kernel = kernel_named(self.kernel_name)
         self.stock = stock_tree()
         if self.stock:

@@ -61,5 +61,5 @@ class Shell:
 
     def interfaces(self) -> dict[str, tuple[int, int]]:
         """The bytes that each interface has received and sent."""
-        rows = (row.replace(":", " ").split() for row in self.read("/proc/net/dev").splitlines()[2:])
+        rows = map(str.split, self.read("/proc/net/dev").replace(":", " ").splitlines()[2:])
         return {row[0]: (int(row[1]), int(row[9])) for row in rows}
