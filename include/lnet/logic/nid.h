@@ -7,10 +7,19 @@
 
 #define LNET_NID_TEXT_SIZE 64
 
+/* Why a text was refused. */
+struct lnet_text_error {
+	const char *reason;
+	uint32_t offset; /* of the character at fault */
+};
+
 LNET_C_BEGIN
 
 /* A missing net means tcp, and "<?>" is the wildcard. */
 bool lnet_nid_parse(struct lnet_nid *nid, const char *text, size_t length);
+/* The same, saying what is wrong. */
+bool lnet_nid_scan(struct lnet_nid *nid, const char *text, size_t length,
+		   struct lnet_text_error *error);
 /* LNET_NET_ANY if the text names no net. */
 uint32_t lnet_net_parse(const char *text, size_t length);
 
