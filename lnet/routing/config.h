@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What an administrator may set and see of routing. Unless noted, the caller holds lnet->mutex. */
+#ifndef LNET_ROUTING_CONFIG_H
+#define LNET_ROUTING_CONFIG_H
+
+#include <lnet/logic/forward.h>
+#include <lnet/logic/route.h>
+
+struct lnet;
+struct netlink_ext_ack;
+
+#define LNET_ROUTES_MAX 65536
+
+struct lnet_route_spec {
+	u32 net;
+	struct lnet_nid gateway;
+	int hops; /* 1 to 255, or LNET_HOPS_UNSET */
+	u32 priority;
+};
+
+/* -EEXIST for a local net or a repeat; -EHOSTUNREACH for a gateway on no local net. */
+int lnet_route_add(struct lnet *lnet, const struct lnet_route_spec *spec,
+		   struct netlink_ext_ack *extack);
+/* Any NID of a gateway names it. -ENOENT if there is no such route. */
+int lnet_route_del(struct lnet *lnet, u32 net, const struct lnet_nid *gateway);
+/* Gives an existing route @spec's hops and priority. */
+int lnet_route_set(struct lnet *lnet, const struct lnet_route_spec *spec,
+		   struct netlink_ext_ack *extack);
+/* With check_routers_before_use, waits until every gateway has answered or failed to. */
+void lnet_routes_await_checks(struct lnet *lnet);
+/* As `lctl set_route`. -ENOENT if @nid is no gateway's. */
+int lnet_gateway_report(struct lnet *lnet, const struct lnet_nid *nid, bool up);
+
+struct lnet_route_info {
+	struct lnet_route_spec spec;
+	enum lnet_route_state state;
+	bool single_hop;
+	u64 since; /* lnet_now() when it last went up or down */
+};
+
+int lnet_route_get(struct lnet *lnet, u32 net, const struct lnet_nid *gateway,
+		   struct lnet_route_info *info);
+/* The oldest route from *@cursor on, which starts at 0. Add one to it to go on. */
+bool lnet_route_next(struct lnet *lnet, unsigned long *cursor, struct lnet_route_info *info);
+/* The best route to @net, a live one if there is any. Needs no lock. */
+bool lnet_route_best(struct lnet *lnet, u32 net, struct lnet_route_info *info);
+
+/* Turning it off begins to drain. */
+void lnet_router_enable(struct lnet *lnet, bool enable);
+/* 0 is the default. */
+int lnet_router_set_buffers(struct lnet *lnet, enum lnet_pool_kind kind, u32 count,
+			    struct netlink_ext_ack *extack);
+
+struct lnet_router_info {
+	enum lnet_router_state state;
+	struct {
+		u32 buffers;
+		int credits, min_credits;
+		u64 bytes; /* allocated now */
+	} pool[LNET_POOLS];
+};
+
+void lnet_router_read(struct lnet *lnet, struct lnet_router_info *info);
+
+struct lnet_peer_ni;
+/* A neighbour's buffer credits on this router, and their low-water mark. Needs no lock. */
+void lnet_router_credits(struct lnet_peer_ni *pni, int *credits, int *min_credits);
+
+#endif
