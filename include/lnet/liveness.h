@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What every driver needs to give a path up, and to wait before trying it again. */
+#ifndef LNET_LIVENESS_H
+#define LNET_LIVENESS_H
+
+#include <linux/jiffies.h>
+#include <linux/minmax.h>
+#include <lnet/driver.h>
+
+/* Zeroed, it refuses nothing. The driver's lock for the path guards it. */
+struct lnet_backoff {
+	unsigned long until; /* jiffies */
+	unsigned int interval_ms;
+	int error;
+	enum lnet_failure failure;
+};
+
+/* The path has failed: refuse transfers, with this cause, for twice as long as the last time. */
+static inline void lnet_backoff_extend(struct lnet_backoff *backoff, unsigned int min_ms,
+				       unsigned int max_ms, int error, enum lnet_failure failure)
+{
+	backoff->interval_ms = max(min_ms, min(2 * backoff->interval_ms, max_ms));
+	backoff->until = jiffies + msecs_to_jiffies(backoff->interval_ms);
+	backoff->error = error;
+	backoff->failure = failure;
+}
+
+static inline void lnet_backoff_clear(struct lnet_backoff *backoff)
+{
+	backoff->interval_ms = 0;
+}
+
+static inline bool lnet_backoff_active(const struct lnet_backoff *backoff)
+{
+	return backoff->interval_ms && time_before(jiffies, backoff->until);
+}
+
+/* Marks @xfer as failed if it may not make the driver dial yet. */
+static inline bool lnet_backoff_refuses(const struct lnet_backoff *backoff, struct lnet_xfer *xfer)
+{
+	if (!lnet_backoff_active(backoff) || (xfer->flags & LNET_XFER_PROBE))
+		return false;
+	lnet_xfer_fail(xfer, backoff->error, backoff->failure, false);
+	return true;
+}
+
+/* lnet_path_silent(), but false until the silence is long enough to report. */
+static inline bool lnet_path_is_dead(struct lnet_iface *iface, const struct lnet_nid *hop,
+				     unsigned long since, unsigned int rtt_us)
+{
+	unsigned long patience =
+		max(msecs_to_jiffies(LNET_SILENCE_MS), 4 * usecs_to_jiffies(rtt_us));
+
+	return time_after_eq(jiffies, since + patience) &&
+	       lnet_path_silent(iface, hop, since, rtt_us);
+}
+
+#endif
