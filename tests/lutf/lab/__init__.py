@@ -8,6 +8,7 @@ from .node import Node
 from .rail import Rail
 from .session import Session
 from .topology import Lab, open_lab, side_by_side
+from .traffic import Run, Server
 
-__all__ = ["Guest", "Job", "Lab", "LabError", "Machine", "Node", "Rail", "Session", "open_lab",
-           "side_by_side", "wait_for"]
+__all__ = ["Guest", "Job", "Lab", "LabError", "Machine", "Node", "Rail", "Run", "Server",
+           "Session", "open_lab", "side_by_side", "wait_for"]

@@ -6,6 +6,7 @@ from typing import Any
 from .guest import Guest
 from .rail import Rail
 from .shell import Shell
+from .traffic import Run, Server
 
 
 class Node(Shell):
@@ -60,6 +61,18 @@ class Node(Shell):
         for net in dict.fromkeys(rail.net for rail in self.rails):
             interfaces = ",".join(rail.interface for rail in self.rails if rail.net == net)
             self.lnetctl(f"net add --net {net} --if {interfaces} --skip-mr-route-setup")
+
+    def serve(self, options: str = "") -> Server:
+        """Starts `lnetctl traffic serve`, and waits until it can receive."""
+        return Server(self, options)
+
+    def start_traffic(self, to: "Node | str", options: str = "") -> Run:
+        """Starts `lnetctl traffic run`. With no count or duration, it lasts until stopped."""
+        return Run(self, to if isinstance(to, str) else to.nid, f"--duration 0 {options}")
+
+    def traffic(self, to: "Node | str", options: str = "--count 100") -> Any:
+        """The summary of a run, which must be flawless."""
+        return self.start_traffic(to, options).check()
 
     def sent(self) -> list[int]:
         """The bytes that have left by each rail."""

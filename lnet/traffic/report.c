@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The end of a run: fetching the server's counts. */
+#include <linux/delay.h>
+
+#include "lnet/traffic/pattern.h"
+#include "lnet/traffic/run.h"
+
+/* A server may count a message some time after the client has seen it complete. */
+#define LAG_MS 10000
+#define FIRST_PAUSE_MS 10
+#define LONGEST_PAUSE_MS 1000
+#define ATTEMPT_MS 10000
+#define ATTEMPTS 3
+
+static bool report_arrived(struct traffic_run *run)
+{
+	bool arrived;
+
+	spin_lock_irq(&run->job.wait.lock);
+	arrived = !list_empty(&run->ended);
+	INIT_LIST_HEAD(&run->ended);
+	spin_unlock_irq(&run->job.wait.lock);
+	return arrived;
+}
+
+static int report_get_row(struct traffic_run *run, struct traffic_report *row)
+{
+	ktime_t deadline = ktime_add_ms(ktime_get(), ATTEMPT_MS);
+	struct lnet_md md = { .start = row, .length = TRAFFIC_REPORT_ROW_SIZE };
+	struct traffic_message *message = &run->messages[0];
+
+	message->op = LNET_TRAFFIC_GET;
+	message->outcome.size = TRAFFIC_REPORT_ROW_SIZE;
+	message->remote_offset = traffic_report_row(run->id) * TRAFFIC_REPORT_ROW_SIZE;
+	traffic_message_submit(message, &md, traffic_match_bits(TRAFFIC_REPORT, run->id, 0));
+	while (!report_arrived(run)) {
+		if (READ_ONCE(run->job.abandoned) || ktime_after(ktime_get(), deadline)) {
+			lnet_md_unlink(run->job.lnet, message->handle);
+			deadline = KTIME_MAX;
+		}
+		traffic_job_sleep(&run->job, deadline);
+	}
+	return message->outcome.corrupt ? -EBADMSG : -(int)message->outcome.error;
+}
+
+/* Returns whether the server has received more since the last time. */
+static bool report_take(struct traffic_run *run, const struct traffic_report *row)
+{
+	const __le64 before = run->report.received;
+
+	mutex_lock(&run->job.lock);
+	for (int i = 0; i < TRAFFIC_REPORT_COLUMNS; i++)
+		if (row[i].run == cpu_to_le64(run->id))
+			run->report = row[i];
+	mutex_unlock(&run->job.lock);
+	return run->report.received != before;
+}
+
+int traffic_run_fetch_report(struct traffic_run *run)
+{
+	struct traffic_report *row = kzalloc(TRAFFIC_REPORT_ROW_SIZE, GFP_KERNEL);
+	/* A server that answered nothing is asked only once. */
+	unsigned int attempts = run->meter.completed ? ATTEMPTS : 1;
+	unsigned int pause_ms = FIRST_PAUSE_MS;
+	ktime_t progressed = ktime_get();
+	int err = -ECANCELED;
+
+	if (!row)
+		return -ENOMEM;
+	while (!READ_ONCE(run->job.abandoned)) {
+		err = report_get_row(run, row);
+		if (!err && report_take(run, row))
+			progressed = ktime_get();
+		if (err ? !--attempts :
+			  le64_to_cpu(run->report.received) >= run->meter.completed ||
+				    ktime_ms_delta(ktime_get(), progressed) > LAG_MS)
+			break;
+		msleep(pause_ms);
+		pause_ms = min(2 * pause_ms, (unsigned int)LONGEST_PAUSE_MS);
+	}
+	kfree(row);
+	return err;
+}

@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: GPL-2.0
+// Testing a fabric. The kernel's job lasts as long as the socket that started it.
+#include <cmath>
+#include <csignal>
+#include <cstdlib>
+#include <ctime>
+#include <list>
+
+#include "utils/lnetctl/cli/command.hpp"
+#include "utils/lnetctl/cli/text.hpp"
+#include "utils/lnetctl/commands/traffic_status.hpp"
+
+namespace lnetctl {
+namespace {
+
+constexpr uint32_t default_portal = 40;
+constexpr uint64_t ns_per_s = 1'000'000'000, ns_per_ms = 1'000'000;
+
+volatile sig_atomic_t interruptions;
+
+void count_interruptions()
+{
+    struct sigaction action = {};
+
+    action.sa_handler = [](int) { interruptions = interruptions + 1; };
+    action.sa_flags = SA_RESTART;
+    sigaction(SIGINT, &action, nullptr);
+    sigaction(SIGTERM, &action, nullptr);
+}
+
+double now_s()
+{
+    timespec now{};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return double(now.tv_sec) + double(now.tv_nsec) / 1e9;
+}
+
+class Job {
+public:
+    Job(const Request &request, const std::string &context) { socket_.call(request, context); }
+
+    TrafficStatus status()
+    {
+        return TrafficStatus(
+            socket_.call(Request(LNET_TRAFFIC_CMD_STATUS), "cannot read the counts"));
+    }
+    void stop() { socket_.call(Request(LNET_TRAFFIC_CMD_STOP), "cannot stop"); }
+    // Returns early on a signal, or when the job ends.
+    void wait(double seconds) { socket_.receive(seconds > 0 ? int(std::ceil(seconds * 1e3)) : 0); }
+
+private:
+    Socket socket_{LNET_TRAFFIC_FAMILY, "lnet_traffic"};
+};
+
+uint32_t parse_bytes(std::string_view what, const std::string &text, uint32_t min, uint32_t max)
+{
+    char *end = nullptr;
+    const uint64_t number = strtoull(text.c_str(), &end, 10);
+    const std::string_view unit = end;
+    const int shift = unit == "k" || unit == "K" ? 10 : unit == "M" ? 20 : 0;
+
+    if (!isdigit(uint8_t(text[0])) || (!unit.empty() && !shift))
+        throw Failure{EINVAL, std::string(what) + ": " + quote(text) +
+                                  " is not a number of bytes, such as 512, 4k or 1M"};
+    if (number > max >> shift || number << shift < min)
+        throw Failure{ERANGE, std::string(what) + ": " + quote(text) + " is not between " +
+                                  std::to_string(min) + " and " + std::to_string(max) + " bytes"};
+    return uint32_t(number << shift);
+}
+
+uint32_t parse_size(const std::string &text)
+{
+    return parse_bytes("--size", text, 0, LNET_MTU);
+}
+
+uint32_t parse_offset(const std::string &text)
+{
+    return parse_bytes("--offset", text, 0, LNET_TRAFFIC_MAX_OFFSET);
+}
+
+uint32_t parse_portal(const std::string &text)
+{
+    return parse_number("--portal", text, LNET_TRAFFIC_FIRST_PORTAL, LNET_PORTALS - 1);
+}
+
+uint32_t parse_op(const std::string &text)
+{
+    if (text == "put")
+        return LNET_TRAFFIC_PUT;
+    if (text == "put-noack")
+        return LNET_TRAFFIC_PUT_NOACK;
+    if (text == "get")
+        return LNET_TRAFFIC_GET;
+    throw Failure{EINVAL, "--op: " + quote(text) + " is not put, put-noack or get"};
+}
+
+std::vector<uint32_t> parse_list(const Arguments &arguments, const std::string &option,
+                                 uint32_t (*parse)(const std::string &), uint32_t otherwise)
+{
+    std::vector<uint32_t> values;
+
+    if (!arguments.has(option))
+        return {otherwise};
+    for (const std::string &item : split(arguments.text(option), ','))
+        values.push_back(parse(item));
+    if (values.empty() || values.size() > LNET_TRAFFIC_MAX_LIST)
+        throw Failure{EINVAL, "--" + option + ": give 1 to 256 values"};
+    return values;
+}
+
+// In nanoseconds.
+uint64_t parse_time(const Arguments &arguments, const std::string &option, uint64_t unit,
+                    uint64_t otherwise = 0)
+{
+    constexpr double most = 1e9;
+
+    if (!arguments.has(option))
+        return otherwise;
+    const std::string &text = arguments.text(option);
+    char *end = nullptr;
+    const double value = strtod(text.c_str(), &end);
+    if (text.empty() || *end || !(value >= 0 && value <= most))
+        throw Failure{EINVAL,
+                      "--" + option + ": " + quote(text) + " is not a number from 0 to 1000000000"};
+    return uint64_t(std::ceil(value * double(unit)));
+}
+
+Request job_request(uint8_t command, uint32_t portal, const Arguments &arguments)
+{
+    Request request(command);
+
+    request.u32(LNET_TRAFFIC_A_PORTAL, portal);
+    if (const auto node = arguments.optional_number("numa-node", 0, INT32_MAX))
+        request.u32(LNET_TRAFFIC_A_NUMA_NODE, *node);
+    return request;
+}
+
+int serve(const Arguments &arguments)
+{
+    const double duration = double(parse_time(arguments, "duration", ns_per_s)) / 1e9;
+    const auto buffers = arguments.optional_number("buffers", 1, LNET_TRAFFIC_MAX_BUFFERS);
+    std::list<Job> servers;
+
+    count_interruptions();
+    for (const uint32_t portal : parse_list(arguments, "portal", parse_portal, default_portal))
+        servers.emplace_back(job_request(LNET_TRAFFIC_CMD_SERVE, portal, arguments)
+                                 .u32(LNET_TRAFFIC_A_BUFFERS, buffers.value_or(16)),
+                             "cannot serve portal " + std::to_string(portal));
+    fputs("ready\n", stderr);
+
+    const double end = duration > 0 ? now_s() + duration : INFINITY;
+    while (!interruptions && now_s() < end)
+        servers.front().wait(std::fmin(1, end - now_s()));
+
+    int64_t totals[LNET_TRAFFIC_FIGURES] = {};
+    for (Job &server : servers) {
+        const TrafficStatus status = server.status();
+        for (int figure = 0; figure < LNET_TRAFFIC_FIGURES; figure++)
+            totals[figure] += status[lnet_traffic_figure(figure)];
+    }
+    Node root;
+    root.map("traffic")
+        .number("received", totals[LNET_TRAFFIC_RECEIVED])
+        .number("duplicated", totals[LNET_TRAFFIC_RECEIVED_TWICE])
+        .number("corrupt", totals[LNET_TRAFFIC_RECEIVED_CORRUPT])
+        .number("bytes", totals[LNET_TRAFFIC_BYTES]);
+    print(root, Layout::classic);
+    return 0;
+}
+
+Request run_request(const Arguments &arguments, const lnet_nid &to)
+{
+    Request request = job_request(LNET_TRAFFIC_CMD_RUN,
+                                  arguments.has("portal") ? parse_portal(arguments.text("portal"))
+                                                          : default_portal,
+                                  arguments);
+    const auto add_list = [&](int type, const std::vector<uint32_t> &values) {
+        request.bytes(type, values.data(), values.size() * sizeof(uint32_t));
+    };
+    const auto add_time = [&](int type, uint64_t ns) {
+        if (ns)
+            request.u64(type, ns);
+    };
+
+    add_list(LNET_TRAFFIC_A_OPS, parse_list(arguments, "op", parse_op, LNET_TRAFFIC_PUT));
+    add_list(LNET_TRAFFIC_A_SIZES, parse_list(arguments, "size", parse_size, 4096));
+    add_list(LNET_TRAFFIC_A_OFFSETS, parse_list(arguments, "offset", parse_offset, 0));
+    add_time(LNET_TRAFFIC_A_DURATION_NS, parse_time(arguments, "duration", ns_per_s,
+                                                    arguments.has("count") ? 0 : 10 * ns_per_s));
+    add_time(LNET_TRAFFIC_A_PAUSE_NS, parse_time(arguments, "pause", ns_per_ms));
+    add_time(LNET_TRAFFIC_A_TIMEOUT_NS, parse_time(arguments, "timeout", ns_per_s));
+    if (arguments.has("source"))
+        request.nid(LNET_TRAFFIC_A_SOURCE, parse_nid("--source", arguments.text("source")));
+    if (arguments.has("fragment"))
+        request.u32(LNET_TRAFFIC_A_FRAGMENT, parse_bytes("--fragment", arguments.text("fragment"),
+                                                         1, LNET_TRAFFIC_MAX_OFFSET + 1));
+    if (const auto count = arguments.optional_number("count", 1, INT64_MAX))
+        request.u64(LNET_TRAFFIC_A_COUNT, *count);
+    return request.nid(LNET_TRAFFIC_A_TO, to)
+        .u32(LNET_TRAFFIC_A_WINDOW,
+             arguments.optional_number("window", 1, LNET_TRAFFIC_MAX_WINDOW).value_or(8))
+        .flag(LNET_TRAFFIC_A_NO_CHECK, arguments.has("no-check"))
+        .flag(LNET_TRAFFIC_A_NO_REPORT, arguments.has("no-report"));
+}
+
+// Returns at the run's end, or at a second signal.
+TrafficStatus follow(Job &job, bool quiet)
+{
+    const double start = now_s();
+    double shown_at = 0;
+    TrafficStatus shown;
+
+    for (;;) {
+        const double next_line = std::floor(shown_at) + 1;
+
+        job.wait(start + next_line - now_s());
+        if (interruptions)
+            job.stop();
+        TrafficStatus status = job.status();
+        if (status.ended() || interruptions > 1)
+            return status;
+        if (const double elapsed = now_s() - start; elapsed >= next_line) {
+            if (!quiet)
+                fprintf(stderr, "%.0fs: %s\n", std::floor(elapsed),
+                        status.live_line(shown, elapsed - shown_at).c_str());
+            shown = std::move(status);
+            shown_at = elapsed;
+        }
+    }
+}
+
+int run(const Arguments &arguments)
+{
+    const lnet_nid to = parse_nid("--to", arguments.text("to"));
+    const Request request = run_request(arguments, to);
+    const bool with_report = !arguments.has("no-report");
+
+    count_interruptions();
+    Job job(request, "cannot send to " + nid_text(to));
+    const TrafficStatus status = follow(job, arguments.has("quiet"));
+
+    Node root;
+    status.summarise(root.map("traffic").text("to", nid_text(to)), with_report);
+    print(root, Layout::classic);
+    return status.flawless(with_report) ? 0 : 1;
+}
+
+const Commands commands{
+    {.name = "traffic serve",
+     .run = serve,
+     .summary = "Receive and count test traffic",
+     .errors = {"serve", "traffic"},
+     .options = {{"portal", 0, "P[,P...]", "the portals to serve, 34 to 63 (40)"},
+                 {"duration", 0, "SECONDS", "when to stop (at Ctrl-C)"},
+                 {"buffers", 0, "N", "1 MiB receive buffers for each portal (16)"},
+                 {"numa-node", 0, "N", "where the buffers are"}}},
+    {.name = "traffic run",
+     .run = run,
+     .summary = "Send numbered, checked messages to `traffic serve`",
+     .errors = {"run", "traffic"},
+     .options = {{"to", 0, "NID", "the server"},
+                 {"op", 0, "OP[,OP...]", "put, put-noack or get (put)"},
+                 {"size", 0, "BYTES[,BYTES...]", "0 to 1M (4k)"},
+                 {"offset", 0, "BYTES[,BYTES...]", "where in a page the data starts (0)"},
+                 {"fragment", 0, "BYTES", "use only this much of each page"},
+                 {"window", 0, "N", "messages in flight (8)"},
+                 {"duration", 0, "SECONDS", "when to stop sending; 0 is at Ctrl-C (10)"},
+                 {"count", 0, "N", "stop after this many messages"},
+                 {"pause", 0, "MS", "the least time between two sends"},
+                 {"timeout", 0, "SECONDS", "give a message up after this long"},
+                 {"portal", 0, "P", "the server's portal (40)"},
+                 {"source", 0, "NID", "the local NI to prefer"},
+                 {"numa-node", 0, "N", "where the buffers are"},
+                 {"no-check", 0, {}, "neither fill nor check payloads"},
+                 {"no-report", 0, {}, "do not ask the server for its counts"},
+                 {"quiet", 0, {}, "no line each second"}},
+     .example = "--to 10.0.0.2@tcp --size 1M --duration 10"},
+};
+
+} // namespace
+} // namespace lnetctl
