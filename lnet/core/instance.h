@@ -48,6 +48,7 @@ struct lnet {
 
 	struct mutex mutex; /* configuration; never taken on the data path */
 	bool running; /* written under mutex */
+	u32 generation; /* under mutex; rises with each change made through netlink */
 	struct list_head nis; /* RCU; written under mutex; oldest first, so 0@lo leads */
 	struct lnet_ni *lo;
 	atomic_t ping_sequence;

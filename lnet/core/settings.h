@@ -37,9 +37,35 @@ struct lnet_settings {
 	u32 origin_rules;
 	u32 router_nacks;
 	u32 router_adverts;
+	u32 tiny_router_buffers, small_router_buffers, large_router_buffers; /* 0: the default */
 };
 
 extern struct lnet_settings lnet_host_settings;
+
+struct netlink_ext_ack;
+
+/* One line of <lnet/setting_list.h>. */
+struct lnet_setting_type {
+	const char *name;
+	size_t offset;
+	s64 min, max;
+	unsigned int flags;
+};
+
+extern const struct lnet_setting_type lnet_setting_types[];
+extern const unsigned int lnet_nr_setting_types;
+
+/* As `lnetctl set` and `global show` spell it. */
+s64 lnet_setting_read(const struct lnet_settings *settings, const struct lnet_setting_type *type);
+
+struct lnet_setting_change {
+	const struct lnet_setting_type *type;
+	s64 value;
+};
+
+/* All or nothing. Returns 1 if discovery was turned on or off, else 0 or an error. */
+int lnet_settings_change(struct lnet_settings *settings, const struct lnet_setting_change *changes,
+			 unsigned int count, struct netlink_ext_ack *extack);
 
 #define lnet_setting(lnet, name) READ_ONCE((lnet)->settings->name)
 

@@ -174,6 +174,7 @@ enum {
 	LNET_A_EVENT_NET,
 	LNET_A_EVENT_VALUE, /* s32 */
 	LNET_A_EVENT_CAUSE, /* string */
+	LNET_A_EVENT_PRIVATE, /* flag; the host's events reach every namespace */
 };
 
 /* STAGE and COMMIT. */

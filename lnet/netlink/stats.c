@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lnet/netlink/netlink.h"
+
+#define FAILURE(cause) (LNET_STAT_FAILURE + LNET_FAIL_##cause)
+
+/* In the order to show them. */
+static const struct {
+	const char *name;
+	unsigned int stat;
+	u32 flags;
+} counters[] = {
+	{ "msgs_alloc", LNET_STAT_MSGS_ALLOC },
+	{ "msgs_max", LNET_STAT_MSGS_MAX },
+	{ "rst_alloc", LNET_STAT_RST_ALLOC },
+	{ "errors", LNET_STAT_ERRORS },
+	{ "send_count", LNET_STAT_SEND_COUNT },
+	{ "resend_count", LNET_STAT_RESEND_COUNT },
+	{ "response_timeout_count", LNET_STAT_RESPONSE_TIMEOUT_COUNT },
+	{ "local_interrupt_count", FAILURE(LOCAL_INTERRUPT) },
+	{ "local_dropped_count", FAILURE(LOCAL_DROPPED) },
+	{ "local_aborted_count", FAILURE(LOCAL_ABORTED) },
+	{ "local_no_route_count", FAILURE(LOCAL_NO_ROUTE) },
+	{ "local_timeout_count", FAILURE(LOCAL_TIMEOUT) },
+	{ "local_error_count", FAILURE(LOCAL_ERROR) },
+	{ "remote_dropped_count", FAILURE(REMOTE_DROPPED) },
+	{ "remote_error_count", FAILURE(REMOTE_ERROR) },
+	{ "remote_timeout_count", FAILURE(REMOTE_TIMEOUT) },
+	{ "network_timeout_count", FAILURE(NETWORK_TIMEOUT) },
+	{ "failed_resends", LNET_STAT_FAILED_RESENDS },
+	{ "successful_resends", LNET_STAT_SUCCESSFUL_RESENDS },
+	{ "recv_count", LNET_STAT_RECV_COUNT },
+	{ "route_count", LNET_STAT_ROUTE_COUNT },
+	{ "drop_count", LNET_STAT_DROP_COUNT },
+	{ "send_length", LNET_STAT_SEND_LENGTH },
+	{ "recv_length", LNET_STAT_RECV_LENGTH },
+	{ "route_length", LNET_STAT_ROUTE_LENGTH },
+	{ "drop_length", LNET_STAT_DROP_LENGTH },
+	{ "abandoned_count", FAILURE(ABANDONED), LNET_VALUE_VERBOSE },
+	{ "failovers", LNET_STAT_FAILOVERS, LNET_VALUE_VERBOSE },
+	{ "duplicates", LNET_STAT_DUPLICATES, LNET_VALUE_VERBOSE },
+	{ "takeovers", LNET_STAT_TAKEOVERS, LNET_VALUE_VERBOSE },
+	{ "signals_sent", LNET_STAT_SIGNALS_SENT, LNET_VALUE_VERBOSE },
+	{ "signals_received", LNET_STAT_SIGNALS_RECEIVED, LNET_VALUE_VERBOSE },
+	{ "recovery_pings", LNET_STAT_RECOVERY_PINGS, LNET_VALUE_VERBOSE },
+	{ "protocol_errors", LNET_STAT_PROTOCOL_ERRORS, LNET_VALUE_VERBOSE },
+	{ "limit_refusals", LNET_STAT_LIMIT_REFUSALS, LNET_VALUE_VERBOSE },
+};
+
+static int get(struct lnet_nl_request *request)
+{
+	struct sk_buff *skb = lnet_nl_reply(request, ARRAY_SIZE(counters) * 96);
+	struct lnet_stats total;
+	unsigned int i;
+
+	if (!skb)
+		return -ENOMEM;
+	lnet_stats_read(request->lnet, &total);
+	for (i = 0; i < ARRAY_SIZE(counters); i++)
+		if (lnet_nla_put_value(skb, LNET_A_LIST_VALUE, counters[i].name,
+				       total.value[counters[i].stat], counters[i].flags))
+			return -EMSGSIZE;
+	return 0;
+}
+
+const struct lnet_nl_op lnet_nl_stats_get = { .cmd = LNET_CMD_STATS_GET, .run = get };
+
+static int reset(struct lnet_nl_request *request)
+{
+	lnet_stats_reset(request->lnet);
+	return 0;
+}
+
+const struct lnet_nl_op lnet_nl_stats_reset = {
+	.cmd = LNET_CMD_STATS_RESET,
+	.flags = LNET_NL_CHANGES,
+	.run = reset,
+};
