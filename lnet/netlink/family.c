@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Takes each request to its command, with the instance found, authorised and locked. */
 #include <linux/module.h>
+#include <net/sock.h>
 
 #include "lnet/core/notice.h"
 #include "lnet/netlink/client.h"

@@ -58,7 +58,7 @@ static int put_driver_values(struct sk_buff *skb, const struct lnet_ni *ni)
 	return 0;
 }
 
-static int put_device(struct sk_buff *skb, const struct lnet_ni *ni)
+static int put_interface(struct sk_buff *skb, const struct lnet_ni *ni)
 {
 	return nla_put_string(skb, LNET_A_NI_INTERFACE, ni->iface.name) ||
 	       (ni->cpts && nla_put_u64_64bit(skb, LNET_A_NI_CPTS, ni->cpts, LNET_A_NI_PAD)) ||
@@ -88,7 +88,7 @@ static int fill(struct lnet_nl_dump *dump, void *object)
 
 	return lnet_nla_put_nid(skb, LNET_A_NI_NID, &ni->iface.nid) ||
 	       (lnet_ni_is_up(ni) && nla_put_flag(skb, LNET_A_NI_UP)) || put_traffic(skb, ni) ||
-	       (ni != dump->lnet->lo && put_device(skb, ni)) ||
+	       (ni != dump->lnet->lo && put_interface(skb, ni)) ||
 	       (dump->attrs[LNET_A_NI_WANT_POLICY] && put_policy(skb, ni));
 }
 

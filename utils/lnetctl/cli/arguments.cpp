@@ -82,12 +82,21 @@ struct Syntax {
 Arguments::Arguments(const std::vector<Option> &options, std::vector<std::string> words)
 {
     const Syntax syntax(options);
-    std::string program = "lnetctl";
+    std::string program = "lnetctl", end_of_options = "--";
     std::vector<char *> argv{program.data()};
     for (std::string &word : words)
         argv.push_back(word.data());
-    const int argc = int(argv.size());
+    int argc = int(argv.size());
     argv.push_back(nullptr);
+
+    // With no options of its own, a command may take negative numbers.
+    if (options.empty())
+        for (int i = 1; i < argc; i++)
+            if (argv[i][0] == '-' && isdigit(uint8_t(argv[i][1]))) {
+                argv.insert(argv.begin() + i, end_of_options.data());
+                argc++;
+                break;
+            }
 
     optind = 0;
     for (;;) {

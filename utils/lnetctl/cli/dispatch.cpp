@@ -43,14 +43,16 @@ const Command *find_command(const Words &words)
 
 void print_help(const Command &command)
 {
-    printf("usage: lnetctl %s%s %s\n\n%s\n", command.name,
-           command.options.size() ? " [OPTION...]" : "", command.operands ? command.operands : "",
-           command.summary);
+    printf("usage: lnetctl %s%s%s%s\n\n%s\n", command.name,
+           command.options.size() ? " [OPTION...]" : "", command.operands ? " " : "",
+           command.operands ? command.operands : "", command.summary);
     if (command.options.size())
         putchar('\n');
     for (const Option &option : command.options) {
         std::string left = option.letter ? std::string("-") + option.letter + ", " : "    ";
-        left += "--" + split(option.name, '|')[0] + " " + (option.value ? option.value : "");
+        left += "--" + split(option.name, '|')[0];
+        if (option.value)
+            left += std::string(": ") + option.value;
         printf("  %-32s %s\n", left.c_str(), option.help);
     }
     if (command.example)

@@ -122,6 +122,13 @@ Node::Node(Node &&) noexcept = default;
 Node &Node::operator=(Node &&) noexcept = default;
 Node::~Node() = default;
 
+Node Node::new_list()
+{
+    Node node;
+    node.kind_ = Kind::list;
+    return node;
+}
+
 Node &Node::child(std::string_view key, Kind kind, std::string_view value)
 {
     Node &node = children_.emplace_back();
@@ -166,6 +173,12 @@ Node &Node::decimal(std::string_view key, double value, int places)
 Node &Node::boolean(std::string_view key, bool value)
 {
     child(key, Kind::literal, value ? "true" : "false");
+    return *this;
+}
+
+Node &Node::null(std::string_view key)
+{
+    child(key, Kind::null, "null");
     return *this;
 }
 
@@ -219,6 +232,10 @@ void Node::write_yaml(std::string &out, Layout layout, size_t indent) const
                             false);
         return;
     }
+    if (kind_ == Kind::null) {
+        out += '\n';
+        return;
+    }
     out += ' ';
     if (kind_ == Kind::tagged)
         out += yaml_tagged(value_);
@@ -268,7 +285,7 @@ std::string Node::yaml(Layout layout) const
 void Node::write_json(std::string &out) const
 {
     if (kind_ != Kind::map && kind_ != Kind::list) {
-        out += kind_ == Kind::literal ? value_ : double_quoted(value_);
+        out += kind_ == Kind::literal || kind_ == Kind::null ? value_ : double_quoted(value_);
         return;
     }
     out += kind_ == Kind::map ? '{' : '[';
@@ -291,7 +308,11 @@ std::string Node::json() const
 
 void print(const Node &root, Layout layout, FILE *to)
 {
-    const std::string text = json_wanted ? root.json() : root.yaml(layout);
+    write_output(json_wanted ? root.json() : root.yaml(layout), to);
+}
+
+void write_output(std::string_view text, FILE *to)
+{
     if (fwrite(text.data(), 1, text.size(), to) != text.size() || fflush(to))
         throw Failure{errno, std::string("cannot write the output: ") + strerror(errno)};
 }

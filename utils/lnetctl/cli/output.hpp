@@ -23,6 +23,7 @@ public:
     Node(Node &&) noexcept;
     Node &operator=(Node &&) noexcept;
     ~Node();
+    static Node new_list();
 
     // These add to a map, and return it. In a list, the key is ignored.
     Node &text(std::string_view key, std::string_view value);
@@ -32,6 +33,7 @@ public:
     Node &number(std::string_view key, int64_t value);
     Node &decimal(std::string_view key, double value, int places);
     Node &boolean(std::string_view key, bool value);
+    Node &null(std::string_view key);
     Node &add(std::string_view key, Node child);
 
     // These return the new child.
@@ -57,6 +59,7 @@ private:
         quoted,
         tagged,
         literal,
+        null,
     };
 
     Node &child(std::string_view key, Kind kind, std::string_view value = {});
@@ -73,6 +76,7 @@ private:
 
 // As JSON after --json.
 void print(const Node &root, Layout layout, FILE *to = stdout);
+void write_output(std::string_view text, FILE *to = stdout);
 void set_json_output(bool json);
 bool json_output();
 

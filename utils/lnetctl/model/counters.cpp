@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "utils/lnetctl/model/counters.hpp"
+
+#include <lnet/logic/header.h>
+
+#include "utils/lnetctl/cli/text.hpp"
+
+namespace lnetctl {
+namespace {
+
+constexpr struct {
+    int attribute;
+    const char *total, *by_type;
+} fates[] = {
+    {LNET_A_TRAFFIC_SENT, "send_count", "sent_stats"},
+    {LNET_A_TRAFFIC_RECEIVED, "recv_count", "received_stats"},
+    {LNET_A_TRAFFIC_DROPPED, "drop_count", "dropped_stats"},
+};
+
+void describe_preferred(Node &info, const char *key, const std::vector<lnet_nid> &nids)
+{
+    if (nids.empty())
+        return;
+    Node &list = info.map(key);
+    for (size_t i = 0; i < nids.size(); i++)
+        list.text("NID-" + std::to_string(i), nid_text(nids[i]));
+}
+
+int32_t priority(const Attributes &policy, int type)
+{
+    return policy.has(type) ? policy.s32(type) : -1;
+}
+
+} // namespace
+
+int64_t element(const std::vector<uint64_t> &array, size_t index)
+{
+    return index < array.size() ? int64_t(array[index]) : 0;
+}
+
+void describe_totals(Node &entry, const Attributes &traffic)
+{
+    Node &totals = entry.map("statistics");
+    for (const auto &fate : fates) {
+        uint64_t sum = 0;
+        for (const uint64_t count : traffic.u64s(fate.attribute))
+            sum += count;
+        totals.number(fate.total, int64_t(sum));
+    }
+}
+
+void describe_message_types(Node &entry, const Attributes &traffic)
+{
+    for (const auto &fate : fates) {
+        const std::vector<uint64_t> counts = traffic.u64s(fate.attribute);
+        entry.map(fate.by_type)
+            .number("put", element(counts, LNET_MSG_PUT))
+            .number("get", element(counts, LNET_MSG_GET))
+            .number("reply", element(counts, LNET_MSG_REPLY))
+            .number("ack", element(counts, LNET_MSG_ACK))
+            .number("hello", 0);
+    }
+}
+
+void describe_policy(Node &entry, const Attributes &policy)
+{
+    Node &info = entry.map("udsp info");
+    info.number("net priority", priority(policy, LNET_A_POLICY_NET_PRIORITY))
+        .number("nid priority", priority(policy, LNET_A_POLICY_NID_PRIORITY));
+    describe_preferred(info, "Preferred gateway NIDs", policy.nids(LNET_A_POLICY_GATEWAY));
+    describe_preferred(info, "Preferred source NIDs", policy.nids(LNET_A_POLICY_SOURCE));
+}
+
+void describe_values(Node &map, const std::vector<NamedValue> &values, uint32_t unwanted_flags)
+{
+    for (const NamedValue &value : values) {
+        if (value.flags & unwanted_flags)
+            continue;
+        if (value.flags & LNET_VALUE_BOOL)
+            map.boolean(value.name, value.number);
+        else
+            map.number(value.name, value.number);
+    }
+}
+
+} // namespace lnetctl

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0
+// Peers: what is asked for, what the kernel has, and how they are shown.
+#pragma once
+
+#include "utils/lnetctl/cli/netlink.hpp"
+#include "utils/lnetctl/cli/output.hpp"
+
+namespace lnetctl {
+
+struct PeerSpec {
+    lnet_nid primary{};
+    std::vector<lnet_nid> nids; // may repeat the primary
+    bool multi_rail = true;
+    bool locked = false;
+};
+
+struct Peer {
+    PeerSpec spec;
+    bool configured = false;
+    std::vector<Attributes> nis; // as spec.nids, in which those of one net are together
+};
+
+Request add_request(const PeerSpec &peer);
+// With no NIDs, the whole peer.
+Request delete_request(const PeerSpec &peer, bool force);
+
+// Asks for what that @verbosity shows. With a @nid, only the peer that has it.
+std::vector<Peer> read_peers(Socket &socket, int verbosity = 0, const lnet_nid *nid = nullptr);
+
+// Entries of the list under `peer:`.
+void describe(Node &entry, const Peer &peer, int verbosity);
+void describe_for_backup(Node &entry, const Peer &peer);
+
+} // namespace lnetctl

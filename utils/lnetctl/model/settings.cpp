@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "utils/lnetctl/model/settings.hpp"
+
+namespace lnetctl {
+
+int64_t Setting::stored(int64_t value) const
+{
+    if (flags & LNET_SETTING_OBSOLETE)
+        return initial;
+    if (std::string_view(name) == "max_interfaces" && value < LNET_INTERFACES_MIN)
+        return initial;
+    return flags & LNET_SETTING_SWITCH ? value != 0 : value;
+}
+
+const std::vector<Setting> &all_settings()
+{
+#define SETTING(name, field, parameter, initial, min, max, flags, help)                            \
+    {#name, initial, min, max, flags, help},
+    static const std::vector<Setting> settings = [] {
+        std::vector<Setting> all{LNET_SETTINGS(SETTING)};
+        std::erase_if(all, [](const Setting &one) { return one.flags & LNET_SETTING_HIDDEN; });
+        return all;
+    }();
+    return settings;
+}
+
+const Setting *find_setting(std::string_view name)
+{
+    if (name == "max_intf")
+        name = "max_interfaces";
+    for (const Setting &setting : all_settings())
+        if (name == setting.name)
+            return &setting;
+    return nullptr;
+}
+
+std::vector<std::string> setting_names()
+{
+    std::vector<std::string> names;
+    for (const Setting &setting : all_settings())
+        names.emplace_back(setting.name);
+    return names;
+}
+
+std::vector<NamedValue> read_settings(Socket &socket)
+{
+    return socket.call(Request(LNET_CMD_SETTINGS_GET), "cannot read the settings")
+        .values(LNET_A_LIST_VALUE);
+}
+
+Request settings_request(const std::vector<NamedValue> &values)
+{
+    Request request(LNET_CMD_SETTINGS_SET);
+    for (const NamedValue &value : values)
+        request.value(LNET_A_LIST_VALUE, value.name, value.number);
+    return request;
+}
+
+} // namespace lnetctl

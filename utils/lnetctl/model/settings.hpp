@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0
+// The settings of `set` and `global show`.
+#pragma once
+
+#include <lnet/setting_list.h>
+
+#include "utils/lnetctl/cli/netlink.hpp"
+
+namespace lnetctl {
+
+struct Setting {
+    const char *name;
+    int64_t initial, min, max;
+    unsigned flags;
+    const char *help;
+
+    // What the kernel keeps when given @value.
+    int64_t stored(int64_t value) const;
+};
+
+const std::vector<Setting> &all_settings();
+// Null if there is none.
+const Setting *find_setting(std::string_view name);
+std::vector<std::string> setting_names();
+
+std::vector<NamedValue> read_settings(Socket &socket);
+Request settings_request(const std::vector<NamedValue> &values);
+
+} // namespace lnetctl
