@@ -7,6 +7,7 @@
 
 struct lnet;
 struct lnet_msg;
+struct udsp_store;
 
 /* On while any instance has a fault rule. */
 DECLARE_STATIC_KEY_FALSE(lnet_faults_armed);
@@ -24,5 +25,11 @@ enum lnet_fault_verdict lnet_fault_on_send(struct lnet_msg *msg);
 enum lnet_fault_verdict lnet_fault_on_receive(struct lnet_msg *msg);
 /* Resumes what is delayed on an NI that is stopping. The caller holds lnet->mutex. */
 void lnet_faults_flush(struct lnet *lnet);
+
+/* These two are lnet_selector_create()'s and lnet_selector_destroy()'s to call. */
+int lnet_faults_create(struct lnet *lnet);
+void lnet_faults_destroy(struct lnet *lnet);
+struct udsp_store *lnet_drop_rules(struct lnet *lnet);
+struct udsp_store *lnet_delay_rules(struct lnet *lnet);
 
 #endif

@@ -2,6 +2,11 @@
 /* Every command. LNET_NL_COMMAND(x) stands for `const struct lnet_nl_op lnet_nl_x`. */
 
 /* Selection and fault rules */
+LNET_NL_COMMAND(rule_add)
+LNET_NL_COMMAND(rule_del)
+LNET_NL_COMMAND(rule_reset)
+LNET_NL_COMMAND(rule_dump)
+LNET_NL_COMMAND(explain)
 
 /* The core */
 LNET_NL_COMMAND(configure)

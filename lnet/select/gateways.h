@@ -16,6 +16,8 @@ const struct udsp_rule *lnet_gateway_rule_next(const struct lnet_peer_ni *dst, u
 					       unsigned int *cursor);
 /* Does it name any NID of the peer that has @gateway? */
 bool lnet_gateway_rule_prefers(const struct udsp_rule *rule, const struct lnet_peer_ni *gateway);
+/* For caching what it prefers, which never changes: not 0, and never reused. */
+u64 lnet_gateway_rule_id(const struct udsp_rule *rule);
 /* Counts a message that it steered. */
 void lnet_gateway_rule_used(const struct udsp_rule *rule);
 

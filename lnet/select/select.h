@@ -40,10 +40,11 @@ struct lnet_path {
 	struct lnet_peer_ni *hop; /* the neighbour */
 	struct lnet_peer_ni *dst; /* the same, unless routed */
 	bool has_alternative; /* some other NI or neighbour NI could carry it */
+	bool expedited; /* a rule says so */
 };
 
 /*
- * A path to the peer that has @target, which is not 0@lo. May sleep, to build a table. Fails with
+ * A path to the peer that has @target, which is not 0@lo. Does not sleep. Fails with
  * -EHOSTUNREACH, -EINVAL for a source that is not ours, or -ESTALE if @target was deleted.
  */
 int lnet_path_choose(struct lnet_peer_ni *target, const struct lnet_path_request *request,
@@ -57,7 +58,7 @@ void lnet_selector_destroy(struct lnet *lnet);
  * of selection's uses an NI that has left. The caller holds lnet->mutex.
  */
 void lnet_selector_invalidate(struct lnet *lnet);
-/* Drops the peer's tables: peer->nis or its flags have changed, or it is going. Does not sleep. */
+/* Drops the peer's tables, after peer->nis has changed or it was marked dead. Takes no lock. */
 void lnet_selector_forget(struct lnet_peer *peer);
 
 #endif

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/* Selection and fault rules, and explaining a choice of path. Numbers never change. */
+#ifndef UAPI_LNET_RULES_H
+#define UAPI_LNET_RULES_H
+
+#include <uapi/lnet/netlink.h>
+
+enum {
+	LNET_CMD_RULE_ADD = LNET_CMD_POLICY_BASE,
+	LNET_CMD_RULE_DEL,
+	LNET_CMD_RULE_RESET,
+	LNET_CMD_RULE_DUMP,
+	LNET_CMD_EXPLAIN,
+};
+
+/* Each kind has a list of its own. */
+enum lnet_rule_kind {
+	LNET_RULE_SELECTION,
+	LNET_RULE_DROP,
+	LNET_RULE_DELAY,
+};
+
+/*
+ * Every RULE command takes KIND. RULE_DEL takes INDEX, or patterns that the rules must have, or ALL.
+ * A dump has a message for each rule.
+ */
+enum {
+	LNET_A_RULE_PAD = 1,
+	LNET_A_RULE_KIND, /* u32 */
+	LNET_A_RULE_INDEX, /* u32 */
+	LNET_A_RULE_ALL, /* flag */
+	LNET_A_RULE_SRC, /* string: a pattern, as are the next four */
+	LNET_A_RULE_DST,
+	LNET_A_RULE_RTE,
+	LNET_A_RULE_ORIGIN,
+	LNET_A_RULE_LOCAL,
+	LNET_A_RULE_PORTALS, /* u64, a bit each */
+	LNET_A_RULE_TYPES, /* u32: ACK 1, PUT 2, GET 4, REPLY 8 */
+	LNET_A_RULE_ACTION, /* a nest of u32, numbered by the kind */
+	/* Only in a dump: u64s, of messages matched, acted on, and acted on by type as above. */
+	LNET_A_RULE_COUNTERS,
+};
+
+enum {
+	LNET_A_SELECTION_PRIORITY = 1,
+	LNET_A_SELECTION_EXPEDITE,
+};
+
+enum {
+	LNET_A_FAULT_RATE = 1,
+	LNET_A_FAULT_INTERVAL_S,
+	LNET_A_FAULT_COUNT,
+	LNET_A_FAULT_SEED,
+	LNET_A_FAULT_LATENCY_MS,
+	LNET_A_FAULT_RANDOM,
+	LNET_A_FAULT_DROP_ALL,
+	LNET_A_FAULT_FAILURES, /* a bit for each enum lnet_failure */
+};
+
+enum {
+	LNET_A_EXPLAIN_TARGET = 1, /* NID */
+	LNET_A_EXPLAIN_SOURCE, /* NID: name both ends, as Lustre does for replies and bulk */
+	LNET_A_EXPLAIN_PORTAL, /* u32 */
+	LNET_A_EXPLAIN_ORIGIN, /* NID: as a router, forwarding from it */
+	LNET_A_EXPLAIN_NUMA_NODE, /* u32 */
+	/* Only in the reply. */
+	LNET_A_EXPLAIN_MULTI_RAIL, /* flag */
+	LNET_A_EXPLAIN_PINNED, /* flag: the peer's pinned source was used */
+	LNET_A_EXPLAIN_EXPEDITE_RULE, /* u32 */
+	LNET_A_EXPLAIN_GATEWAY_RULE, /* u32 */
+	LNET_A_EXPLAIN_DESTINATIONS, /* a ranking of the peer's NIDs; only if it is routed */
+	LNET_A_EXPLAIN_PATHS, /* a ranking of the paths to the neighbour */
+};
+
+enum {
+	LNET_A_RANKING_CANDIDATE = 1, /* a nest; repeats, the winner first */
+	LNET_A_RANKING_TOTAL, /* u32; more than are listed, if they are very many */
+};
+
+enum {
+	LNET_A_CANDIDATE_SOURCE = 1, /* an end; absent among destinations */
+	LNET_A_CANDIDATE_TARGET, /* an end */
+	LNET_A_CANDIDATE_NUMA_DISTANCE, /* u32 */
+	LNET_A_CANDIDATE_PAIRED, /* flag */
+	/* On which it lost; for the winner, on which its closest rival did. */
+	LNET_A_CANDIDATE_CRITERION, /* string */
+	LNET_A_CANDIDATE_RULE, /* u32: the index of the rule behind that */
+};
+
+enum {
+	LNET_A_END_NID = 1,
+	LNET_A_END_HEALTH, /* s32 */
+	LNET_A_END_CREDITS, /* s32 */
+	LNET_A_END_NET_PRIORITY, /* s32; -1 if unset */
+	LNET_A_END_NID_PRIORITY, /* likewise */
+	LNET_A_END_FAILED, /* flag: its link has failed, or its status is down */
+};
+
+#endif

@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "udsp/store.h"
+
+#include <linux/slab.h>
+#include <linux/stringify.h>
+
+struct udsp_entry *udsp_entry_alloc(const struct udsp_kind *kind)
+{
+	struct udsp_entry *entry = kzalloc(sizeof(*entry) + kind->state_size, GFP_KERNEL_ACCOUNT);
+
+	if (!entry)
+		return NULL;
+	entry->counters = alloc_percpu_gfp(struct udsp_counters, GFP_KERNEL_ACCOUNT);
+	if (!entry->counters) {
+		kfree(entry);
+		return NULL;
+	}
+	refcount_set(&entry->ref, 1);
+	return entry;
+}
+
+void udsp_entry_put(struct udsp_entry *entry)
+{
+	if (!refcount_dec_and_test(&entry->ref))
+		return;
+	for (int field = 0; field < UDSP_FIELDS; field++)
+		kfree(entry->rule.pattern[field]);
+	free_percpu(entry->counters);
+	kfree(entry);
+}
+
+void udsp_entry_read_counters(const struct udsp_entry *entry, struct udsp_counters *total)
+{
+	int cpu;
+
+	memset(total, 0, sizeof(*total));
+	for_each_possible_cpu(cpu) {
+		for (int i = 0; i < UDSP_COUNTERS; i++)
+			total->value[i] += READ_ONCE(per_cpu_ptr(entry->counters, cpu)->value[i]);
+	}
+}
+
+static struct udsp_list *list_alloc(struct udsp_store *store, u32 room)
+{
+	struct udsp_list *list = kvzalloc(struct_size(list, rule, room), GFP_KERNEL_ACCOUNT);
+
+	if (!list)
+		return NULL;
+	list->generation = ++store->generations;
+	list->rules.rule = list->rule;
+	return list;
+}
+
+static void list_append(struct udsp_list *list, const struct udsp_rule *const *rules, u32 count)
+{
+	for (u32 i = 0; i < count; i++) {
+		refcount_inc(&udsp_entry_of(rules[i])->ref);
+		list->rule[list->rules.count++] = rules[i];
+	}
+}
+
+static void list_free(struct rcu_head *rcu)
+{
+	struct udsp_list *list = container_of(rcu, struct udsp_list, rcu);
+
+	for (u32 i = 0; i < list->rules.count; i++)
+		udsp_entry_put(udsp_entry_of(list->rule[i]));
+	kvfree(list);
+}
+
+static void publish(struct udsp_store *store, struct udsp_list *list)
+{
+	struct udsp_list *old = udsp_store_list(store);
+
+	udsp_rules_classify(&list->rules);
+	rcu_assign_pointer(store->list, list);
+	if (store->kind->set_active && !old->rules.count != !list->rules.count)
+		store->kind->set_active(list->rules.count);
+	call_rcu(&old->rcu, list_free);
+}
+
+static void retire(struct udsp_store *store, const struct udsp_rule *rule)
+{
+	if (store->kind->retire)
+		store->kind->retire(store, udsp_entry_of(rule));
+}
+
+/* Replaces the @removed rules at @index, one at most, with @rule unless that is NULL. */
+static int splice(struct udsp_store *store, u32 index, bool removed, const struct udsp_rule *rule)
+{
+	struct udsp_list *old = udsp_store_list(store);
+	struct udsp_list *list = list_alloc(store, old->rules.count + 1);
+
+	if (!list)
+		return -ENOMEM;
+	list_append(list, old->rule, index);
+	list_append(list, &rule, !!rule);
+	list_append(list, old->rule + index + removed, old->rules.count - index - removed);
+	if (removed)
+		retire(store, old->rule[index]);
+	publish(store, list);
+	return 0;
+}
+
+int udsp_store_add(struct udsp_store *store, struct udsp_entry *entry, u32 index,
+		   struct netlink_ext_ack *extack)
+{
+	const struct udsp_rules *rules = &udsp_store_list(store)->rules;
+	const struct udsp_kind *kind = store->kind;
+	struct udsp_rule *rule = &entry->rule;
+	const char *fault = kind->complete(rule);
+
+	lockdep_assert_held(store->mutex);
+	if (fault) {
+		if (extack)
+			extack->_msg = fault;
+		return -EINVAL;
+	}
+	entry->id = ++store->generations;
+	if (kind->start)
+		kind->start(store, entry);
+	for (u32 i = 0; kind->updates_in_place && i < rules->count; i++) {
+		if (!udsp_rule_alike(rules->rule[i], rule))
+			continue;
+		if (memcmp(rules->rule[i]->argument, rule->argument, sizeof(rule->argument)))
+			return splice(store, i, true, rule);
+		NL_SET_ERR_MSG(extack, "that rule exists already");
+		return -EALREADY;
+	}
+	if (rules->count == UDSP_RULES_MAX) {
+		NL_SET_ERR_MSG(extack,
+			       "the list is full: it holds " __stringify(UDSP_RULES_MAX) " rules");
+		return -ENOSPC;
+	}
+	return splice(store, kind->newest_first ? 0 : min(index, rules->count), false, rule);
+}
+
+int udsp_store_delete(struct udsp_store *store, u32 index)
+{
+	lockdep_assert_held(store->mutex);
+	if (index >= udsp_store_list(store)->rules.count)
+		return -ENOENT;
+	return splice(store, index, true, NULL);
+}
+
+int udsp_store_delete_like(struct udsp_store *store, const struct udsp_rule *model)
+{
+	struct udsp_list *old = udsp_store_list(store);
+	struct udsp_list *list = list_alloc(store, old->rules.count);
+	int deleted = 0;
+
+	lockdep_assert_held(store->mutex);
+	if (!list)
+		return -ENOMEM;
+	for (u32 i = 0; i < old->rules.count; i++) {
+		if (udsp_rule_has_patterns_of(old->rule[i], model)) {
+			retire(store, old->rule[i]);
+			deleted++;
+		} else {
+			list_append(list, &old->rule[i], 1);
+		}
+	}
+	publish(store, list);
+	return deleted;
+}
+
+void udsp_store_reset(struct udsp_store *store)
+{
+	const struct udsp_rules *rules = &udsp_store_list(store)->rules;
+	int cpu;
+
+	lockdep_assert_held(store->mutex);
+	for (u32 i = 0; i < rules->count; i++) {
+		struct udsp_entry *entry = udsp_entry_of(rules->rule[i]);
+
+		for_each_possible_cpu(cpu)
+			memset(per_cpu_ptr(entry->counters, cpu), 0, sizeof(struct udsp_counters));
+		if (store->kind->start)
+			store->kind->start(store, entry);
+	}
+}
+
+int udsp_store_init(struct udsp_store *store, const struct udsp_kind *kind, struct mutex *mutex)
+{
+	*store = (struct udsp_store){ .kind = kind, .mutex = mutex };
+	RCU_INIT_POINTER(store->list, list_alloc(store, 0));
+	return rcu_access_pointer(store->list) ? 0 : -ENOMEM;
+}
+
+void udsp_store_destroy(struct udsp_store *store)
+{
+	struct udsp_list *list = rcu_dereference_protected(store->list, true);
+
+	if (!list)
+		return;
+	if (list->rules.count && store->kind->set_active)
+		store->kind->set_active(false);
+	call_rcu(&list->rcu, list_free);
+}
