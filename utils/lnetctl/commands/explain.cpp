@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0
+// Which path the next message would take, and why.
+#include "utils/lnetctl/cli/command.hpp"
+#include "utils/lnetctl/cli/text.hpp"
+#include "utils/lnetctl/model/rule.hpp"
+
+namespace lnetctl {
+namespace {
+
+// A service's name stands for the portal that takes its requests.
+uint32_t parse_portal(const std::string &text)
+{
+    constexpr std::pair<std::string_view, uint32_t> requests[] = {
+        {"mdt", 12}, {"ost", 28}, {"mgs", 26}, {"ldlm", 15}};
+    Rule rule;
+
+    for (const auto &[name, portal] : requests)
+        if (text == name)
+            return portal;
+    rule.add_portals("--portal", text);
+
+    const uint64_t portals = rule.plain().portals;
+    if (portals & (portals - 1))
+        throw Failure{EINVAL, "--portal " + quote(text) + ": a message has one portal"};
+    return __builtin_ctzll(portals);
+}
+
+Request make_request(const Arguments &arguments, const lnet_nid &target)
+{
+    Request request(LNET_CMD_EXPLAIN);
+
+    request.nid(LNET_A_EXPLAIN_TARGET, target);
+    if (arguments.has("source"))
+        request.nid(LNET_A_EXPLAIN_SOURCE, parse_nid("--source", arguments.text("source")));
+    if (arguments.has("origin"))
+        request.nid(LNET_A_EXPLAIN_ORIGIN, parse_nid("--origin", arguments.text("origin")));
+    if (arguments.has("portal"))
+        request.u32(LNET_A_EXPLAIN_PORTAL, parse_portal(arguments.text("portal")));
+    if (const auto node = arguments.optional_number("numa-node", 0, INT32_MAX))
+        request.u32(LNET_A_EXPLAIN_NUMA_NODE, *node);
+    return request;
+}
+
+class Report {
+public:
+    explicit Report(std::vector<Rule> rules) : rules_(std::move(rules)) {}
+
+    void add_rule(Node &to, const char *key, const Attributes &from, int type) const
+    {
+        if (from.has(type) && from.u32(type) < rules_.size())
+            describe(to.map(key), rules_[from.u32(type)], from.u32(type));
+    }
+
+    void add_ranking(Node &to, const char *key, const Attributes &ranking) const
+    {
+        const std::vector<Attributes> candidates = ranking.nests(LNET_A_RANKING_CANDIDATE);
+        if (candidates.empty())
+            return;
+
+        const Attributes &winner = candidates.front();
+        Node &node = to.map(key);
+
+        if (winner.has(LNET_A_CANDIDATE_SOURCE))
+            node.text("from", nid_of(winner.nest(LNET_A_CANDIDATE_SOURCE)));
+        node.text("to", nid_of(winner.nest(LNET_A_CANDIDATE_TARGET)))
+            .text("decided by", winner.text(LNET_A_CANDIDATE_CRITERION));
+        add_rule(node, "rule", winner, LNET_A_CANDIDATE_RULE);
+        if (const size_t more = ranking.u32(LNET_A_RANKING_TOTAL) - candidates.size())
+            node.number("candidates not listed", int64_t(more));
+
+        Node &list = node.list("candidates");
+        for (const Attributes &candidate : candidates)
+            add_candidate(list.item(), candidate, &candidate == &winner);
+    }
+
+private:
+    static std::string nid_of(const Attributes &end) { return nid_text(end.nid(LNET_A_END_NID)); }
+
+    static Node &add_end(Node &node, const Attributes &end)
+    {
+        return node.text("nid", nid_of(end))
+            .text("status", end.has(LNET_A_END_FAILED) ? "down" : "up")
+            .number("health", end.s32(LNET_A_END_HEALTH))
+            .number("net priority", end.s32(LNET_A_END_NET_PRIORITY))
+            .number("nid priority", end.s32(LNET_A_END_NID_PRIORITY));
+    }
+
+    static void add_candidate(Node &item, const Attributes &candidate, bool won)
+    {
+        const Attributes source = candidate.nest(LNET_A_CANDIDATE_SOURCE);
+        const Attributes target = candidate.nest(LNET_A_CANDIDATE_TARGET);
+
+        if (candidate.has(LNET_A_CANDIDATE_SOURCE)) {
+            add_end(item.map("from"), source)
+                .number("NUMA distance", candidate.u32(LNET_A_CANDIDATE_NUMA_DISTANCE))
+                .number("credits", source.s32(LNET_A_END_CREDITS));
+            add_end(item.map("to"), target).number("credits", target.s32(LNET_A_END_CREDITS));
+        } else {
+            add_end(item.map("to"), target);
+        }
+        if (candidate.has(LNET_A_CANDIDATE_PAIRED))
+            item.boolean("paired", true);
+        if (won) {
+            item.boolean("chosen", true);
+            return;
+        }
+        item.text("lost on", candidate.text(LNET_A_CANDIDATE_CRITERION));
+        if (candidate.has(LNET_A_CANDIDATE_RULE))
+            item.number("rule", candidate.u32(LNET_A_CANDIDATE_RULE));
+    }
+
+    std::vector<Rule> rules_;
+};
+
+int explain(const Arguments &arguments)
+{
+    if (arguments.operands().size() != 1)
+        throw Failure{EINVAL, "give one NID"};
+
+    const lnet_nid target = parse_nid("NID", arguments.operands().front());
+    const Request request = make_request(arguments, target);
+    Socket socket;
+    const Attributes reply = socket.call(request, "cannot explain " + nid_text(target));
+    const Report report(read_rules(socket));
+    Node root;
+    Node &node = root.map("explain");
+
+    node.text("nid", nid_text(target)).boolean("Multi-Rail", reply.has(LNET_A_EXPLAIN_MULTI_RAIL));
+    if (reply.has(LNET_A_EXPLAIN_PINNED))
+        node.boolean("pinned", true);
+    report.add_rule(node, "expedited by", reply, LNET_A_EXPLAIN_EXPEDITE_RULE);
+    report.add_ranking(node, "destination", reply.nest(LNET_A_EXPLAIN_DESTINATIONS));
+    report.add_rule(node, "gateway preferred by", reply, LNET_A_EXPLAIN_GATEWAY_RULE);
+    report.add_ranking(node, "path", reply.nest(LNET_A_EXPLAIN_PATHS));
+    print(root, Layout::classic);
+    return 0;
+}
+
+const Commands commands{
+    {.name = "explain",
+     .run = explain,
+     .summary = "Show which path a message to a peer would take, and why",
+     .errors = {"show", "explain"},
+     .options = {{"source", 's', "NID", "name both ends, as Lustre does for replies and bulk"},
+                 {"portal", 'p', "PORTAL", "a number, or mdt, ost, mgs or ldlm"},
+                 {"origin", 'o', "NID", "on a router: a message that is forwarded from this NID"},
+                 {"numa-node", 'n', "N", "where its buffer is; this CPU's node unless given"}},
+     .operands = "NID",
+     .example = "10.0.0.2@tcp --portal ost"},
+};
+
+} // namespace
+} // namespace lnetctl
