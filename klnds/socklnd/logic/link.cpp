@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "link.h"
+
+namespace {
+
+constexpr socklnd_type bulk_types[] = {SOCKLND_BULK_IN, SOCKLND_BULK_OUT};
+// Of one type, so as not to fill the peer's accept queue.
+constexpr int parallel_dials = 4;
+constexpr uint8_t bulk_refusals = 8;
+// A live peer answers within this.
+constexpr uint64_t patience_ms = 1000;
+// A hello that crossed ours arrives within this.
+constexpr uint64_t crossing_ms = 5000;
+
+template <typename T>
+T lesser(T a, T b)
+{
+    return a < b ? a : b;
+}
+
+// Counts one more setback, and returns a pause that doubles with each.
+uint64_t pause_ms(uint8_t &setbacks)
+{
+    const uint64_t pause = lesser(uint64_t{10} << setbacks, patience_ms);
+
+    setbacks = lesser<uint8_t>(setbacks + 1, bulk_refusals);
+    return pause;
+}
+
+bool is_connected(const socklnd_link &link)
+{
+    return link.open[SOCKLND_CONTROL] || link.open[SOCKLND_BULK_IN] || link.open[SOCKLND_BULK_OUT];
+}
+
+bool is_recent(uint64_t then_ms, uint64_t span_ms, uint64_t now_ms)
+{
+    return then_ms != 0 && now_ms - then_ms < span_ms;
+}
+
+void plan_bulk(const socklnd_link &link, const socklnd_demand &demand, int wanted, uint16_t *dials)
+{
+    for (const socklnd_type type : bulk_types) {
+        const int room = lesser(wanted - link.open[type], parallel_dials) - demand.dialling[type];
+
+        if (room > 0 && !link.settled[type])
+            dials[type] = room;
+    }
+}
+
+} // namespace
+
+void socklnd_link_plan(socklnd_link *link, const socklnd_demand *demand, uint64_t now_ms,
+                       uint16_t dials[SOCKLND_TYPES])
+{
+    const bool up = link->open[SOCKLND_CONTROL] != 0;
+    const bool dialling = demand->dialling[SOCKLND_CONTROL] != 0;
+
+    for (int type = 0; type < SOCKLND_TYPES; type++)
+        dials[type] = 0;
+    if (up || (!demand->waiting && !dialling))
+        link->attempt_ms = 0;
+    else if (link->attempt_ms == 0)
+        link->attempt_ms = now_ms;
+    if (now_ms < link->redial_ms)
+        return;
+
+    if (up) {
+        if (link->leading)
+            plan_bulk(*link, *demand, demand->conns_per_peer, dials);
+    } else if (!dialling) {
+        dials[SOCKLND_CONTROL] = demand->waiting;
+    } else if (demand->unanswered) {
+        // TCP repeats a lost SYN only after a second; these tell sooner whether the path lives.
+        plan_bulk(*link, *demand, 1, dials);
+    }
+}
+
+socklnd_admission socklnd_link_admit(const socklnd_link *link, const socklnd_arrival *arrival,
+                                     uint64_t now_ms)
+{
+    const socklnd_type type = arrival->type;
+
+    if (socklnd_link_is_stale(link, arrival->incarnation, arrival->version))
+        return SOCKLND_ADMIT_AFRESH;
+    if (type == SOCKLND_CONTROL && link->open[type])
+        return arrival->quiet_ms >= patience_ms ? SOCKLND_ADMIT_AFRESH : SOCKLND_REFUSE_AND_ASK;
+    if (link->open[type] >= SOCKLND_CONNS_PER_TYPE_MAX)
+        return SOCKLND_REFUSE;
+    // Stock closes a connection that it dialled and then finds doubled, and with it the path.
+    if (arrival->outranked && (is_recent(arrival->rival_ms, patience_ms, now_ms) ||
+                               is_recent(link->dialled_ms[type], crossing_ms, now_ms)))
+        return SOCKLND_REFUSE;
+    return SOCKLND_ADMIT;
+}
+
+bool socklnd_link_is_stale(const socklnd_link *link, uint64_t incarnation, uint32_t version)
+{
+    return is_connected(*link) &&
+           (link->peer_incarnation != incarnation || link->version != version);
+}
+
+bool socklnd_link_expects_bulk(const socklnd_link *link, uint64_t now_ms)
+{
+    return link->leading && !link->open[SOCKLND_BULK_OUT] && !link->settled[SOCKLND_BULK_OUT] &&
+           is_recent(link->up_ms, 2 * patience_ms, now_ms);
+}
+
+void socklnd_link_opened(socklnd_link *link, socklnd_type type, const socklnd_hello *hello,
+                         bool dialled, uint64_t now_ms)
+{
+    link->peer_incarnation = hello->incarnation;
+    link->version = hello->version;
+    link->backoff_ms = 0;
+    link->backoff_until_ms = 0;
+    link->open[type]++;
+    if (dialled)
+        link->dialled_ms[type] = now_ms;
+    if (type != SOCKLND_CONTROL)
+        return;
+
+    link->leading |= dialled;
+    link->up_ms = now_ms;
+    link->attempt_ms = 0;
+    link->redial_ms = 0;
+    for (const socklnd_type bulk : bulk_types) {
+        link->settled[bulk] = false;
+        link->refusals[bulk] = 0;
+    }
+}
+
+void socklnd_link_refused(socklnd_link *link, socklnd_type type, uint64_t now_ms)
+{
+    if (link->open[type] || (type != SOCKLND_CONTROL && link->refusals[type] == bulk_refusals))
+        link->settled[type] = true;
+    else
+        link->redial_ms = now_ms + pause_ms(link->refusals[type]);
+}
+
+bool socklnd_link_dial_failed(socklnd_link *link, socklnd_type type)
+{
+    link->settled[type] = true;
+    return type == SOCKLND_CONTROL && !link->open[type];
+}
+
+void socklnd_link_closed(socklnd_link *link, uint64_t now_ms)
+{
+    socklnd_link next = {};
+
+    next.backoff_ms = link->backoff_ms;
+    next.backoff_until_ms = link->backoff_until_ms;
+    // A peer that greets and hangs up must not be redialled in a tight loop.
+    if (is_connected(*link) && (!link->up_ms || is_recent(link->up_ms, patience_ms, now_ms))) {
+        next.short_lives = link->short_lives;
+        next.redial_ms = now_ms + pause_ms(next.short_lives);
+    }
+    *link = next;
+}
+
+void socklnd_link_back_off(socklnd_link *link, uint32_t min_ms, uint32_t max_ms, uint64_t now_ms)
+{
+    const uint64_t doubled = lesser<uint64_t>(uint64_t{2} * link->backoff_ms, max_ms);
+
+    link->backoff_ms = doubled > min_ms ? doubled : min_ms;
+    link->backoff_until_ms = now_ms + link->backoff_ms;
+}
+
+unsigned int socklnd_conns_for_speed(uint32_t mbit_per_s)
+{
+    unsigned int conns = 1;
+
+    for (uint32_t gbit = mbit_per_s / 1000; gbit >= 4; gbit /= 4)
+        conns++;
+    return conns;
+}

@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "conn.h"
+#include "flush.h"
+#include "params.h"
+#include "send.h"
+#include "table.h"
+
+/* Below this, waiting for a cookie always costs more than copying. */
+#define SPLICE_MIN 2048U
+/* More than this is not written in the sender's own time. */
+#define DIRECT_MAX SZ_64K
+
+static struct socklnd_conn *least_loaded_bulk(struct socklnd_path *path)
+{
+	struct socklnd_conn *best = NULL, *conn;
+
+	list_for_each_entry(conn, &path->bulk_out, bulk_node)
+		if (!best || conn->backlog < best->backlog)
+			best = conn;
+	if (READ_ONCE(socklnd_params.round_robin))
+		list_move_tail(&best->bulk_node, &path->bulk_out);
+	return best;
+}
+
+static struct socklnd_conn *choose(struct socklnd_path *path, const struct lnet_xfer *xfer)
+{
+	struct socklnd_conn *control = path->control;
+
+	lockdep_assert_held(&path->lock);
+	/* Without a control connection, a stock peer has nowhere to send its response. */
+	if (unlikely(!control || path->ending))
+		return NULL;
+	if (SOCKLND_FRAME_SIZE + control->form + xfer->hdr.payload_length <
+	    READ_ONCE(socklnd_params.min_bulk))
+		return control;
+	if (likely(!list_empty(&path->bulk_out)))
+		return least_loaded_bulk(path);
+	return path->expects_bulk ? NULL : control;
+}
+
+static bool should_splice(const struct socklnd_conn *conn, const struct lnet_xfer *xfer)
+{
+	/* Stock returns cookies only on its end of such a connection. */
+	return conn->type == SOCKLND_BULK_OUT &&
+	       xfer->hdr.payload_length >=
+		       max(READ_ONCE(socklnd_params.zc_min_payload), SPLICE_MIN);
+}
+
+/* False, with the transfer failed, if the connection cannot carry its header. */
+static bool assign(struct socklnd_conn *conn, struct lnet_xfer *xfer)
+{
+	struct socklnd_tx *tx = socklnd_tx_of(xfer);
+	struct socklnd_path *path = conn->path;
+
+	if (unlikely(!lnet_hdr_encode(&xfer->hdr, tx->head + SOCKLND_FRAME_SIZE, conn->form))) {
+		lnet_xfer_fail(xfer, -EAFNOSUPPORT, LNET_FAIL_ABANDONED, false);
+		return false;
+	}
+	tx->head_size = SOCKLND_FRAME_SIZE + conn->form;
+	if (should_splice(conn, xfer)) {
+		tx->cookie = path->next_cookie++;
+		tx->conn = conn;
+		tx->written = false;
+		tx->acknowledged = false;
+		list_add_tail(&tx->spliced_node, &path->spliced);
+	}
+	socklnd_frame_encode_message(tx->cookie, tx->head);
+	conn->backlog += socklnd_tx_size(tx);
+	socklnd_path_watch(path);
+	return true;
+}
+
+static void enqueue(struct socklnd_conn *conn, struct lnet_xfer *xfer)
+{
+	bool expedited = xfer->flags & LNET_XFER_EXPEDITED;
+
+	list_add_tail(&socklnd_tx_of(xfer)->node, expedited ? &conn->expedited : &conn->ordinary);
+	if (!conn->writing && !conn->stalled && !READ_ONCE(conn->plugged))
+		socklnd_conn_kick(conn);
+}
+
+/* While TCP is still busy with the last message, more are likely, and worth sending together. */
+static bool should_write_now(struct socklnd_conn *conn, struct lnet_xfer *xfer)
+{
+	struct socklnd_tx *tx = socklnd_tx_of(xfer);
+
+	if (conn->writing || conn->stalled || conn->backlog != socklnd_tx_size(tx) || tx->cookie ||
+	    conn->backlog > DIRECT_MAX)
+		return false;
+	return (xfer->flags & LNET_XFER_EXPEDITED) ||
+	       (!READ_ONCE(conn->plugged) && !socklnd_socket_has_unacked(&conn->socket));
+}
+
+/* Keeps it for a connection that is yet to be made, or fails it. */
+static enum lnet_tx_status hold(struct socklnd_path *path, struct lnet_xfer *xfer)
+{
+	bool backing_off = socklnd_now_ms() < path->link.backoff_until_ms &&
+			   !(xfer->flags & LNET_XFER_PROBE);
+
+	if (path->ending == SOCKLND_END_STOP) {
+		lnet_xfer_fail(xfer, -ESHUTDOWN, LNET_FAIL_LOCAL_ABORTED, false);
+	} else if (backing_off || (path->id.pid & LNET_PID_USER_FLAG)) {
+		lnet_xfer_fail(xfer, -EHOSTUNREACH,
+			       path->backing_off_silent ? LNET_FAIL_ABANDONED :
+							  LNET_FAIL_REMOTE_ERROR,
+			       false);
+	} else {
+		if (list_empty(&path->waiting))
+			socklnd_path_kick(path);
+		list_add_tail(&socklnd_tx_of(xfer)->node, &path->waiting);
+		return LNET_TX_PENDING;
+	}
+	return LNET_TX_FINISHED;
+}
+
+enum lnet_tx_status socklnd_send(struct lnet_xfer *xfer)
+{
+	struct socklnd_path *path = socklnd_table_lock(xfer->iface->priv, &xfer->hop, true);
+	enum lnet_tx_status status = LNET_TX_PENDING;
+	struct socklnd_tx *tx = socklnd_tx_of(xfer);
+	struct socklnd_conn *conn;
+	bool direct = false;
+
+	if (IS_ERR(path)) {
+		lnet_xfer_fail(xfer, PTR_ERR(path), LNET_FAIL_LOCAL_ABORTED, false);
+		return LNET_TX_FINISHED;
+	}
+	__acquire(&path->lock);
+	xfer->in_doubt = false;
+	tx->sent = 0;
+	tx->cookie = 0;
+
+	conn = choose(path, xfer);
+	if (unlikely(!conn))
+		status = hold(path, xfer);
+	else if (!assign(conn, xfer))
+		status = LNET_TX_FINISHED;
+	else if (should_write_now(conn, xfer))
+		direct = conn->writing = true;
+	else
+		enqueue(conn, xfer);
+	spin_unlock(&path->lock);
+
+	return direct ? socklnd_flush_one(conn, tx) : status;
+}
+
+void socklnd_send_waiting(struct socklnd_path *path)
+{
+	struct socklnd_tx *tx, *next;
+	LIST_HEAD(failed);
+
+	spin_lock(&path->lock);
+	path->expects_bulk = socklnd_link_expects_bulk(&path->link, socklnd_now_ms());
+	list_for_each_entry_safe(tx, next, &path->waiting, node) {
+		struct lnet_xfer *xfer = socklnd_xfer_of(tx);
+		struct socklnd_conn *conn = choose(path, xfer);
+
+		if (!conn)
+			continue;
+		list_del(&tx->node);
+		if (assign(conn, xfer))
+			enqueue(conn, xfer);
+		else
+			list_add_tail(&tx->node, &failed);
+	}
+	spin_unlock(&path->lock);
+	socklnd_tx_report_all(&failed);
+}
+
+/* @conn is the queue's, if it has one. Queueing behind others is nobody's failure. */
+static void expire_queue(struct list_head *queue, struct socklnd_conn *conn,
+			 struct list_head *failed)
+{
+	struct socklnd_tx *tx, *next;
+
+	list_for_each_entry_safe(tx, next, queue, node) {
+		struct lnet_xfer *xfer = socklnd_xfer_of(tx);
+
+		if (lnet_tx_cancelled(xfer))
+			lnet_xfer_fail(xfer, -ECANCELED, LNET_FAIL_ABANDONED, false);
+		else if (time_after(jiffies, xfer->deadline))
+			lnet_xfer_fail(xfer, -ETIMEDOUT,
+				       conn ? LNET_FAIL_ABANDONED : LNET_FAIL_NETWORK_TIMEOUT,
+				       false);
+		else
+			continue;
+		if (conn)
+			conn->backlog -= socklnd_tx_size(tx);
+		if (tx->cookie)
+			list_del(&tx->spliced_node);
+		list_move_tail(&tx->node, failed);
+	}
+}
+
+void socklnd_send_expire(struct socklnd_path *path)
+{
+	struct socklnd_conn *conn;
+	LIST_HEAD(failed);
+
+	spin_lock(&path->lock);
+	expire_queue(&path->waiting, NULL, &failed);
+	list_for_each_entry(conn, &path->conns, node) {
+		expire_queue(&conn->expedited, conn, &failed);
+		expire_queue(&conn->ordinary, conn, &failed);
+	}
+	spin_unlock(&path->lock);
+	socklnd_tx_report_all(&failed);
+}
+
+int socklnd_send_acknowledged(struct socklnd_path *path, const struct socklnd_cookies *cookies)
+{
+	u64 missing = cookies->count;
+	struct socklnd_tx *tx, *next;
+	LIST_HEAD(done);
+
+	spin_lock(&path->lock);
+	list_for_each_entry_safe(tx, next, &path->spliced, spliced_node) {
+		if (tx->cookie - cookies->first >= cookies->count)
+			continue;
+		list_del_init(&tx->spliced_node);
+		tx->acknowledged = true;
+		if (tx->written)
+			list_add_tail(&tx->node, &done);
+		if (!--missing)
+			break;
+	}
+	spin_unlock(&path->lock);
+	socklnd_tx_report_all(&done);
+	return missing ? -EPROTO : 0;
+}
