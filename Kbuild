@@ -31,6 +31,10 @@ endif
 ifdef CONFIG_KUNIT
 obj-m += $(call lnet-module,lnet_kunit,tests/kunit)
 endif
+ifdef CONFIG_DEBUG_KMEMLEAK
+lab_leak-y := $(call lnet-c-objects,tests/lutf/lab/kernel)
+obj-m += $(call lnet-module,lab_leak,tests/lutf/lab/kernel)
+endif
 
 # The logic is C++, generated as the kernel's own code is, less the options that only C has.
 lnet-c-only := -std=% -Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition \

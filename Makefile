@@ -40,8 +40,7 @@ links:
 	@test -n '$(RELEASE)' || { echo 'No kernel headers: install them, or set KDIR.' >&2; exit 1; }
 	@mkdir -p $(KOUT)
 	@find $(KOUT) -type l ! \( -lname '$(CURDIR)/*' -xtype f \) -delete
-	@cp -rsn $(wildcard $(addprefix $(CURDIR)/,Kbuild lnet udsp klnds)) $(KOUT)
-	@test ! -d tests/kunit || { mkdir -p $(KOUT)/tests && cp -rsn $(CURDIR)/tests/kunit $(KOUT)/tests; }
+	@cp -rsn $(wildcard $(addprefix $(CURDIR)/,Kbuild lnet udsp klnds tests)) $(KOUT)
 
 modules: links
 	+@$(KBUILD) modules

@@ -13,6 +13,13 @@ def test_a_kernel_warning_is_noticed(lab):
         lab.guest.check_console()
 
 
+@pytest.mark.debug_kernel
+def test_a_leak_is_noticed(lab):
+    lab.guest.run("modprobe lab_leak")
+    with pytest.raises(LabError, match="unreferenced object.*size 2048"):
+        lab.guest.check_leaks()
+
+
 def test_cuts_stop_packets_until_mended(lab):
     a, b = lab.nodes(a="tcp", b="tcp", configure=False)
     rail = a.rails[0]

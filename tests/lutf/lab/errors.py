@@ -17,7 +17,7 @@ class LabError(AssertionError):
 
 
 def wait_for(condition: Callable[[], T], what: str | Callable[[], str] = "",
-             timeout: float = PATIENCE) -> T:
+             timeout: float = PATIENCE, longest_pause: float = 0.5) -> T:
     """Returns the condition's first true value."""
     deadline = time.monotonic() + timeout
     pause = 0.05
@@ -26,5 +26,5 @@ def wait_for(condition: Callable[[], T], what: str | Callable[[], str] = "",
             awaited = what() if callable(what) else what or inspect.getsource(condition).strip()
             raise LabError(f"waited {timeout:g} s for {awaited}")
         time.sleep(pause)
-        pause = min(pause * 1.5, 1.0)
+        pause = min(pause * 1.5, longest_pause)
     return value

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .channel import Channel
-from .errors import LabError
+from .errors import LabError, wait_for
 from .image import Image
 from .shell import Shell
 
@@ -27,7 +27,8 @@ KERNEL_ARGUMENTS = """console=ttyS0 loglevel=5 panic=-1 oops=panic no_timer_chec
     log_buf_len=1M""".split()
 
 # Drivers first: each holds the core.
-LNET_MODULES = "lnet_kunit lnet_traffic lnet_selftest ko2iblnd ksocklnd lnet libcfs".split()
+LNET_MODULES = """lab_leak lnet_kunit lnet_traffic lnet_selftest ko2iblnd ksocklnd lnet
+    libcfs""".split()
 KMEMLEAK = "/sys/kernel/debug/kmemleak"
 KMEMLEAK_MINIMUM_AGE_S = 5
 
@@ -60,7 +61,7 @@ def numa_arguments(machine: Machine) -> list[str]:
 def nic_arguments(machine: Machine, taps: Sequence[str]) -> list[str]:
     words = ""
     for index, tap in enumerate(taps):
-        mac = ":".join(f"{byte:02x}" for byte in b"\x52\x54" + os.urandom(4))
+        mac = ":".join(f"{byte:02x}" for byte in b"\x52\x54" + os.urandom(3) + bytes([index]))
         bus = f"root{index * machine.cpus // len(taps)}" if machine.numa else "pci.0"
         words += f""" -netdev tap,id={tap},ifname={tap},script=no,downscript=no
             -device virtio-net-pci,netdev={tap},id=nic-{tap},mac={mac},bus={bus},romfile="""
@@ -106,6 +107,14 @@ class Guest(Shell):
         """Sends a command to QEMU's monitor."""
         self._monitor.sendall(f"{command}\n".encode())
 
+    def name_nics(self) -> None:
+        """The kernel may probe them in another order; a MAC address ends in its NIC's place."""
+        places = {name: int(self.read(f"/sys/class/net/{name}/address")[-3:], 16)
+                  for name in self.interfaces() if name.startswith("eth")}
+        if any(name != f"eth{place}" for name, place in places.items()):
+            self.ip([*(f"link set {name} name nic{place}" for name, place in places.items()),
+                     *(f"link set nic{place} name eth{place}" for place in places.values())])
+
     def loaded(self) -> list[str]:
         present = {row.split()[0] for row in self.read("/proc/modules").splitlines()}
         return [module for module in LNET_MODULES if module in present]
@@ -119,7 +128,9 @@ class Guest(Shell):
     def unload(self) -> None:
         self._parameters.clear()
         if loaded := self.loaded():
-            self.attempt("lnetctl lnet unconfigure")
+            # The job of a traffic process that was killed can outlive it a little.
+            wait_for(lambda: "-16" not in self.attempt("lnetctl lnet unconfigure").stderr,
+                     "LNet's users to go")
             self.run(["rmmod", *loaded])
 
     def set_parameter(self, module: str, name: str, value: object) -> None:

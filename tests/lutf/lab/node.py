@@ -35,11 +35,7 @@ class Node(Shell):
         rules: list[str] = []
         for table, rail in enumerate(self.rails, start=100):
             ipv6 = ":" in rail.address
-            prefix = rail.subnet.partition("/")[2]
-            commands += [f"link set {rail.interface} addrgenmode none",
-                         f"address add {rail.address}/{prefix} dev {rail.interface}"
-                         f"{' nodad' if ipv6 else ''}",
-                         f"link set {rail.interface} up"]
+            commands += rail.setup_commands()
             if sum(other.subnet == rail.subnet for other in self.rails) > 1:
                 commands.append(f"route add {rail.subnet} dev {rail.interface} table {table}")
                 (rules if ipv6 else commands).append(f"rule add from {rail.address} table {table}")

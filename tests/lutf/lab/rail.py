@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """A node's interface, its cable, and the port of the switch at the other end."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -26,6 +27,14 @@ class Rail:
     @property
     def nid(self) -> str:
         return f"{self.address}@{self.net}"
+
+    def setup_commands(self) -> list[str]:
+        """For `ip`, in the node."""
+        prefix = self.subnet.partition("/")[2]
+        flags = " nodad" if ":" in self.address else ""
+        return [f"link set {self.interface} addrgenmode none",
+                f"address add {self.address}/{prefix} dev {self.interface}{flags}",
+                f"link set {self.interface} up"]
 
     def received(self) -> int:
         return self.node.interfaces()[self.interface][0]
@@ -67,6 +76,16 @@ class Rail:
             self.nic_of.monitor(f"set_link nic-{self.port} {'on' if up else 'off'}")
         else:
             self.switch.run(f"ip link set {self.port} {'up' if up else 'down'}")
+
+    @contextmanager
+    def device_deleted(self) -> Iterator[None]:
+        """As when a driver is reloaded: it returns with a new index. For namespaces only."""
+        mac = json.loads(self.node.run(f"ip -json link show {self.interface}"))[0]["address"]
+        self.switch.run(f"ip link del {self.port}")
+        yield
+        self.switch.ip([f"link add {self.port} up master sw-{self.net} type veth peer name "
+                        f"{self.interface} address {mac} netns {self.node.namespace}"])
+        self.node.ip(self.setup_commands())
 
     @contextmanager
     def capture(self, pcap: Path, only: str = "tcp") -> Iterator[Path]:

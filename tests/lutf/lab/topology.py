@@ -64,6 +64,7 @@ class Lab:
     def __init__(self, session: Session) -> None:
         self.session = session
         self._namespaces: list[Node] = []
+        self._used_host_instance = False
         self._guests: list[Guest] = []
         self._outer = Switches(session.host)
         self._inner: Switches | None = None
@@ -111,6 +112,7 @@ class Lab:
 
         def start(node: Node) -> None:
             node.run("true", timeout=600)
+            node.guest.name_nics()
             node.bring_up()
             node.guest.load()
             if configure:
@@ -123,6 +125,7 @@ class Lab:
         """Deletes namespaces, and waits until the kernel has really let go of them."""
         if not nodes:
             return
+        self._used_host_instance |= any(node.uses_host_instance for node in nodes)
         self._namespaces = [node for node in self._namespaces if node not in nodes]
         self.guest.ip(f"netns del {node.namespace}" for node in nodes)
         ports = {rail.port for node in nodes for rail in node.rails}
@@ -160,12 +163,11 @@ class Lab:
             guest.check_console()
             guest.channel.kill_jobs()
             guest.restore_parameters()
-            used_host_instance = any(node.uses_host_instance for node in self._namespaces)
             self.remove(*self._namespaces)
             switches.remove()
             if scan:
                 guest.check_leaks()
-            elif used_host_instance:
+            elif self._used_host_instance:
                 guest.unload()
             guest.check_console()
         except BaseException:

@@ -5,7 +5,6 @@ import re
 import signal
 from typing import Any
 
-from .channel import Job
 from .errors import PATIENCE, LabError, wait_for
 from .shell import Shell
 
@@ -31,8 +30,12 @@ class Run:
         return [("0", "0", ""), *LIVE_LINE.findall(self.job.stderr)]
 
     @property
+    def seconds(self) -> int:
+        """How many live lines there have been. The other properties are from the last."""
+        return len(self._lines()) - 1
+
+    @property
     def completed(self) -> int:
-        """So far, as of the last live line; so are `failed` and `shares`."""
         return int(self._lines()[-1][0])
 
     @property
@@ -73,4 +76,13 @@ class Run:
         summary = self.job.check(timeout).yaml()["traffic"]
         if not summary["sent"]:
             raise LabError(f"nothing was sent by {self.job}")
+        return summary
+
+    def check_accounted_for(self) -> Any:
+        """As check(), but messages may have failed, and only those may be missing."""
+        summary = self.result()
+        receiver = summary.get("receiver")
+        if not receiver or summary["corrupt"] or receiver["corrupt"] or receiver["duplicated"] \
+                or receiver["missing"] > summary["failed"]:
+            raise LabError(repr(self.job))
         return summary
