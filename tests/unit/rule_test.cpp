@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0
+// Portals, the shapes of rules, turns, routed peers and the schedules of faults.
+#include <algorithm>
+#include <gtest/gtest.h>
+#include <map>
+#include <udsp/fault.h>
+
+#include "tests/unit/selection_world.hpp"
+
+namespace {
+
+using Shares = std::map<std::string, int>;
+
+std::string reformatted(const std::string &text)
+{
+    char buffer[UDSP_PORTALS_TEXT_SIZE];
+    lnet_text_error error;
+    uint64_t portals;
+
+    if (!udsp_portals_parse(&portals, text.data(), text.size(), &error))
+        return "error at " + std::to_string(error.offset);
+    return udsp_portals_format(portals, buffer, sizeof(buffer));
+}
+
+SelectionWorld world_of(std::initializer_list<const char *> local,
+                        std::initializer_list<const char *> peer)
+{
+    SelectionWorld world;
+
+    for (const char *nid : local)
+        world.local.push_back({nid_of(nid)});
+    for (const char *nid : peer)
+        world.peer.push_back({nid_of(nid)});
+    return world;
+}
+
+// By the last character of each end's address.
+Shares send(udsp_table *table, int count, const udsp_query &query = SelectionWorld::query())
+{
+    Shares shares;
+    udsp_choice choice;
+
+    while (count-- && udsp_choose(table, &query, &choice))
+        shares[(choice.source ? std::to_string(choice.source->is.nid->addr[3]) : "") + ">" +
+               std::to_string(choice.target->is.nid->addr[3])]++;
+    return shares;
+}
+
+udsp_candidate verdict(udsp_table *table)
+{
+    udsp_query query = SelectionWorld::query();
+    udsp_candidate winner = {};
+    udsp_choice choice;
+
+    query.dry_run = true;
+    if (udsp_choose(table, &query, &choice))
+        udsp_explain(table, &query, &choice, &winner, 1);
+    return winner;
+}
+
+TEST(Portals, AreReadAndWrittenByNumberRangeAndName)
+{
+    EXPECT_EQ(reformatted("40, 41,42 63"), "40-42,63");
+    EXPECT_EQ(reformatted("[0-4/2,50]"), "0,2,4,50");
+    EXPECT_EQ(reformatted("15-18,ost,1"), "ost,ldlm,1");
+    EXPECT_EQ(reformatted("1,64"), "error at 2");
+    EXPECT_EQ(reformatted("mdt,oss"), "error at 4");
+    EXPECT_EQ(reformatted("mdts"), "error at 3");
+    EXPECT_EQ(reformatted(""), "error at 0");
+}
+
+TEST(SelectionRule, IsRefusedIfItCouldNeverHaveAnEffect)
+{
+    const RuleText refused[] = {
+        {},
+        {.portal = "mdt"},
+        {.rte = "tcp"},
+        {.origin = "tcp"},
+        {.expedite = true},
+        {.src = "tcp", .rte = "tcp"},
+        {.src = "tcp", .dst = "tcp", .priority = 1},
+        {.dst = "tcp", .rte = "tcp", .priority = 1},
+        {.dst = "tcp", .origin = "tcp", .priority = 1},
+        {.src = "tcp", .dst = "tcp", .origin = "tcp"},
+        {.src = "tcp", .portal = "ldlm", .expedite = true},
+    };
+
+    for (const RuleText &rule : refused)
+        EXPECT_NE(SelectionWorld().add(rule), "") << &rule - refused;
+}
+
+TEST(Selection, EqualPathsShareEvenlyWhenAnotherIsOut)
+{
+    SelectionWorld world = world_of({"0.0.0.1@tcp", "0.0.0.2@tcp", "0.0.0.3@tcp"}, {"0.0.0.9@tcp"});
+
+    world.local[1].vitals.health = 900;
+    EXPECT_EQ(send(world.build(), 100), (Shares{{"1>9", 50}, {"3>9", 50}}));
+}
+
+TEST(Selection, OnlyARuleWithAPortalPullsANidsTrafficAcrossNets)
+{
+    SelectionWorld world =
+        world_of({"0.0.0.1@tcp", "0.0.0.2@o2ib"}, {"0.0.0.8@tcp", "0.0.0.9@o2ib"});
+
+    world.add({.src = "0.0.0.1@tcp"});
+    world.add({.src = "0.0.0.2@o2ib", .portal = "ost"});
+    EXPECT_EQ(send(world.build(12), 10), (Shares{{"1>8", 5}, {"2>9", 5}}));
+    EXPECT_EQ(verdict(world.build(12)).criterion, UDSP_BY_TURN);
+    EXPECT_EQ(send(world.build(8), 10), (Shares{{"2>9", 10}}));
+    EXPECT_EQ(verdict(world.build(8)).criterion, UDSP_BY_PORTAL_RULE);
+    EXPECT_EQ(verdict(world.build(8)).rule, 1);
+}
+
+TEST(Selection, APairReachesBeyondTheSixtyFourthInterface)
+{
+    SelectionWorld world = world_of({}, {"0.0.0.201@tcp", "0.0.0.202@tcp"});
+
+    for (int i = 1; i <= 200; i++)
+        world.local.push_back({nid_of("0.0.0." + std::to_string(i) + "@tcp")});
+    world.add({.src = "0.0.0.[64,65,200]@tcp", .dst = "0.0.0.202@tcp"});
+    EXPECT_EQ(send(world.build(), 9), (Shares{{"64>202", 3}, {"65>202", 3}, {"200>202", 3}}));
+}
+
+TEST(Selection, ARoutedPeersNidIsChosenByHealthAndThenByRule)
+{
+    SelectionWorld world =
+        world_of({"0.0.0.1@tcp"}, {"0.0.0.7@o2ib", "0.0.0.8@o2ib", "0.0.0.9@o2ib1"});
+    udsp_query query = SelectionWorld::query();
+
+    query.routed_nets = 1;
+    world.peer[0].vitals.credits = 0;
+    EXPECT_EQ(send(world.build(), 4, query), (Shares{{">7", 2}, {">8", 2}}));
+    query.routed_nets = 3;
+    world.add({.src = "tcp", .dst = "0.0.0.8@o2ib"});
+    EXPECT_EQ(send(world.build(), 4, query), (Shares{{">8", 4}}));
+    world.peer[1].vitals.health = 900;
+    EXPECT_EQ(send(world.build(), 4, query), (Shares{{">7", 2}, {">9", 2}}));
+}
+
+TEST(Selection, GatewayRulesComeInTheSameOrderWithAndWithoutATable)
+{
+    SelectionWorld world = world_of({"0.0.0.1@tcp"}, {"0.0.0.7@o2ib", "0.0.0.8@o2ib"});
+
+    world.add({.dst = "o2ib", .rte = "0.0.1.2@tcp"});
+    world.add({.dst = "0.0.0.8@o2ib", .rte = "0.0.1.8@tcp"});
+    world.add({.dst = "o2ib", .rte = "0.0.1.9@tcp", .portal = "mdt"});
+    world.add({.dst = "0.0.0.7@o2ib", .rte = "0.0.1.1@tcp", .portal = "ost"});
+    const udsp_table *built = world.build(8);
+
+    for (const udsp_table *table : {built, static_cast<const udsp_table *>(nullptr)}) {
+        std::string order;
+        uint32_t cursor = 0;
+
+        while (auto *rule =
+                   udsp_next_gateway_rule(built->rules, table, &world.peer[0].nid, 8, &cursor))
+            order += rule->pattern[UDSP_RTE]->text + std::string(" ");
+        EXPECT_EQ(order, "0.0.1.1@tcp 0.0.1.2@tcp ");
+    }
+}
+
+// An x for each of @count messages, @gap_ms apart, that the rule acts on.
+std::string strikes(std::initializer_list<std::pair<int, uint32_t>> arguments, uint32_t entropy,
+                    int count, int gap_ms = 0)
+{
+    udsp_rule rule = {};
+    udsp_schedule schedule;
+    std::string marks;
+
+    for (const auto &[argument, value] : arguments)
+        udsp_rule_give(&rule, argument, value);
+    udsp_schedule_start(&schedule, &rule, entropy, 5000);
+    for (int i = 0; i < count; i++)
+        marks += udsp_schedule_fires(&schedule, &rule, 5000 + i * gap_ms) ? 'x' : '.';
+    return marks;
+}
+
+long hits(const std::string &marks)
+{
+    return std::count(marks.begin(), marks.end(), 'x');
+}
+
+TEST(FaultSchedule, ActsOnceInEachRunOrInterval)
+{
+    for (uint32_t entropy = 0; entropy < 20; entropy++) {
+        const std::string by_rate = strikes({{UDSP_RATE, 7}}, entropy, 70);
+        const std::string by_time = strikes({{UDSP_INTERVAL_S, 1}}, entropy, 5000, 1);
+
+        for (size_t i = 0; i < 5; i++) {
+            EXPECT_EQ(hits(by_rate.substr(i * 7, 7)), 1);
+            EXPECT_EQ(hits(by_time.substr(i * 1000, 1000)), 1);
+        }
+    }
+    EXPECT_EQ(strikes({{UDSP_RATE, 1}, {UDSP_COUNT, 3}}, 0, 5), "xxx..");
+    EXPECT_EQ(strikes({{UDSP_RATE, 9}, {UDSP_DROP_ALL, 1}}, 0, 3), "xxx");
+    EXPECT_NEAR(hits(strikes({{UDSP_INTERVAL_S, 1}, {UDSP_RANDOM, 1}}, 0, 1000)), 500, 60);
+}
+
+TEST(FaultSchedule, RepeatsOnlyWithASeed)
+{
+    EXPECT_NE(strikes({{UDSP_RATE, 5}}, 1, 100), strikes({{UDSP_RATE, 5}}, 2, 100));
+    EXPECT_EQ(strikes({{UDSP_RATE, 5}, {UDSP_SEED, 0}}, 1, 100),
+              strikes({{UDSP_RATE, 5}, {UDSP_SEED, 0}}, 2, 100));
+}
+
+} // namespace
