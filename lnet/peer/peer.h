@@ -23,7 +23,8 @@ struct lnet_peer_ni {
 	atomic_t breaks; /* rises when what was on its way there falls into doubt */
 	struct lnet_health health;
 	atomic_t messages[LNET_FATES][LNET_MSG_TYPES];
-	struct lnet_forward_credits *forward; /* routing's; NULL until it sends through us */
+	struct lnet_peer_routing *routing; /* routing's; NULL until it needs one */
+	struct lnet_gateway __rcu *gateway; /* routing's; set while a route names it */
 
 	spinlock_t lock; /* guards the rest */
 	struct lnet_gate gate; /* its limit is 0 until the first send */

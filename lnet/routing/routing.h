@@ -20,10 +20,12 @@ bool lnet_route_exists(struct lnet *lnet, u32 net);
 bool lnet_route_alive(struct lnet *lnet, u32 net);
 /*
  * The best live gateway towards @dst, as any one of its NIs, referenced; or an ERR_PTR(). Selection
- * then picks the NIs at both ends of the hop. A @dry_run leaves no trace.
+ * then picks the NIs at both ends of the hop. A @dry_run leaves no trace. Does not sleep.
  */
 struct lnet_peer_ni *lnet_route_choose(struct lnet_peer_ni *dst,
 				       const struct lnet_path_request *request, bool dry_run);
+/* Referenced NIs of other live gateways to the nets that @gateway serves. Does not sleep. */
+int lnet_route_alternatives(struct lnet_peer *gateway, struct lnet_peer_ni **out, int room);
 
 /* None of these sleeps. */
 bool lnet_routing_forwards(struct lnet *lnet);
@@ -34,9 +36,9 @@ bool lnet_routing_admit(struct lnet_msg *msg);
 size_t lnet_routing_pinged(struct lnet_ni *ni, const struct lnet_nid *source, void *extra,
 			   size_t room);
 void lnet_routing_health_changed(struct lnet_peer_ni *pni, int from, int to);
-/* A gateway's NIDs, flags or identity have changed. Under peers.lock. */
+/* A gateway's NIDs, flags or identity have changed, or a setting that routes depend on. */
 void lnet_routing_gateway_changed(struct lnet *lnet);
-/* Its last reference has gone: free pni->forward. */
+/* Its last reference has gone: free pni->routing. */
 void lnet_routing_peer_ni_freed(struct lnet_peer_ni *pni);
 /* An answer to a routed message to @dst has been due for @waited_ms. Called as that grows. */
 void lnet_routing_overdue(struct lnet_peer_ni *dst, unsigned int waited_ms);

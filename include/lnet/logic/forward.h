@@ -53,6 +53,12 @@ static inline bool lnet_pool_admits(uint32_t limit, uint32_t held, uint32_t shar
 	return (uint64_t)held + share + (transit ? limit / 4 : 0) < limit;
 }
 
+/* An expedited message may also have half of what that rule keeps free. */
+static inline bool lnet_pool_admits_expedited(uint32_t limit, uint32_t held, uint32_t share)
+{
+	return (uint64_t)held + share / 2 < limit;
+}
+
 enum lnet_mr_forwarding {
 	LNET_MR_OFF,
 	LNET_MR_PARTIAL,

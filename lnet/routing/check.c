@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Pinging gateways: regularly while their routes are up, and with backoff while any is down. */
+#include <linux/random.h>
+
+#include "lnet/peer/ping.h"
+#include "lnet/routing/state.h"
+
+#define SHARED_NETS_MAX 8
+
+static spinlock_t *lock_of(const struct lnet_gateway *gateway)
+{
+	return &gateway->pni->lnet->routing->routes.lock;
+}
+
+void lnet_gateway_check_soon(struct lnet_gateway *gateway, unsigned int delay_ms)
+{
+	struct delayed_work *work = &gateway->check_work;
+	unsigned long delay = msecs_to_jiffies(delay_ms);
+
+	lockdep_assert_held(lock_of(gateway));
+	if (gateway->removed)
+		return;
+	if (gateway->checking)
+		gateway->check_again |= !delay_ms;
+	else if (!queue_delayed_work(lnet_wq, work, delay) && timer_pending(&work->timer) &&
+		 time_before(jiffies + delay, READ_ONCE(work->timer.expires)))
+		mod_delayed_work(lnet_wq, work, delay);
+}
+
+static bool has_route_down(const struct lnet_gateway *gateway)
+{
+	const struct lnet_route *route;
+
+	list_for_each_entry(route, &gateway->routes, gateway_node)
+		if (route->state != LNET_ROUTE_UP)
+			return true;
+	return false;
+}
+
+void lnet_gateway_plan_check(struct lnet_gateway *gateway)
+{
+	s32 interval = lnet_setting(gateway->pni->lnet, alive_router_check_interval);
+	u32 delay_ms;
+
+	gateway->setbacks = has_route_down(gateway) ? max(gateway->setbacks, 1U) : 0;
+	delay_ms = lnet_gateway_check_delay(interval, gateway->setbacks, get_random_u32());
+	if (delay_ms)
+		lnet_gateway_check_soon(gateway, delay_ms);
+}
+
+static void check_done(void *context, int error, const struct lnet_ping_info *info)
+{
+	struct lnet_gateway *gateway = context;
+	bool again;
+
+	spin_lock_bh(lock_of(gateway));
+	/* A ping that was lost says nothing against a gateway that has spoken since. */
+	if (info || gateway->contact != LNET_CONTACT_MADE ||
+	    gateway->heard_at <= gateway->check_began)
+		lnet_gateway_apply(gateway, info);
+	gateway->checking = false;
+	again = gateway->check_again && gateway->contact == LNET_CONTACT_MADE;
+	if (again)
+		lnet_gateway_check_soon(gateway, 0);
+	lnet_gateway_plan_check(gateway);
+	if (gateway->setbacks && !again)
+		gateway->setbacks++;
+	spin_unlock_bh(lock_of(gateway));
+	lnet_gateway_put(gateway);
+}
+
+/* The gateway may be new or have rebooted, and then does not know our other NIDs. */
+static void introduction_done(void *context, int error, const struct lnet_ping_info *info)
+{
+	struct lnet_gateway *gateway = context;
+
+	if (info && !READ_ONCE(gateway->removed))
+		lnet_discover_soon(gateway->pni, true);
+	check_done(context, error, info);
+}
+
+static void ignore_answer(void *context, int error, const struct lnet_ping_info *info)
+{
+}
+
+/* The gateway's healthiest NID on each net that we share with it. */
+static unsigned int shared_nids(struct lnet_peer_ni *named, struct lnet_nid *nids)
+{
+	const struct lnet_peer_ni *best[SHARED_NETS_MAX];
+	const struct lnet_peer_nis *nis;
+	const struct lnet_peer *peer;
+	unsigned int count = 0, i, j;
+
+	rcu_read_lock();
+	peer = lnet_peer_of(named);
+	nis = peer ? lnet_peer_nis(peer) : NULL;
+	for (i = 0; nis && i < nis->count; i++) {
+		const struct lnet_peer_ni *pni = nis->ni[i];
+		u32 net = lnet_nid_net(&pni->nid);
+
+		if (!lnet_ni_first_on_net(named->lnet, net))
+			continue;
+		for (j = 0; j < count && lnet_nid_net(&nids[j]) != net; j++)
+			;
+		if (j == SHARED_NETS_MAX)
+			continue;
+		if (j == count)
+			count++;
+		else if (lnet_health_value(&pni->health) <= lnet_health_value(&best[j]->health))
+			continue;
+		best[j] = pni;
+		nids[j] = pni->nid;
+	}
+	rcu_read_unlock();
+	return count;
+}
+
+/* A router withdraws its NIs from a net on which nobody pings it. */
+static void ping_on_each_net(struct lnet_gateway *gateway, unsigned int timeout_ms)
+{
+	struct lnet_ping_spec spec = { .timeout_ms = timeout_ms, .strict_target = true };
+	struct lnet_nid nids[SHARED_NETS_MAX];
+	unsigned int count = shared_nids(gateway->pni, nids), i;
+
+	for (i = 0; count > 1 && i < count; i++) {
+		spec.target = nids[i];
+		lnet_ping_start(gateway->pni->lnet, &spec, ignore_answer, NULL);
+	}
+}
+
+void lnet_gateway_check_work(struct work_struct *work)
+{
+	struct lnet_gateway *gateway = container_of(work, struct lnet_gateway, check_work.work);
+	struct lnet *lnet = gateway->pni->lnet;
+	struct lnet_ping_spec spec = {
+		.target = gateway->pni->nid,
+		.timeout_ms = clamp(lnet_setting(lnet, router_ping_timeout), 1U, 3600U) * 1000,
+		.learn = true,
+	};
+	bool introduce;
+	int error;
+
+	spin_lock_bh(lock_of(gateway));
+	if (gateway->checking || gateway->removed) {
+		spin_unlock_bh(lock_of(gateway));
+		return;
+	}
+	gateway->checking = true;
+	gateway->check_again = false;
+	gateway->check_began = lnet_now();
+	introduce = gateway->contact != LNET_CONTACT_MADE;
+	spec.probe = gateway->contact > LNET_CONTACT_MADE;
+	refcount_inc(&gateway->ref);
+	spin_unlock_bh(lock_of(gateway));
+
+	ping_on_each_net(gateway, spec.timeout_ms);
+	error = lnet_ping_start(lnet, &spec, introduce ? introduction_done : check_done, gateway);
+	if (error)
+		check_done(gateway, error, NULL);
+}

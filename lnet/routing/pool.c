@@ -1,0 +1,388 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A message takes a credit of its sender's, then a buffer. While it waits for either, its whole
+ * connection is paused, so neither wait may last long on account of one slow destination.
+ */
+#include <linux/mm.h>
+
+#include "lnet/routing/forward.h"
+#include "lnet/routing/state.h"
+
+#define WATCH_MS 50
+/* A message that has been here this long counts only against its destination. */
+#define CREDIT_LEASE_MS 100
+/* What would wait for a destination that has taken nothing for this long is dropped. */
+#define STUCK_MS 5000
+
+static struct lnet_pools *pools_of(const struct lnet_msg *msg)
+{
+	return &msg->lnet->routing->pools;
+}
+
+static struct lnet_share *share_of(const struct lnet_forward *forward)
+{
+	return &forward->to->share[forward->pool];
+}
+
+static void watch(struct lnet_pools *pools)
+{
+	queue_delayed_work(lnet_wq, &pools->watch_work, msecs_to_jiffies(WATCH_MS));
+}
+
+static int pool_credits(const struct lnet_pool *pool)
+{
+	return pool->buffers - pool->held - pool->queued;
+}
+
+static bool has_room(const struct lnet_pool *pool, const struct lnet_msg *msg)
+{
+	if (msg->class == LNET_EXPEDITED && lnet_pool_admits_expedited(pool->limit, pool->held,
+								       share_of(msg->forward)->held))
+		return true;
+	return lnet_pool_admits(pool->limit, pool->held, share_of(msg->forward)->held,
+				msg->forward->transit);
+}
+
+static bool is_stuck(const struct lnet_pool *pool, const struct lnet_share *share, u64 now)
+{
+	return now > (share->held ? share->moved_at : pool->moved_at) + STUCK_MS;
+}
+
+static void admit(struct lnet_pool *pool, struct lnet_forward *forward, u64 now)
+{
+	struct lnet_share *share = share_of(forward);
+
+	pool->held++;
+	pool->moved_at = now;
+	if (!share->held++)
+		share->moved_at = now;
+	forward->stage = LNET_FORWARD_ADMITTED;
+}
+
+/* @msg has just been given a credit. False if it must now wait for a buffer. */
+static bool seek_buffer(struct lnet_pools *pools, struct lnet_msg *msg)
+{
+	struct lnet_forward *forward = msg->forward;
+	struct lnet_pool *pool = &pools->pool[forward->pool];
+	struct lnet_share *share = share_of(forward);
+	bool expedited = msg->class == LNET_EXPEDITED;
+	u64 now = lnet_now();
+
+	forward->since = now;
+	list_add_tail(&forward->credit_node, &forward->from->sender.holders);
+
+	if (!pools->stopped && (expedited || list_empty(&share->waiting)) && has_room(pool, msg)) {
+		admit(pool, forward, now);
+	} else if (pools->stopped || is_stuck(pool, share, now)) {
+		forward->stage = LNET_FORWARD_REFUSED;
+	} else {
+		if (list_empty(&share->waiting))
+			list_add_tail(&share->blocked_node, &pool->blocked);
+		list_add_tail(&msg->queue, expedited ? share->waiting.next : &share->waiting);
+		pool->queued++;
+		forward->stage = LNET_FORWARD_AWAITS_BUFFER;
+		watch(pools);
+	}
+	pool->min_credits = min(pool->min_credits, pool_credits(pool));
+	return forward->stage != LNET_FORWARD_AWAITS_BUFFER;
+}
+
+static void end_buffer_wait(struct lnet_pool *pool, struct lnet_msg *msg, struct list_head *settled)
+{
+	struct lnet_share *share = share_of(msg->forward);
+
+	list_move_tail(&msg->queue, settled);
+	pool->queued--;
+	msg->forward->stage = LNET_FORWARD_REFUSED;
+	if (list_empty(&share->waiting))
+		list_del(&share->blocked_node);
+}
+
+/* Gives free buffers to the destinations in turn. */
+static void serve(struct lnet_pool *pool, struct list_head *settled)
+{
+	LIST_HEAD(passed_over);
+
+	while (!list_empty(&pool->blocked) && pool->held < pool->limit) {
+		struct lnet_share *share =
+			list_first_entry(&pool->blocked, struct lnet_share, blocked_node);
+		struct lnet_msg *msg = list_first_entry(&share->waiting, struct lnet_msg, queue);
+
+		if (!has_room(pool, msg)) {
+			list_move_tail(&share->blocked_node, &passed_over);
+			continue;
+		}
+		list_move_tail(&share->blocked_node, &pool->blocked);
+		end_buffer_wait(pool, msg, settled);
+		admit(pool, msg->forward, lnet_now());
+	}
+	list_splice(&passed_over, &pool->blocked);
+}
+
+static void return_credit(struct lnet_pools *pools, struct lnet_forward *forward,
+			  struct list_head *settled)
+{
+	struct lnet_sender *sender = &forward->from->sender;
+	struct lnet_msg *msg, *next;
+	LIST_HEAD(granted);
+
+	lockdep_assert_held(&pools->lock);
+	if (list_empty(&forward->credit_node))
+		return;
+	list_del_init(&forward->credit_node);
+	lnet_gate_leave(&sender->credits, &granted);
+	if (!sender->credits.queued)
+		list_del_init(&sender->stalled_node);
+	list_for_each_entry_safe(msg, next, &granted, queue) {
+		list_del(&msg->queue);
+		if (seek_buffer(pools, msg))
+			list_add_tail(&msg->queue, settled);
+	}
+}
+
+static int buffer_credits(const struct lnet_ni *ni)
+{
+	const struct lnet_tunables *tunables = &ni->iface.tunables;
+
+	if (tunables->peer_buffer_credits > 0)
+		return tunables->peer_buffer_credits;
+	return min_t(u32, lnet_setting(ni->lnet, peer_buffer_credits), INT_MAX / 2) ?:
+		       tunables->peer_credits;
+}
+
+bool lnet_pools_enter(struct lnet_msg *msg)
+{
+	struct lnet_sender *sender = &msg->forward->from->sender;
+	struct lnet_pools *pools = pools_of(msg);
+	bool decided = false;
+
+	spin_lock(&pools->lock);
+	if (!sender->credits.limit)
+		lnet_gate_init(&sender->credits, buffer_credits(msg->path.ni));
+	if (pools->stopped) {
+		msg->forward->stage = LNET_FORWARD_REFUSED;
+		decided = true;
+	} else if (lnet_gate_enter(&sender->credits, msg)) {
+		decided = seek_buffer(pools, msg);
+	} else {
+		msg->forward->stage = LNET_FORWARD_AWAITS_CREDIT;
+		if (list_empty(&sender->stalled_node))
+			list_add_tail(&sender->stalled_node, &pools->stalled);
+		watch(pools);
+	}
+	spin_unlock(&pools->lock);
+	return decided;
+}
+
+void lnet_pools_withdraw(struct lnet_msg *msg, struct list_head *settled)
+{
+	struct lnet_pools *pools = pools_of(msg);
+	struct lnet_forward *forward;
+
+	spin_lock(&pools->lock);
+	forward = msg->forward;
+	if (forward && forward->stage == LNET_FORWARD_AWAITS_BUFFER) {
+		end_buffer_wait(&pools->pool[forward->pool], msg, settled);
+	} else if (forward && forward->stage == LNET_FORWARD_AWAITS_CREDIT) {
+		struct lnet_sender *sender = &forward->from->sender;
+
+		lnet_gate_withdraw(&sender->credits, msg);
+		if (!sender->credits.queued)
+			list_del_init(&sender->stalled_node);
+		forward->stage = LNET_FORWARD_REFUSED;
+		list_add_tail(&msg->queue, settled);
+	}
+	spin_unlock(&pools->lock);
+}
+
+void lnet_pools_return_credit(struct lnet_msg *msg, struct list_head *settled)
+{
+	struct lnet_pools *pools = pools_of(msg);
+
+	spin_lock(&pools->lock);
+	return_credit(pools, msg->forward, settled);
+	spin_unlock(&pools->lock);
+}
+
+void lnet_pools_leave(struct lnet_msg *msg, struct list_head *settled)
+{
+	struct lnet_forward *forward = msg->forward;
+	struct lnet_pools *pools = pools_of(msg);
+	struct lnet_pool *pool = &pools->pool[forward->pool];
+	struct lnet_share *share = share_of(forward);
+
+	spin_lock(&pools->lock);
+	if (forward->stage == LNET_FORWARD_ADMITTED) {
+		pool->held--;
+		share->held--;
+		share->moved_at = lnet_now();
+		pool->moved_at = share->moved_at;
+		serve(pool, settled);
+	}
+	return_credit(pools, forward, settled);
+	msg->forward = NULL;
+	spin_unlock(&pools->lock);
+}
+
+static void end_leases(struct lnet_pools *pools, struct lnet_sender *sender, u64 now,
+		       struct list_head *settled)
+{
+	while (sender->credits.queued && !list_empty(&sender->holders)) {
+		struct lnet_forward *oldest =
+			list_first_entry(&sender->holders, struct lnet_forward, credit_node);
+
+		if (!pools->stopped && now < oldest->since + CREDIT_LEASE_MS)
+			break;
+		return_credit(pools, oldest, settled);
+	}
+}
+
+static void refuse_stuck(struct lnet_pools *pools, struct lnet_pool *pool, u64 now,
+			 struct list_head *settled)
+{
+	struct lnet_share *share, *next_share;
+	struct lnet_msg *msg, *next;
+
+	list_for_each_entry_safe(share, next_share, &pool->blocked, blocked_node)
+		if (pools->stopped || is_stuck(pool, share, now))
+			list_for_each_entry_safe(msg, next, &share->waiting, queue)
+				end_buffer_wait(pool, msg, settled);
+}
+
+static void watch_waiters(struct work_struct *work)
+{
+	struct lnet_routing *routing =
+		container_of(work, struct lnet_routing, pools.watch_work.work);
+	struct lnet_pools *pools = &routing->pools;
+	struct lnet_sender *sender, *next;
+	u64 now = lnet_now();
+	LIST_HEAD(settled);
+	bool waiting;
+	int kind;
+
+	spin_lock(&pools->lock);
+	list_for_each_entry_safe(sender, next, &pools->stalled, stalled_node)
+		end_leases(pools, sender, now, &settled);
+	waiting = !list_empty(&pools->stalled);
+	for (kind = 0; kind < LNET_POOLS; kind++) {
+		refuse_stuck(pools, &pools->pool[kind], now, &settled);
+		waiting |= pools->pool[kind].queued != 0;
+	}
+	if (waiting)
+		watch(pools);
+	spin_unlock(&pools->lock);
+	lnet_forward_settle(routing->lnet, &settled);
+}
+
+static void resize(struct lnet_pool *pool, enum lnet_pool_kind kind, u32 count)
+{
+	/* A header costs a message's memory, which is less than a small buffer. */
+	u32 size = max(lnet_pool_buffer_size(kind), LNET_SMALL_BUFFER);
+	u64 affordable = div_u64((u64)totalram_pages() * (PAGE_SIZE / 4), size);
+
+	pool->buffers = count ?: lnet_pool_default(kind);
+	pool->limit = clamp_t(u64, affordable, 1, pool->buffers);
+	pool->min_credits = pool_credits(pool);
+}
+
+int lnet_router_set_buffers(struct lnet *lnet, enum lnet_pool_kind kind, u32 count,
+			    struct netlink_ext_ack *extack)
+{
+	struct lnet_pools *pools = &lnet->routing->pools;
+	LIST_HEAD(settled);
+
+	if (count > LNET_POOL_BUFFERS_MAX) {
+		NL_SET_ERR_MSG(extack, "A pool has at most 16777216 buffers");
+		return -ENOMEM;
+	}
+	spin_lock(&pools->lock);
+	resize(&pools->pool[kind], kind, count);
+	serve(&pools->pool[kind], &settled);
+	spin_unlock(&pools->lock);
+	lnet_forward_settle(lnet, &settled);
+	return 0;
+}
+
+void lnet_router_read(struct lnet *lnet, struct lnet_router_info *info)
+{
+	struct lnet_routing *routing = lnet->routing;
+	int kind;
+
+	info->state = READ_ONCE(routing->router.state);
+	spin_lock(&routing->pools.lock);
+	for (kind = 0; kind < LNET_POOLS; kind++) {
+		const struct lnet_pool *pool = &routing->pools.pool[kind];
+
+		info->pool[kind].buffers = pool->buffers;
+		info->pool[kind].credits = pool_credits(pool);
+		info->pool[kind].min_credits = pool->min_credits;
+		info->pool[kind].bytes = (u64)pool->held * lnet_pool_buffer_size(kind);
+	}
+	spin_unlock(&routing->pools.lock);
+	info->pool[LNET_POOL_LARGE].bytes = atomic_long_read(&routing->buffers.large_bytes);
+}
+
+void lnet_router_credits(struct lnet_peer_ni *pni, int *credits, int *min_credits)
+{
+	/* Pairs with the cmpxchg() in lnet_peer_routing(). */
+	const struct lnet_peer_routing *state = smp_load_acquire(&pni->routing);
+	const struct lnet_ni *ni;
+
+	if (state && READ_ONCE(state->sender.credits.limit)) {
+		*credits = lnet_gate_credits(&state->sender.credits);
+		*min_credits = READ_ONCE(state->sender.credits.min_credits);
+		return;
+	}
+	rcu_read_lock();
+	ni = lnet_ni_first_on_net(pni->lnet, lnet_nid_net(&pni->nid));
+	*credits = ni ? buffer_credits(ni) : 0;
+	*min_credits = *credits;
+	rcu_read_unlock();
+}
+
+bool lnet_pools_idle(struct lnet_pools *pools)
+{
+	bool idle = true;
+	int kind;
+
+	spin_lock(&pools->lock);
+	for (kind = 0; kind < LNET_POOLS; kind++)
+		idle &= !pools->pool[kind].held;
+	spin_unlock(&pools->lock);
+	return idle;
+}
+
+void lnet_pools_init_peer(struct lnet_peer_routing *state)
+{
+	int kind;
+
+	INIT_LIST_HEAD(&state->sender.holders);
+	INIT_LIST_HEAD(&state->sender.stalled_node);
+	for (kind = 0; kind < LNET_POOLS; kind++)
+		INIT_LIST_HEAD(&state->share[kind].waiting);
+}
+
+void lnet_pools_init(struct lnet *lnet)
+{
+	struct lnet_pools *pools = &lnet->routing->pools;
+	int kind;
+
+	spin_lock_init(&pools->lock);
+	INIT_LIST_HEAD(&pools->stalled);
+	INIT_DELAYED_WORK(&pools->watch_work, watch_waiters);
+	for (kind = 0; kind < LNET_POOLS; kind++) {
+		INIT_LIST_HEAD(&pools->pool[kind].blocked);
+		resize(&pools->pool[kind], kind, 0);
+	}
+}
+
+void lnet_pools_stop(struct lnet *lnet)
+{
+	struct lnet_pools *pools = &lnet->routing->pools;
+
+	spin_lock(&pools->lock);
+	pools->stopped = true;
+	spin_unlock(&pools->lock);
+	cancel_delayed_work_sync(&pools->watch_work);
+	watch_waiters(&pools->watch_work.work);
+}

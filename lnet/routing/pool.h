@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Who may have a router's buffers: credits for each sender, and a share for each destination. */
+#ifndef LNET_ROUTING_POOL_H
+#define LNET_ROUTING_POOL_H
+
+#include <linux/workqueue.h>
+#include <lnet/logic/forward.h>
+
+#include "lnet/msg/gate.h"
+
+struct lnet;
+struct lnet_peer_routing;
+
+struct lnet_pool {
+	u32 buffers; /* as configured */
+	u32 limit; /* the same, or what memory allows */
+	u32 held, queued;
+	int min_credits;
+	u64 moved_at; /* when a buffer was last taken or returned */
+	struct list_head blocked; /* shares with waiters, in turn */
+};
+
+struct lnet_pools {
+	spinlock_t lock; /* guards the pools, and every sender and share */
+	struct lnet_pool pool[LNET_POOLS];
+	struct list_head stalled; /* senders that may have waiters */
+	bool stopped;
+	struct delayed_work watch_work; /* runs while anything waits */
+};
+
+struct lnet_sender {
+	struct lnet_gate credits; /* its limit is 0 until its first message */
+	struct list_head holders; /* the oldest first */
+	struct list_head stalled_node;
+};
+
+/* What one destination has of one pool. */
+struct lnet_share {
+	u32 held;
+	u64 moved_at;
+	struct list_head waiting; /* by msg->queue */
+	struct list_head blocked_node;
+};
+
+void lnet_pools_init(struct lnet *lnet);
+/* Refuses whatever waits, now or later. */
+void lnet_pools_stop(struct lnet *lnet);
+bool lnet_pools_idle(struct lnet_pools *pools);
+void lnet_pools_init_peer(struct lnet_peer_routing *state);
+
+/* False if @msg has to wait; otherwise its stage is the verdict. */
+bool lnet_pools_enter(struct lnet_msg *msg);
+
+/* Each of these adds to @settled the messages whose wait it has ended, for lnet_forward_settle(). */
+void lnet_pools_withdraw(struct lnet_msg *msg, struct list_head *settled);
+void lnet_pools_return_credit(struct lnet_msg *msg, struct list_head *settled);
+/* Returns all that it holds, and clears msg->forward. */
+void lnet_pools_leave(struct lnet_msg *msg, struct list_head *settled);
+
+#endif

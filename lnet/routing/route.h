@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Routes, their gateways, and the nets that they lead to. All are freed after a grace period. */
+#ifndef LNET_ROUTING_ROUTE_H
+#define LNET_ROUTING_ROUTE_H
+
+#include <linux/wait.h>
+
+#include "lnet/peer/peer.h"
+#include "lnet/routing/config.h"
+
+struct lnet_routes {
+	/* Guards all that is not marked otherwise. Membership changes under lnet->mutex too. */
+	spinlock_t lock;
+	struct xarray nets; /* struct lnet_remote_net; RCU, written under lnet->mutex */
+	struct xarray by_age; /* struct lnet_route; under lnet->mutex */
+	u32 next_id, count; /* likewise */
+	struct list_head gateways;
+	unsigned int unchecked; /* gateways whose first check has not ended */
+	wait_queue_head_t checked;
+	struct work_struct review_work;
+};
+
+/* The NID by which routes name a gateway. A peer has one of these for each such NID. */
+struct lnet_gateway {
+	refcount_t ref; /* one for its routes, one for each ping */
+	struct lnet_peer_ni *pni;
+	struct list_head node;
+	struct list_head routes;
+	struct xarray by_net; /* the same; RCU, written under lnet->mutex */
+	u8 contact; /* enum lnet_contact; may be read without the lock */
+	int health;
+	u64 heard_at, check_began;
+	unsigned int setbacks;
+	bool checked, checking, check_again, removed;
+	struct delayed_work check_work;
+	struct rcu_head rcu;
+};
+
+struct lnet_route {
+	struct lnet_remote_net *net;
+	struct lnet_gateway *gateway;
+	struct list_head net_node, gateway_node;
+	u32 id;
+	int hops;
+	u32 priority;
+	struct lnet_route_report report;
+	u8 state; /* enum lnet_route_state; may be read without the lock */
+	u64 since;
+	struct rcu_head rcu;
+};
+
+struct lnet_remote_net {
+	u32 net;
+	struct list_head routes;
+	unsigned int usable; /* may be read without the lock */
+	struct hlist_head tiers; /* RCU */
+	unsigned int nr_tiers;
+	struct rcu_head rcu;
+};
+
+static inline bool lnet_route_is_usable(const struct lnet_route *route)
+{
+	return route->state <= LNET_ROUTE_DISCONNECTED;
+}
+
+void lnet_routes_init(struct lnet_routes *routes);
+void lnet_routes_clear(struct lnet *lnet);
+/* Under RCU: the route to @net through the peer that has @pni, dead or alive. */
+struct lnet_route *lnet_route_through(const struct lnet_peer_ni *pni, u32 net);
+
+/* Under lnet->mutex. The first gives the gateway of @pni, made if need be; or NULL. */
+struct lnet_gateway *lnet_gateway_obtain(struct lnet_peer_ni *pni);
+void lnet_gateway_remove_if_unused(struct lnet_gateway *gateway);
+void lnet_gateway_put(struct lnet_gateway *gateway);
+void lnet_gateways_review(struct work_struct *work);
+/* Every gateway of the peer that has @pni is to be checked now. */
+void lnet_gateway_check_now(struct lnet_peer_ni *pni);
+
+/* The rest are called under routes->lock. */
+
+/* Brings the stored state of one route, or of all through a gateway, up to date. */
+void lnet_route_review(struct lnet_route *route);
+void lnet_gateway_review(struct lnet_gateway *gateway);
+/* The gateway's own word, or if @info is NULL its silence. */
+void lnet_gateway_apply(struct lnet_gateway *gateway, const struct lnet_ping_info *info);
+
+void lnet_gateway_check_work(struct work_struct *work);
+void lnet_gateway_check_soon(struct lnet_gateway *gateway, unsigned int delay_ms);
+/* Sets the time of the next check by how its routes stand. */
+void lnet_gateway_plan_check(struct lnet_gateway *gateway);
+
+void lnet_remote_net_forget_tiers(struct lnet_remote_net *net);
+
+#endif
