@@ -31,3 +31,9 @@ LNET_NL_COMMAND(stage)
 LNET_NL_COMMAND(commit)
 
 /* Routing */
+LNET_NL_COMMAND(route_add)
+LNET_NL_COMMAND(route_del)
+LNET_NL_COMMAND(route_set)
+LNET_NL_COMMAND(route_dump)
+LNET_NL_COMMAND(router_get)
+LNET_NL_COMMAND(router_set)

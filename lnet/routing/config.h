@@ -48,8 +48,7 @@ bool lnet_route_best(struct lnet *lnet, u32 net, struct lnet_route_info *info);
 /* Turning it off begins to drain. */
 void lnet_router_enable(struct lnet *lnet, bool enable);
 /* 0 is the default. */
-int lnet_router_set_buffers(struct lnet *lnet, enum lnet_pool_kind kind, u32 count,
-			    struct netlink_ext_ack *extack);
+void lnet_router_set_buffers(struct lnet *lnet, enum lnet_pool_kind kind, u32 count);
 
 struct lnet_router_info {
 	enum lnet_router_state state;

@@ -280,27 +280,21 @@ static void resize(struct lnet_pool *pool, enum lnet_pool_kind kind, u32 count)
 	u32 size = max(lnet_pool_buffer_size(kind), LNET_SMALL_BUFFER);
 	u64 affordable = div_u64((u64)totalram_pages() * (PAGE_SIZE / 4), size);
 
-	pool->buffers = count ?: lnet_pool_default(kind);
+	pool->buffers = min(count, LNET_POOL_BUFFERS_MAX) ?: lnet_pool_default(kind);
 	pool->limit = clamp_t(u64, affordable, 1, pool->buffers);
 	pool->min_credits = pool_credits(pool);
 }
 
-int lnet_router_set_buffers(struct lnet *lnet, enum lnet_pool_kind kind, u32 count,
-			    struct netlink_ext_ack *extack)
+void lnet_router_set_buffers(struct lnet *lnet, enum lnet_pool_kind kind, u32 count)
 {
 	struct lnet_pools *pools = &lnet->routing->pools;
 	LIST_HEAD(settled);
 
-	if (count > LNET_POOL_BUFFERS_MAX) {
-		NL_SET_ERR_MSG(extack, "A pool has at most 16777216 buffers");
-		return -ENOMEM;
-	}
 	spin_lock(&pools->lock);
 	resize(&pools->pool[kind], kind, count);
 	serve(&pools->pool[kind], &settled);
 	spin_unlock(&pools->lock);
 	lnet_forward_settle(lnet, &settled);
-	return 0;
 }
 
 void lnet_router_read(struct lnet *lnet, struct lnet_router_info *info)
