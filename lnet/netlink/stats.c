@@ -44,6 +44,21 @@ static const struct {
 	{ "recovery_pings", LNET_STAT_RECOVERY_PINGS, LNET_VALUE_VERBOSE },
 	{ "protocol_errors", LNET_STAT_PROTOCOL_ERRORS, LNET_VALUE_VERBOSE },
 	{ "limit_refusals", LNET_STAT_LIMIT_REFUSALS, LNET_VALUE_VERBOSE },
+	{ "missing_ack_inquiries", LNET_STAT_MISSING_ACK_INQUIRIES, LNET_VALUE_VERBOSE },
+	{ "missing_acks_charged", LNET_STAT_MISSING_ACKS_CHARGED, LNET_VALUE_VERBOSE },
+	{ "forwards_rescued", LNET_STAT_FORWARDS_RESCUED, LNET_VALUE_VERBOSE },
+	{ "forwards_balanced", LNET_STAT_FORWARDS_BALANCED, LNET_VALUE_VERBOSE },
+	{ "forwards_by_rule", LNET_STAT_FORWARDS_BY_RULE, LNET_VALUE_VERBOSE },
+	{ "discovery_holds", LNET_STAT_DISCOVERY_HOLDS, LNET_VALUE_VERBOSE },
+	{ "nacks_sent", LNET_STAT_NACKS_SENT, LNET_VALUE_VERBOSE },
+	{ "nacks_received", LNET_STAT_NACKS_RECEIVED, LNET_VALUE_VERBOSE },
+	{ "adverts_sent", LNET_STAT_ADVERTS_SENT, LNET_VALUE_VERBOSE },
+	{ "adverts_accepted", LNET_STAT_ADVERTS_ACCEPTED, LNET_VALUE_VERBOSE },
+	{ "adverts_repeated", LNET_STAT_ADVERTS_REPEATED, LNET_VALUE_VERBOSE },
+	{ "adverts_refused", LNET_STAT_ADVERTS_REFUSED, LNET_VALUE_VERBOSE },
+	{ "buffer_drops", LNET_STAT_BUFFER_DROPS, LNET_VALUE_VERBOSE },
+	{ "loop_drops", LNET_STAT_LOOP_DROPS, LNET_VALUE_VERBOSE },
+	{ "asymmetric_drops", LNET_STAT_ASYMMETRIC_DROPS, LNET_VALUE_VERBOSE },
 };
 
 static int get(struct lnet_nl_request *request)

@@ -64,7 +64,8 @@ void lnet_adverts_observe(struct lnet_peer_ni *pni)
 
 	spin_lock_bh(&adverts->lock);
 	down = lnet_health_value(&pni->health) < LNET_HEALTH_MAX;
-	if (has_room_for(adverts, subject) && lnet_advert_observe(&subject->record, down, lnet_now())) {
+	if (has_room_for(adverts, subject) &&
+	    lnet_advert_observe(&subject->record, down, lnet_now())) {
 		subject->owner_untold = down;
 		publish(adverts, subject, key);
 	}
@@ -197,8 +198,8 @@ size_t lnet_adverts_write_trailer(struct lnet *lnet, void *extra, size_t room)
 		return 0;
 	spin_lock_bh(&adverts->lock);
 	list_for_each_entry(subject, &adverts->subjects, node) {
-		if (!lnet_advert_from_record(&advert, &subject->record, &state_of(subject)->pni->nid,
-					     lnet_now()))
+		if (!lnet_advert_from_record(&advert, &subject->record,
+					     &state_of(subject)->pni->nid, lnet_now()))
 			continue;
 		size = lnet_advert_write(&advert, extra + used, room - used);
 		if (!size)

@@ -152,7 +152,7 @@ static struct lnet_tier *find_tier(struct lnet_remote_net *net, const struct wis
 
 	hlist_for_each_entry_rcu(tier, &net->tiers, node)
 		if (tier->rule_id == rule_id && tier->source_net == wish->source_net &&
- tier->strict_source == wish->strict_source)
+		    tier->strict_source == wish->strict_source)
 			return tier;
 	return NULL;
 }

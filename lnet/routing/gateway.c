@@ -3,6 +3,7 @@
 #include <linux/slab.h>
 
 #include "lnet/core/notice.h"
+#include "lnet/peer/ping.h"
 #include "lnet/routing/state.h"
 
 #define DOUBT_GAP_MS 1000

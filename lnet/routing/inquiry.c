@@ -104,7 +104,8 @@ static bool find_witness(const struct lnet_peer_ni *suspect, struct lnet_nid *ni
 		if (best)
 			lead = lnet_health_value(&pni->health) - lnet_health_value(&best->health);
 		if (!lead)
-			lead = READ_ONCE(pni->health.last_heard) - READ_ONCE(best->health.last_heard);
+			lead = READ_ONCE(pni->health.last_heard) -
+			       READ_ONCE(best->health.last_heard);
 		if (lead > 0)
 			best = pni;
 	}
@@ -128,7 +129,8 @@ void lnet_routing_overdue(struct lnet_peer_ni *dst, unsigned int waited_ms)
 	if (!find_witness(dst, &witness))
 		return;
 	state = lnet_peer_routing(dst, GFP_ATOMIC | __GFP_NOWARN);
-	if (!state || !lnet_errand_begin(state, LNET_ERRAND_INQUIRE, max(waited_ms / 2, (u32)GAP_MS)))
+	if (!state ||
+	    !lnet_errand_begin(state, LNET_ERRAND_INQUIRE, max(waited_ms / 2, (u32)GAP_MS)))
 		return;
 	inquiry = kzalloc(sizeof(*inquiry), GFP_ATOMIC | __GFP_NOWARN);
 	if (!inquiry) {

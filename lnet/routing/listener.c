@@ -120,7 +120,8 @@ static bool news_for(struct lnet_adverts *adverts, struct lnet_listener *listene
 			advert->more = true;
 			break;
 		}
-		found = lnet_advert_from_record(advert, &subject->record, &pni_of(subject)->nid, now);
+		found = lnet_advert_from_record(advert, &subject->record, &pni_of(subject)->nid,
+						now);
 	}
 	spin_unlock(&listener->interest_lock);
 	return found;
@@ -174,7 +175,8 @@ static bool next_for_owner(struct lnet_adverts *adverts, struct lnet_advert *adv
 
 void lnet_listeners_tell(struct work_struct *work)
 {
-	struct lnet_routing *routing = container_of(work, struct lnet_routing, adverts.tell_work.work);
+	struct lnet_routing *routing =
+		container_of(work, struct lnet_routing, adverts.tell_work.work);
 	struct lnet_adverts *adverts = &routing->adverts;
 	unsigned int sent = 0, visits;
 	struct lnet_advert advert;
@@ -185,7 +187,8 @@ void lnet_listeners_tell(struct work_struct *work)
 
 	spin_lock_bh(&adverts->lock);
 	visits = min_t(unsigned int, adverts->nr_listeners, VISITS_PER_TICK);
-	while (visits-- && sent < LNET_ADVERT_BURST && adverts->nr_to_visit && adverts->nr_listeners) {
+	while (visits-- && sent < LNET_ADVERT_BURST && adverts->nr_to_visit &&
+	       adverts->nr_listeners) {
 		if (!visit_next(adverts, &advert, &target))
 			continue;
 		spin_unlock_bh(&adverts->lock);
@@ -195,7 +198,8 @@ void lnet_listeners_tell(struct work_struct *work)
 	}
 	if (!adverts->stopped &&
 	    (sent == LNET_ADVERT_BURST || (adverts->nr_to_visit && adverts->nr_listeners)))
-		queue_delayed_work(lnet_wq, &adverts->tell_work, msecs_to_jiffies(LNET_ADVERT_TICK_MS));
+		queue_delayed_work(lnet_wq, &adverts->tell_work,
+				   msecs_to_jiffies(LNET_ADVERT_TICK_MS));
 	spin_unlock_bh(&adverts->lock);
 }
 

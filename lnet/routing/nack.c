@@ -30,7 +30,8 @@ void lnet_nack_send(struct lnet_msg *msg, const struct lnet_nid *dst, const stru
 		return;
 	/* A REPLY bears its receiver's tag, which says nothing of its sender. */
 	tagged = lnet_tag_decode(&tag, &failed->handle);
-	if (!(tagged && failed->type != LNET_MSG_REPLY) && !originator_listens(lnet, &failed->src.nid))
+	if (!(tagged && failed->type != LNET_MSG_REPLY) &&
+	    !originator_listens(lnet, &failed->src.nid))
 		return;
 	if (msg->in_doubt && !(tagged && (tag.flags & LNET_TAG_RELIABLE)))
 		memset(&nack.handle, 0xff, sizeof(nack.handle));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/timekeeping.h>
+#include <linux/ktime.h>
 #include <uapi/lnet/routing.h>
 
 #include "lnet/netlink/netlink.h"
@@ -14,7 +14,8 @@ static const struct nla_policy route_policy[] = {
 
 static int read_name(struct lnet_nl_request *request, struct lnet_route_spec *spec)
 {
-	if (lnet_nl_lacks(request, LNET_A_ROUTE_NET) || lnet_nl_lacks(request, LNET_A_ROUTE_GATEWAY))
+	if (lnet_nl_lacks(request, LNET_A_ROUTE_NET) ||
+	    lnet_nl_lacks(request, LNET_A_ROUTE_GATEWAY))
 		return -EINVAL;
 	spec->net = nla_get_u32(request->attrs[LNET_A_ROUTE_NET]);
 	spec->gateway = *lnet_nla_nid(request->attrs[LNET_A_ROUTE_GATEWAY]);
@@ -115,7 +116,8 @@ static int put_pool(struct sk_buff *skb, const struct lnet_router_info *info,
 	struct nlattr *nest = nla_nest_start(skb, LNET_A_ROUTER_TINY + kind);
 
 	if (!nest || nla_put_u32(skb, LNET_A_POOL_BUFFERS, info->pool[kind].buffers) ||
-	    nla_put_u32(skb, LNET_A_POOL_PAGES, DIV_ROUND_UP(lnet_pool_buffer_size(kind), PAGE_SIZE)) ||
+	    nla_put_u32(skb, LNET_A_POOL_PAGES,
+			DIV_ROUND_UP(lnet_pool_buffer_size(kind), PAGE_SIZE)) ||
 	    nla_put_s32(skb, LNET_A_POOL_CREDITS, info->pool[kind].credits) ||
 	    nla_put_s32(skb, LNET_A_POOL_MIN_CREDITS, info->pool[kind].min_credits) ||
 	    nla_put_u64_64bit(skb, LNET_A_POOL_BYTES, info->pool[kind].bytes, LNET_A_POOL_PAD))

@@ -36,8 +36,8 @@ static int pool_credits(const struct lnet_pool *pool)
 
 static bool has_room(const struct lnet_pool *pool, const struct lnet_msg *msg)
 {
-	if (msg->class == LNET_EXPEDITED && lnet_pool_admits_expedited(pool->limit, pool->held,
-								       share_of(msg->forward)->held))
+	if (msg->class == LNET_EXPEDITED &&
+	    lnet_pool_admits_expedited(pool->limit, pool->held, share_of(msg->forward)->held))
 		return true;
 	return lnet_pool_admits(pool->limit, pool->held, share_of(msg->forward)->held,
 				msg->forward->transit);
@@ -358,6 +358,11 @@ void lnet_pools_init_peer(struct lnet_peer_routing *state)
 
 void lnet_pools_init(struct lnet *lnet)
 {
+	const u32 counts[LNET_POOLS] = {
+		lnet_setting(lnet, tiny_router_buffers),
+		lnet_setting(lnet, small_router_buffers),
+		lnet_setting(lnet, large_router_buffers),
+	};
 	struct lnet_pools *pools = &lnet->routing->pools;
 	int kind;
 
@@ -366,7 +371,7 @@ void lnet_pools_init(struct lnet *lnet)
 	INIT_DELAYED_WORK(&pools->watch_work, watch_waiters);
 	for (kind = 0; kind < LNET_POOLS; kind++) {
 		INIT_LIST_HEAD(&pools->pool[kind].blocked);
-		resize(&pools->pool[kind], kind, 0);
+		resize(&pools->pool[kind], kind, counts[kind]);
 	}
 }
 

@@ -25,7 +25,12 @@ struct lnet_routing {
 };
 
 /* Pings that routing has under way to one NI. */
-enum lnet_errand { LNET_ERRAND_DISCOVER, LNET_ERRAND_PROBE, LNET_ERRAND_INQUIRE, LNET_ERRANDS };
+enum lnet_errand {
+	LNET_ERRAND_DISCOVER,
+	LNET_ERRAND_PROBE,
+	LNET_ERRAND_INQUIRE,
+	LNET_ERRANDS
+};
 
 /* Made when first needed, and lasts as long as its peer NI. */
 struct lnet_peer_routing {

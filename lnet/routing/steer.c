@@ -44,7 +44,8 @@ static enum lnet_rails ask(struct lnet *lnet, const struct lnet_nid *nid)
 	struct lnet_peer_routing *state;
 	struct lnet_peer_ni *pni;
 
-	if (lnet_setting(lnet, discovery_disabled) || !lnet_nid_is_valid(nid) || lnet_nid_is_lo(nid))
+	if (lnet_setting(lnet, discovery_disabled) || !lnet_nid_is_valid(nid) ||
+	    lnet_nid_is_lo(nid))
 		return rails;
 	pni = lnet_peer_ni_learn(lnet, nid);
 	if (IS_ERR(pni))

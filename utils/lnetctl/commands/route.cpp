@@ -129,7 +129,10 @@ const Commands commands{
      .run = add,
      .summary = "Add routes to a remote net",
      .errors = {"add", "route"},
-     .options = {net, gateways, hop, priority,
+     .options = {net,
+                 gateways,
+                 hop,
+                 priority,
                  {"health_sensitivity", 's', "N", "accepted for old scripts; no effect"}},
      .example = "--net o2ib --gateway 10.0.0.[1-4]@tcp"},
     {.name = "route del",
@@ -152,7 +155,8 @@ const Commands commands{
                  {"gateway", 'g', "NID", "only those through this gateway"},
                  hop,
                  priority,
-                 {"verbose", 'v', "[N]", "with each one's state, and why and since when it is down"}},
+                 {"verbose", 'v', "[N]",
+                  "with each one's state, and why and since when it is down"}},
      .example = "--net o2ib -v"},
 };
 

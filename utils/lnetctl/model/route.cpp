@@ -10,7 +10,9 @@ namespace {
 
 Request naming(uint8_t command, const Route &route)
 {
-    return Request(command).u32(LNET_A_ROUTE_NET, route.net).nid(LNET_A_ROUTE_GATEWAY, route.gateway);
+    return Request(command)
+        .u32(LNET_A_ROUTE_NET, route.net)
+        .nid(LNET_A_ROUTE_GATEWAY, route.gateway);
 }
 
 Request ranking(uint8_t command, const Route &route)
