@@ -66,7 +66,7 @@ struct udsp_entry *udsp_entry_decode(const struct udsp_kind *kind, struct nlattr
 		int error = attr ? decode_pattern(&entry->rule.pattern[field], attr, extack) : 0;
 
 		if (error) {
-			udsp_entry_put(entry);
+			udsp_entry_free(entry);
 			return ERR_PTR(error);
 		}
 	}

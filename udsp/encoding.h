@@ -10,7 +10,7 @@
 
 extern const struct nla_policy udsp_rule_policy[LNET_A_RULE_ACTION + 1];
 
-/* From attributes that the policy has passed. Put the result, unless it is an ERR_PTR(). */
+/* From attributes that the policy has passed. Free the result, unless it is an ERR_PTR(). */
 struct udsp_entry *udsp_entry_decode(const struct udsp_kind *kind, struct nlattr **attrs,
 				     struct netlink_ext_ack *extack);
 /* With its counters. Non-zero if it does not fit. */

@@ -15,14 +15,11 @@ struct udsp_entry *udsp_entry_alloc(const struct udsp_kind *kind)
 		kfree(entry);
 		return NULL;
 	}
-	refcount_set(&entry->ref, 1);
 	return entry;
 }
 
-void udsp_entry_put(struct udsp_entry *entry)
+void udsp_entry_free(struct udsp_entry *entry)
 {
-	if (!refcount_dec_and_test(&entry->ref))
-		return;
 	for (int field = 0; field < UDSP_FIELDS; field++)
 		kfree(entry->rule.pattern[field]);
 	free_percpu(entry->counters);
@@ -53,21 +50,11 @@ static struct udsp_list *list_alloc(struct udsp_store *store, u32 room)
 
 static void list_append(struct udsp_list *list, const struct udsp_rule *const *rules, u32 count)
 {
-	for (u32 i = 0; i < count; i++) {
-		refcount_inc(&udsp_entry_of(rules[i])->ref);
-		list->rule[list->rules.count++] = rules[i];
-	}
+	memcpy(list->rule + list->rules.count, rules, count * sizeof(*rules));
+	list->rules.count += count;
 }
 
-static void list_free(struct rcu_head *rcu)
-{
-	struct udsp_list *list = container_of(rcu, struct udsp_list, rcu);
-
-	for (u32 i = 0; i < list->rules.count; i++)
-		udsp_entry_put(udsp_entry_of(list->rule[i]));
-	kvfree(list);
-}
-
+/* The caller frees the old list. */
 static void publish(struct udsp_store *store, struct udsp_list *list)
 {
 	struct udsp_list *old = udsp_store_list(store);
@@ -76,13 +63,18 @@ static void publish(struct udsp_store *store, struct udsp_list *list)
 	rcu_assign_pointer(store->list, list);
 	if (store->kind->set_active && !old->rules.count != !list->rules.count)
 		store->kind->set_active(list->rules.count);
-	call_rcu(&old->rcu, list_free);
+}
+
+static void free_retired(struct rcu_head *rcu)
+{
+	udsp_entry_free(container_of(rcu, struct udsp_entry, rcu));
 }
 
 static void retire(struct udsp_store *store, const struct udsp_rule *rule)
 {
 	if (store->kind->retire)
 		store->kind->retire(store, udsp_entry_of(rule));
+	call_rcu(&udsp_entry_of(rule)->rcu, free_retired);
 }
 
 /* Replaces the @removed rules at @index, one at most, with @rule unless that is NULL. */
@@ -96,9 +88,10 @@ static int splice(struct udsp_store *store, u32 index, bool removed, const struc
 	list_append(list, old->rule, index);
 	list_append(list, &rule, !!rule);
 	list_append(list, old->rule + index + removed, old->rules.count - index - removed);
+	publish(store, list);
 	if (removed)
 		retire(store, old->rule[index]);
-	publish(store, list);
+	kvfree_rcu(old, rcu);
 	return 0;
 }
 
@@ -147,20 +140,25 @@ int udsp_store_delete_like(struct udsp_store *store, const struct udsp_rule *mod
 {
 	struct udsp_list *old = udsp_store_list(store);
 	struct udsp_list *list = list_alloc(store, old->rules.count);
-	int deleted = 0;
+	u32 kept = 0;
+	int deleted;
 
 	lockdep_assert_held(store->mutex);
 	if (!list)
 		return -ENOMEM;
 	for (u32 i = 0; i < old->rules.count; i++) {
-		if (udsp_rule_has_patterns_of(old->rule[i], model)) {
-			retire(store, old->rule[i]);
-			deleted++;
-		} else {
+		if (!udsp_rule_has_patterns_of(old->rule[i], model))
 			list_append(list, &old->rule[i], 1);
-		}
 	}
 	publish(store, list);
+	for (u32 i = 0; i < old->rules.count; i++) {
+		if (kept < list->rules.count && list->rule[kept] == old->rule[i])
+			kept++;
+		else
+			retire(store, old->rule[i]);
+	}
+	deleted = old->rules.count - kept;
+	kvfree_rcu(old, rcu);
 	return deleted;
 }
 
@@ -195,5 +193,7 @@ void udsp_store_destroy(struct udsp_store *store)
 		return;
 	if (list->rules.count && store->kind->set_active)
 		store->kind->set_active(false);
-	call_rcu(&list->rcu, list_free);
+	for (u32 i = 0; i < list->rules.count; i++)
+		udsp_entry_free(udsp_entry_of(list->rule[i]));
+	kvfree(list);
 }

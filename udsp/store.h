@@ -7,7 +7,6 @@
 #include <linux/netlink.h>
 #include <linux/percpu.h>
 #include <linux/rcupdate.h>
-#include <linux/refcount.h>
 #include <lnet/logic/header.h>
 #include <udsp/rule.h>
 
@@ -23,11 +22,11 @@ struct udsp_counters {
 	u64 value[UDSP_COUNTERS];
 };
 
-/* A stored rule. It lasts a grace period longer than the last list that has it. */
+/* A stored rule. It is freed a grace period after it leaves the list. */
 struct udsp_entry {
 	struct udsp_rule rule; /* owns its patterns */
 	u64 id; /* not 0, and never reused in its store */
-	refcount_t ref;
+	struct rcu_head rcu;
 	struct udsp_counters __percpu *counters;
 	u64 state[]; /* its kind's; starts as zeroes */
 };
@@ -87,10 +86,10 @@ void udsp_store_destroy(struct udsp_store *store);
 
 /* With no patterns, and not yet in a store; or NULL. */
 struct udsp_entry *udsp_entry_alloc(const struct udsp_kind *kind);
-void udsp_entry_put(struct udsp_entry *entry);
+void udsp_entry_free(struct udsp_entry *entry);
 void udsp_entry_read_counters(const struct udsp_entry *entry, struct udsp_counters *total);
 
-/* Before rule @index, or last if there is none such. The store takes its own reference. */
+/* Before rule @index, or last if there is none such. On success the store owns @entry. */
 int udsp_store_add(struct udsp_store *store, struct udsp_entry *entry, u32 index,
 		   struct netlink_ext_ack *extack);
 /* -ENOENT if there is no such rule. */

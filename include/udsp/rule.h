@@ -5,7 +5,7 @@
 
 #include <udsp/pattern.h>
 
-#define UDSP_RULES_MAX 4096
+#define UDSP_RULES_MAX 2048
 #define UDSP_ARGUMENTS 8
 #define UDSP_PORTALS_TEXT_SIZE 192
 

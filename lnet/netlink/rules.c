@@ -35,7 +35,8 @@ static int rule_add(struct lnet_nl_request *request)
 	if (IS_ERR(entry))
 		return PTR_ERR(entry);
 	error = udsp_store_add(store, entry, index ? nla_get_u32(index) : U32_MAX, request->extack);
-	udsp_entry_put(entry);
+	if (error)
+		udsp_entry_free(entry);
 	return error;
 }
 
@@ -72,7 +73,7 @@ static int rule_del(struct lnet_nl_request *request)
 	if (IS_ERR(model))
 		return PTR_ERR(model);
 	error = delete_like(request, store, &model->rule);
-	udsp_entry_put(model);
+	udsp_entry_free(model);
 	return error;
 }
 
