@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "conn.h"
+
+#include "path.h"
+
+struct o2ib_conn *o2ib_conn_alloc(struct o2ib_path *path, const struct o2ib_terms *terms)
+{
+	struct o2ib_device *device = path->port->device;
+	struct o2ib_conn *conn = kzalloc(sizeof(*conn), GFP_NOIO | __GFP_NOWARN);
+
+	if (!conn)
+		return NULL;
+	conn->path = path;
+	conn->ib = device->ib;
+	conn->lkey = device->pd->local_dma_lkey;
+	conn->terms = *terms;
+	conn->started = jiffies;
+	conn->not_before = conn->started;
+	conn->heard_at = conn->started;
+	for (int stage = 0; stage < O2IB_STAGES; stage++)
+		INIT_LIST_HEAD(&conn->ops[stage]);
+	return conn;
+}
+
+void o2ib_conn_fail(struct o2ib_conn *conn, enum o2ib_fault fault)
+{
+	if (cmpxchg(&conn->fault, O2IB_FAULT_NONE, fault) == O2IB_FAULT_NONE)
+		o2ib_path_ask(conn->path, O2IB_ASK_CLOSE);
+}
+
+static void on_qp_event(struct ib_event *event, void *context)
+{
+	struct o2ib_conn *conn = context;
+
+	switch (event->event) {
+	case IB_EVENT_COMM_EST:
+		rdma_notify(conn->id, event->event);
+		break;
+	case IB_EVENT_QP_FATAL:
+		o2ib_conn_fail(conn, O2IB_FAULT_LOCAL);
+		break;
+	case IB_EVENT_QP_REQ_ERR:
+	case IB_EVENT_QP_ACCESS_ERR:
+		o2ib_conn_fail(conn, O2IB_FAULT_REMOTE);
+		break;
+	default:
+		break;
+	}
+}
+
+/* Each queue has one entry for draining it, and a flush completes even unsignalled requests. */
+static unsigned int completions(const struct o2ib_conn *conn)
+{
+	return conn->sendq.nr_slots + conn->recvq.count + 1;
+}
+
+int o2ib_conn_make_queues(struct o2ib_conn *conn)
+{
+	struct ib_qp_init_attr attr = {
+		.event_handler = on_qp_event,
+		.qp_context = conn,
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+		.qp_type = IB_QPT_RC,
+	};
+	struct ib_cq *cq;
+	int err;
+
+	if (conn->id->device != conn->ib)
+		return -ENODEV;
+	err = o2ib_sendq_init(conn) ?: o2ib_recvq_init(conn);
+	if (err)
+		return err;
+	cq = ib_cq_pool_get(conn->ib, completions(conn), -1, IB_POLL_SOFTIRQ);
+	if (IS_ERR(cq))
+		return PTR_ERR(cq);
+	conn->cq = cq;
+
+	attr.send_cq = cq;
+	attr.recv_cq = cq;
+	attr.cap.max_send_wr = conn->sendq.nr_slots;
+	attr.cap.max_send_sge = conn->sendq.max_sges;
+	attr.cap.max_recv_wr = conn->recvq.count + 1;
+	attr.cap.max_recv_sge = 1;
+	err = rdma_create_qp(conn->id, conn->path->port->device->pd, &attr);
+	if (err)
+		return err;
+	conn->qp = conn->id->qp;
+	o2ib_recvq_post(conn);
+	return 0;
+}
+
+void o2ib_conn_shut(struct o2ib_conn *conn)
+{
+	if (conn->qp) {
+		if (conn->state >= O2IB_CONN_ACCEPTED)
+			rdma_disconnect(conn->id);
+		ib_drain_qp(conn->qp);
+		/* Not while the connection manager is using it to deliver an event. */
+		rdma_lock_handler(conn->id);
+		rdma_destroy_qp(conn->id);
+		rdma_unlock_handler(conn->id);
+	}
+	if (conn->cq)
+		ib_cq_pool_put(conn->cq, completions(conn));
+	if (conn->id)
+		rdma_destroy_id(conn->id);
+	conn->qp = NULL;
+	conn->cq = NULL;
+	conn->id = NULL;
+}
+
+void o2ib_conn_free(struct o2ib_conn *conn)
+{
+	o2ib_recvq_destroy(conn);
+	o2ib_sendq_destroy(conn);
+	kfree(conn);
+}

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "path.h"
+
+#include <linux/rhashtable.h>
+
+#include "work.h"
+
+static struct workqueue_struct *workqueue;
+
+static const struct rhashtable_params table_params = {
+	.head_offset = offsetof(struct o2ib_path, hash),
+	.key_offset = offsetof(struct o2ib_path, nid4),
+	.key_len = sizeof(u64),
+	.automatic_shrinking = true,
+};
+
+int o2ib_paths_init(void)
+{
+	workqueue = alloc_workqueue("o2iblnd", WQ_MEM_RECLAIM, 0);
+	return workqueue ? 0 : -ENOMEM;
+}
+
+void o2ib_paths_exit(void)
+{
+	destroy_workqueue(workqueue);
+}
+
+int o2ib_path_table_init(struct rhashtable *table)
+{
+	return rhashtable_init(table, &table_params);
+}
+
+void o2ib_path_kick(struct o2ib_path *path)
+{
+	queue_work(workqueue, &path->work);
+}
+
+void o2ib_path_kick_if_live(struct o2ib_path *path)
+{
+	lockdep_assert_held(&path->port->lock);
+	if (!refcount_inc_not_zero(&path->ref))
+		return;
+	o2ib_path_kick(path);
+	o2ib_path_put(path);
+}
+
+static void on_timer(struct timer_list *timer)
+{
+	o2ib_path_ask(container_of(timer, struct o2ib_path, timer), O2IB_ASK_TICK);
+}
+
+/* Nobody is left to wake it, and the work of a dead path does nothing. */
+static void free_path(struct work_struct *work)
+{
+	struct o2ib_path *path = container_of(work, struct o2ib_path, free_work);
+	struct o2ib_port *port = path->port;
+
+	del_timer_sync(&path->timer);
+	cancel_work_sync(&path->work);
+	spin_lock(&port->lock);
+	list_del(&path->node);
+	if (list_empty(&port->paths))
+		wake_up(&port->emptied);
+	spin_unlock(&port->lock);
+	kfree_rcu(path, rcu);
+}
+
+void o2ib_path_put(struct o2ib_path *path)
+{
+	if (refcount_dec_and_test(&path->ref))
+		queue_work(workqueue, &path->free_work);
+}
+
+struct o2ib_path *o2ib_path_find(struct o2ib_port *port, u64 nid4)
+{
+	struct o2ib_path *path;
+
+	rcu_read_lock();
+	path = rhashtable_lookup(&port->table, &nid4, table_params);
+	if (path && !refcount_inc_not_zero(&path->ref))
+		path = NULL;
+	rcu_read_unlock();
+	return path;
+}
+
+static struct o2ib_path *alloc_path(struct o2ib_port *port, u64 nid4)
+{
+	struct o2ib_path *path = kzalloc(sizeof(*path), GFP_NOIO | __GFP_NOWARN);
+
+	if (!path)
+		return NULL;
+	path->nid4 = nid4;
+	path->port = port;
+	lnet_nid_from_nid4(&path->hop.nid, nid4);
+	path->hop.pid = LNET_PID_LUSTRE;
+	refcount_set(&path->ref, 2);
+	INIT_WORK(&path->work, o2ib_path_work);
+	INIT_WORK(&path->free_work, free_path);
+	timer_setup(&path->timer, on_timer, 0);
+	spin_lock_init(&path->inbox_lock);
+	INIT_LIST_HEAD(&path->inbox);
+	INIT_LIST_HEAD(&path->callers);
+	mutex_init(&path->lock);
+	INIT_LIST_HEAD(&path->opening);
+	INIT_LIST_HEAD(&path->conns);
+	for (int i = 0; i < O2IB_CLASSES; i++)
+		INIT_LIST_HEAD(&path->queue[i]);
+	INIT_LIST_HEAD(&path->finished);
+	INIT_LIST_HEAD(&path->orphans);
+	o2ib_spares_init(&path->spares, &port->device->pool);
+	o2ib_echoes_init(&path->echoes);
+	path->started_at = jiffies;
+	return path;
+}
+
+struct o2ib_path *o2ib_path_find_or_make(struct o2ib_port *port, u64 nid4)
+{
+	struct o2ib_path *path;
+	int err;
+
+	do {
+		path = o2ib_path_find(port, nid4);
+		if (likely(path))
+			return path;
+		path = alloc_path(port, nid4);
+		if (!path)
+			return ERR_PTR(-ENOMEM);
+		spin_lock(&port->lock);
+		err = port->open ? rhashtable_lookup_insert_fast(&port->table, &path->hash,
+								 table_params) :
+				   -ENETDOWN;
+		if (!err)
+			list_add(&path->node, &port->paths);
+		spin_unlock(&port->lock);
+		if (!err)
+			return path;
+		kfree(path);
+	} while (err == -EEXIST);
+	return ERR_PTR(err);
+}
+
+bool o2ib_path_retire(struct o2ib_path *path)
+{
+	lockdep_assert_held(&path->lock);
+	spin_lock(&path->inbox_lock);
+	if (list_empty(&path->inbox) && list_empty(&path->callers)) {
+		path->dead = true;
+		rhashtable_remove_fast(&path->port->table, &path->hash, table_params);
+	}
+	spin_unlock(&path->inbox_lock);
+	if (!path->dead)
+		return false;
+	o2ib_echoes_cancel(&path->echoes);
+	o2ib_spares_return(&path->spares);
+	o2ib_path_put(path);
+	return true;
+}

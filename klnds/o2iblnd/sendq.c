@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "sendq.h"
+
+#include "path.h"
+
+#define SLOTS_MIN 128U
+#define SLOTS_PER_CREDIT 8U
+/* Bounds what an expedited message can find ahead of it. */
+#define WINDOW_PER_CREDIT SZ_256K
+
+static void on_completion(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct o2ib_slot *slot = container_of(wc->wr_cqe, struct o2ib_slot, cqe);
+	struct o2ib_conn *conn = wc->qp->qp_context;
+	struct o2ib_sendq *queue = &conn->sendq;
+
+	if (unlikely(wc->status != IB_WC_SUCCESS)) {
+		o2ib_conn_fail(conn, o2ib_fault_of_completion(wc->status));
+		return;
+	}
+	if (!slot->local)
+		o2ib_conn_heard(conn);
+	if (slot->timed)
+		queue->timed_completion = jiffies;
+	smp_store_release(&queue->completed, slot->number + 1);
+	/* Pairs with o2ib_sendq_want(): one of us sees the other's store. */
+	smp_mb();
+	if (READ_ONCE(queue->wanted))
+		o2ib_path_kick(conn->path);
+}
+
+void o2ib_sendq_want(struct o2ib_conn *conn, bool wanted)
+{
+	struct o2ib_sendq *queue = &conn->sendq;
+
+	WRITE_ONCE(queue->wanted, wanted);
+	if (!wanted)
+		return;
+	/* Pairs with on_completion(). */
+	smp_mb();
+	if (READ_ONCE(queue->completed) != queue->retired)
+		o2ib_path_kick(conn->path);
+}
+
+int o2ib_sendq_init(struct o2ib_conn *conn)
+{
+	const struct ib_device_attr *limits = &conn->ib->attrs;
+	struct o2ib_sendq *queue = &conn->sendq;
+	u32 depth = conn->terms.depth;
+	u32 sends = o2ib_option(conn->path->port->iface, O2IB_OPT_CONCURRENT_SENDS);
+
+	queue->nr_slots = rounddown_pow_of_two(
+		min_t(u32, max(SLOTS_MIN, SLOTS_PER_CREDIT * depth), limits->max_qp_wr));
+	queue->nr_buffers = min(sends, 2 * depth) + O2IB_NOOPS_MAX;
+	queue->max_sges = min(O2IB_SGES_MAX, limits->max_send_sge);
+	queue->window = WINDOW_PER_CREDIT * depth;
+	queue->slots = kvcalloc(queue->nr_slots, sizeof(*queue->slots), GFP_KERNEL);
+	queue->buffers = kcalloc(queue->nr_buffers, sizeof(*queue->buffers), GFP_KERNEL);
+	if (!queue->slots || !queue->buffers)
+		return -ENOMEM;
+	for (u32 i = 0; i < queue->nr_buffers; i++)
+		if (o2ib_buffer_alloc(&queue->buffers[i], conn->ib, DMA_TO_DEVICE))
+			return -ENOMEM;
+	return 0;
+}
+
+void o2ib_sendq_destroy(struct o2ib_conn *conn)
+{
+	struct o2ib_sendq *queue = &conn->sendq;
+
+	for (u32 i = 0; queue->buffers && i < queue->nr_buffers; i++)
+		o2ib_buffer_free(&queue->buffers[i], conn->ib, DMA_TO_DEVICE);
+	kfree(queue->buffers);
+	kvfree(queue->slots);
+}
+
+static struct o2ib_slot *slot_of(struct o2ib_sendq *queue, u32 number)
+{
+	return &queue->slots[number & (queue->nr_slots - 1)];
+}
+
+void o2ib_sendq_post(struct o2ib_conn *conn)
+{
+	struct o2ib_sendq *queue = &conn->sendq;
+	int err;
+
+	if (!queue->nr_staged)
+		return;
+	/* The credits that these messages return must have their buffers. */
+	o2ib_recvq_post(conn);
+	queue->staged[queue->nr_staged - 1].wr.send_flags |= IB_SEND_SIGNALED;
+	queue->nr_staged = 0;
+	queue->unsignalled = 0;
+	err = ib_post_send(conn->qp, &queue->staged[0].wr, NULL);
+	if (unlikely(err))
+		o2ib_conn_fail(conn, O2IB_FAULT_LOCAL);
+}
+
+struct ib_sge *o2ib_sendq_sges(struct o2ib_conn *conn)
+{
+	struct o2ib_sendq *queue = &conn->sendq;
+
+	if (queue->nr_staged == O2IB_CHAIN_MAX)
+		o2ib_sendq_post(conn);
+	return queue->sges[queue->nr_staged];
+}
+
+static union o2ib_request *stage(struct o2ib_conn *conn, enum ib_wr_opcode opcode, bool signal)
+{
+	struct ib_sge *sges = o2ib_sendq_sges(conn);
+	struct o2ib_sendq *queue = &conn->sendq;
+	union o2ib_request *request = &queue->staged[queue->nr_staged];
+	struct o2ib_slot *slot = slot_of(queue, queue->next);
+
+	lockdep_assert_held(&conn->path->lock);
+	*slot = (struct o2ib_slot){ .cqe.done = on_completion,
+				    .number = queue->next,
+				    .local = opcode == IB_WR_REG_MR || opcode == IB_WR_LOCAL_INV };
+	if (o2ib_sendq_is_empty(queue)) {
+		queue->asked_at = jiffies;
+		queue->moved_at = queue->asked_at;
+		slot->timed = signal && !slot->local;
+	}
+	queue->next++;
+	request->wr = (struct ib_send_wr){ .wr_cqe = &slot->cqe,
+					   .sg_list = sges,
+					   .opcode = opcode,
+					   .send_flags = signal ? IB_SEND_SIGNALED : 0 };
+	if (queue->nr_staged++)
+		request[-1].wr.next = &request->wr;
+	if (signal)
+		queue->unsignalled = 0;
+	return request;
+}
+
+void *o2ib_sendq_buffer(struct o2ib_conn *conn)
+{
+	struct o2ib_sendq *queue = &conn->sendq;
+	struct o2ib_buffer *buffer = &queue->buffers[queue->next_buffer];
+
+	if (!queue->filling)
+		ib_dma_sync_single_for_cpu(conn->ib, buffer->dma, O2IB_MESSAGE_MAX, DMA_TO_DEVICE);
+	queue->filling = true;
+	return buffer->data;
+}
+
+u32 o2ib_sendq_send(struct o2ib_conn *conn, struct o2ib_message *message)
+{
+	struct o2ib_sendq *queue = &conn->sendq;
+	struct o2ib_buffer *buffer = &queue->buffers[queue->next_buffer];
+	struct ib_send_wr *wr = &stage(conn, IB_WR_SEND, true)->wr;
+	u32 size;
+
+	message->credits = o2ib_credits_spend(&conn->credits, message->type);
+	size = o2ib_encode(message, o2ib_sendq_buffer(conn), &conn->terms.ends);
+	ib_dma_sync_single_for_device(conn->ib, buffer->dma, size, DMA_TO_DEVICE);
+	wr->sg_list[0] = (struct ib_sge){ buffer->dma, size, conn->lkey };
+	wr->num_sge = 1;
+
+	slot_of(queue, queue->next - 1)->type = message->type;
+	queue->filling = false;
+	queue->busy_buffers++;
+	if (++queue->next_buffer == queue->nr_buffers)
+		queue->next_buffer = 0;
+	conn->sent_at = jiffies;
+	return queue->next - 1;
+}
+
+void o2ib_sendq_register(struct o2ib_conn *conn, const struct o2ib_region *region)
+{
+	struct ib_reg_wr *reg = &stage(conn, IB_WR_REG_MR, false)->reg;
+
+	reg->mr = region->mr;
+	reg->key = region->sink.key;
+	reg->access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE;
+}
+
+u32 o2ib_sendq_invalidate(struct o2ib_conn *conn, const struct o2ib_region *region)
+{
+	stage(conn, IB_WR_LOCAL_INV, true)->wr.ex.invalidate_rkey = region->sink.key;
+	return conn->sendq.next - 1;
+}
+
+void o2ib_sendq_write(struct o2ib_conn *conn, u32 nr_sges, u32 length, u64 address, u32 key)
+{
+	struct o2ib_sendq *queue = &conn->sendq;
+	struct ib_rdma_wr *write;
+
+	queue->unsignalled += length;
+	write = &stage(conn, IB_WR_RDMA_WRITE, !length || queue->unsignalled > O2IB_WRITE_MAX / 2)
+			 ->write;
+	write->wr.num_sge = nr_sges;
+	write->remote_addr = address;
+	write->rkey = key;
+	slot_of(queue, queue->next - 1)->written = length;
+	queue->written += length;
+}
+
+/* A write of no bytes needs no key, and a receiver that missed a packet answers it with a NAK. */
+void o2ib_sendq_knock(struct o2ib_conn *conn)
+{
+	if (o2ib_sendq_room(&conn->sendq) > conn->sendq.nr_slots / 8)
+		o2ib_sendq_write(conn, 0, 0, 0, 0);
+}
+
+void o2ib_sendq_retire(struct o2ib_conn *conn)
+{
+	struct o2ib_sendq *queue = &conn->sendq;
+	/* Pairs with on_completion(). */
+	u32 completed = smp_load_acquire(&queue->completed);
+
+	lockdep_assert_held(&conn->path->lock);
+	if (queue->retired == completed)
+		return;
+	for (; queue->retired != completed; queue->retired++) {
+		const struct o2ib_slot *slot = slot_of(queue, queue->retired);
+
+		queue->written -= slot->written;
+		queue->busy_buffers -= !!slot->type;
+		if (slot->type == O2IB_NOOP)
+			o2ib_credits_noop_done(&conn->credits);
+		if (slot->timed)
+			o2ib_path_timed(conn->path, queue->timed_completion - queue->asked_at);
+	}
+	queue->moved_at = jiffies;
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a path does when it is woken, and the calls by which the core gives it work. */
+#ifndef O2IB_WORK_H
+#define O2IB_WORK_H
+
+#include <linux/workqueue.h>
+#include <lnet/driver.h>
+
+void o2ib_path_work(struct work_struct *work);
+
+enum lnet_tx_status o2ib_send(struct lnet_xfer *xfer);
+void o2ib_rx_resume(struct lnet_xfer *xfer);
+void o2ib_probe(struct lnet_iface *iface, const struct lnet_nid *hop);
+void o2ib_reset(struct lnet_iface *iface, const struct lnet_nid *hop);
+
+#endif
