@@ -20,11 +20,12 @@ COMPLAINT = re.compile(
     r"|blocked for more than|detected stall|unregister_netdevice: waiting|Call Trace:")
 
 # norandmaps lets QEMU reuse its translations from one process to the next. The watchdogs are
-# slowed because a busy build machine can hold a virtual CPU still for many seconds.
+# slowed because a busy build machine can hold a virtual CPU still for many seconds. ACPI's
+# interrupt routing takes a debug kernel half a minute a device, and they all use MSI.
 KERNEL_ARGUMENTS = """console=ttyS0 loglevel=5 panic=-1 oops=panic no_timer_check tsc=reliable
     mitigations=off norandmaps nokaslr net.ifnames=0 dummy.numdummies=0 cryptomgr.notests
     watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=120 rcupdate.rcu_expedited=1
-    log_buf_len=1M""".split()
+    log_buf_len=1M acpi=noirq pty.legacy_count=0""".split()
 
 # Drivers first: each holds the core.
 LNET_MODULES = """lab_leak lnet_kunit lnet_traffic lnet_selftest ko2iblnd ksocklnd lnet
