@@ -32,6 +32,7 @@ static void open_conn(struct socklnd_path *path, struct socklnd_conn *conn,
 	socklnd_conn_adopt(conn, greeting);
 	spin_lock(&path->lock);
 	socklnd_link_opened(&path->link, conn->type, &greeting->hello, dialled, now);
+	lnet_backoff_clear(&path->backoff);
 	list_add_tail(&conn->node, &path->conns);
 	if (conn->type == SOCKLND_BULK_OUT)
 		list_add_tail(&conn->bulk_node, &path->bulk_out);

@@ -49,14 +49,15 @@ void socklnd_path_end(struct socklnd_path *path, enum socklnd_ending ending, int
 	spin_unlock(&path->lock);
 }
 
-static void back_off(struct socklnd_path *path, enum socklnd_ending ending, u64 now)
+static void back_off(struct socklnd_path *path, enum socklnd_ending ending)
 {
 	lockdep_assert_held(&path->lock);
 	if (ending != SOCKLND_END_UNREACHABLE && ending != SOCKLND_END_SILENT)
 		return;
-	path->backing_off_silent = ending == SOCKLND_END_SILENT;
-	socklnd_link_back_off(&path->link, READ_ONCE(socklnd_params.min_reconnectms),
-			      READ_ONCE(socklnd_params.max_reconnectms), now);
+	lnet_backoff_extend(&path->backoff, READ_ONCE(socklnd_params.min_reconnectms),
+			    READ_ONCE(socklnd_params.max_reconnectms), -EHOSTUNREACH,
+			    ending == SOCKLND_END_SILENT ? LNET_FAIL_ABANDONED :
+							   LNET_FAIL_REMOTE_ERROR);
 }
 
 /* Senders keep off the connections from the moment the path is ending. */
@@ -87,7 +88,7 @@ static void close_path(struct socklnd_path *path)
 	INIT_LIST_HEAD(&path->bulk_out);
 	path->control = NULL;
 	socklnd_link_closed(&path->link, now);
-	back_off(path, ending, now);
+	back_off(path, ending);
 	if (ending != SOCKLND_END_STOP)
 		WRITE_ONCE(path->ending, SOCKLND_NOT_ENDING);
 	spin_unlock(&path->lock);
@@ -106,11 +107,12 @@ static void close_path(struct socklnd_path *path)
 /* Until then, another failure doubles the backoff. */
 static u64 forget_at_ms(const struct socklnd_path *path)
 {
-	const struct socklnd_link *link = &path->link;
+	long left = path->backoff.until - jiffies +
+		    msecs_to_jiffies(READ_ONCE(socklnd_params.max_reconnectms));
 
-	if (link->backoff_ms)
-		return link->backoff_until_ms + READ_ONCE(socklnd_params.max_reconnectms);
-	return link->redial_ms;
+	if (path->backoff.interval_ms && left > 0)
+		return socklnd_now_ms() + jiffies64_to_msecs(left);
+	return path->link.redial_ms;
 }
 
 /* Returns when to run again, or 0 if the path has no reason to exist. */
@@ -128,9 +130,10 @@ static u64 run(struct socklnd_path *path)
 
 	socklnd_connect_run(path);
 	wake_ms = socklnd_monitor_run(path);
-	if (!wake_ms && forget_at_ms(path) > socklnd_now_ms())
-		return forget_at_ms(path);
-	return wake_ms;
+	if (wake_ms)
+		return wake_ms;
+	wake_ms = forget_at_ms(path);
+	return wake_ms > socklnd_now_ms() ? wake_ms : 0;
 }
 
 static void path_work(struct work_struct *work)

@@ -6,6 +6,8 @@
 #ifndef SOCKLND_PATH_H
 #define SOCKLND_PATH_H
 
+#include <lnet/liveness.h>
+
 #include "iface.h"
 #include "logic/link.h"
 #include "logic/silence.h"
@@ -38,7 +40,6 @@ struct socklnd_path {
 	bool dead;
 	bool watched; /* the timer is on its short tick */
 	bool expects_bulk;
-	bool backing_off_silent;
 	int error;
 	enum lnet_failure failure;
 	struct socklnd_conn *control;
@@ -51,6 +52,7 @@ struct socklnd_path {
 	/* The work item changes these under the lock, and so may read them without it. */
 	struct list_head conns;
 	struct socklnd_link link;
+	struct lnet_backoff backoff;
 
 	/* The work item's own. */
 	struct list_head greetings;

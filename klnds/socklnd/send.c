@@ -94,17 +94,11 @@ static bool should_write_now(struct socklnd_conn *conn, struct lnet_xfer *xfer)
 /* Keeps it for a connection that is yet to be made, or fails it. */
 static enum lnet_tx_status hold(struct socklnd_path *path, struct lnet_xfer *xfer)
 {
-	bool backing_off = socklnd_now_ms() < path->link.backoff_until_ms &&
-			   !(xfer->flags & LNET_XFER_PROBE);
-
 	if (path->ending == SOCKLND_END_STOP) {
 		lnet_xfer_fail(xfer, -ESHUTDOWN, LNET_FAIL_LOCAL_ABORTED, false);
-	} else if (backing_off || (path->id.pid & LNET_PID_USER_FLAG)) {
-		lnet_xfer_fail(xfer, -EHOSTUNREACH,
-			       path->backing_off_silent ? LNET_FAIL_ABANDONED :
-							  LNET_FAIL_REMOTE_ERROR,
-			       false);
-	} else {
+	} else if (path->id.pid & LNET_PID_USER_FLAG) {
+		lnet_xfer_fail(xfer, -EHOSTUNREACH, LNET_FAIL_REMOTE_ERROR, false);
+	} else if (!lnet_backoff_refuses(&path->backoff, xfer)) {
 		if (list_empty(&path->waiting))
 			socklnd_path_kick(path);
 		list_add_tail(&socklnd_tx_of(xfer)->node, &path->waiting);

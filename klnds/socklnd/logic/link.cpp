@@ -110,8 +110,6 @@ void socklnd_link_opened(socklnd_link *link, socklnd_type type, const socklnd_he
 {
     link->peer_incarnation = hello->incarnation;
     link->version = hello->version;
-    link->backoff_ms = 0;
-    link->backoff_until_ms = 0;
     link->open[type]++;
     if (dialled)
         link->dialled_ms[type] = now_ms;
@@ -146,22 +144,12 @@ void socklnd_link_closed(socklnd_link *link, uint64_t now_ms)
 {
     socklnd_link next = {};
 
-    next.backoff_ms = link->backoff_ms;
-    next.backoff_until_ms = link->backoff_until_ms;
     // A peer that greets and hangs up must not be redialled in a tight loop.
     if (is_connected(*link) && (!link->up_ms || is_recent(link->up_ms, patience_ms, now_ms))) {
         next.short_lives = link->short_lives;
         next.redial_ms = now_ms + pause_ms(next.short_lives);
     }
     *link = next;
-}
-
-void socklnd_link_back_off(socklnd_link *link, uint32_t min_ms, uint32_t max_ms, uint64_t now_ms)
-{
-    const uint64_t doubled = lesser<uint64_t>(uint64_t{2} * link->backoff_ms, max_ms);
-
-    link->backoff_ms = doubled > min_ms ? doubled : min_ms;
-    link->backoff_until_ms = now_ms + link->backoff_ms;
 }
 
 unsigned int socklnd_conns_for_speed(uint32_t mbit_per_s)

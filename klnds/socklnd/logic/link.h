@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Which connections a path should have: when to dial, whom to admit, and when to back off.
+ * Which connections a path should have: when to dial, and whom to admit.
  * Times are milliseconds on a clock that does not start at 0. A zeroed link is a new one.
  */
 #ifndef SOCKLND_LOGIC_LINK_H
@@ -15,9 +15,7 @@ struct socklnd_link {
 	uint64_t attempt_ms; /* since when the control connection has been sought, or 0 */
 	uint64_t up_ms; /* when it opened */
 	uint64_t redial_ms; /* no dial before this, though messages may wait for one */
-	uint64_t backoff_until_ms; /* messages fail at once before this */
 	uint64_t dialled_ms[SOCKLND_TYPES]; /* when a dial last succeeded */
-	uint32_t backoff_ms;
 	uint32_t version;
 	uint16_t open[SOCKLND_TYPES];
 	uint8_t refusals[SOCKLND_TYPES];
@@ -25,7 +23,7 @@ struct socklnd_link {
 	uint8_t short_lives;
 	bool leading; /* we dialled the control connection, so the others are ours to dial */
 };
-static_assert(sizeof(struct socklnd_link) == 104, "one layout for C and C++");
+static_assert(sizeof(struct socklnd_link) == 88, "one layout for C and C++");
 
 struct socklnd_demand {
 	uint16_t dialling[SOCKLND_TYPES];
@@ -69,8 +67,6 @@ void socklnd_link_refused(struct socklnd_link *link, enum socklnd_type type, uin
 /* True if the path cannot do without the connection. */
 bool socklnd_link_dial_failed(struct socklnd_link *link, enum socklnd_type type);
 void socklnd_link_closed(struct socklnd_link *link, uint64_t now_ms);
-void socklnd_link_back_off(struct socklnd_link *link, uint32_t min_ms, uint32_t max_ms,
-			   uint64_t now_ms);
 
 /* The default for a link of this speed; 0 is unknown. */
 unsigned int socklnd_conns_for_speed(uint32_t mbit_per_s);

@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What the tests of ksocklnd share."""
+
+from pathlib import Path
+
+PEER = str(Path(__file__).with_name("socklnd_peer.py"))
+ESTABLISHED = "01"
+
+
+def counters(node):
+    """The driver's counters on the node's first NI."""
+    return node.local_nis(3)[node.nid]["lnd statistics"]
+
+
+def connections(node):
+    """The two ends of each of the node's established TCP connections."""
+    rows = [row.split() for table in ("tcp", "tcp6")
+            for row in node.read(f"/proc/net/{table}").splitlines()[1:]]
+    return {(row[1], row[2]) for row in rows if row[3] == ESTABLISHED}
+
+
+def start_script(name, stranger, node):
+    return stranger.start(["/usr/bin/python3", "-BES", PEER, name, stranger.rails[0].address,
+                           node.rails[0].address])

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <gtest/gtest.h>
+
+#include "klnds/socklnd/logic/silence.h"
+
+namespace {
+
+struct SocklndSilence : testing::Test {
+    socklnd_liveness step() { return socklnd_silence_step(&silence, &sample, now); }
+
+    // Samples when the clock asks, and returns how long the verdict took.
+    uint64_t run_until_silent()
+    {
+        const uint64_t start = now;
+
+        for (socklnd_liveness liveness; (liveness = step()) != SOCKLND_SILENT;) {
+            questions += liveness == SOCKLND_QUIET;
+            now = silence.next_ms;
+        }
+        return now - start;
+    }
+
+    socklnd_silence silence = {};
+    socklnd_sample sample = {.rtt_us = 100, .limit_ms = 150, .tick_ms = 50, .outstanding = true};
+    uint64_t now = 1'000'000;
+    int questions = 0;
+};
+
+} // namespace
+
+TEST_F(SocklndSilence, AsksSeveralTimesBeforeItTells)
+{
+    EXPECT_EQ(run_until_silent(), 150U);
+    EXPECT_EQ(questions, 4);
+    EXPECT_EQ(silence.since_ms, now - 150);
+    EXPECT_EQ(silence.next_ms, now + 50);
+}
+
+TEST_F(SocklndSilence, AllowsFourRoundTrips)
+{
+    sample.rtt_us = 200'000;
+    EXPECT_EQ(run_until_silent(), 950U);
+    silence.since_ms = 0;
+    sample.rtt_us = 0;
+    EXPECT_EQ(run_until_silent(), 950U) << "remembered while there is no connection";
+    silence = {};
+    EXPECT_EQ(run_until_silent(), 550U) << "never measured";
+}
+
+TEST_F(SocklndSilence, StartsOverAtAnySign)
+{
+    run_until_silent();
+    sample.sign_ms = now - 1;
+    EXPECT_EQ(run_until_silent(), 150U);
+    sample.outstanding = false;
+    EXPECT_EQ(step(), SOCKLND_IDLE);
+    now += 60'000;
+    sample.outstanding = true;
+    EXPECT_EQ(run_until_silent(), 150U);
+}
+
+TEST_F(SocklndSilence, DoesNotCountItsOwnAbsence)
+{
+    step();
+    now += 2000;
+    EXPECT_EQ(run_until_silent(), 100U);
+    EXPECT_EQ(questions, 4);
+}
+
+TEST_F(SocklndSilence, IsNotHurriedByEarlySamples)
+{
+    for (const uint64_t end = now + 50; now < end; now++)
+        ASSERT_EQ(step(), SOCKLND_ALIVE);
+    EXPECT_EQ(run_until_silent(), 100U);
+}
