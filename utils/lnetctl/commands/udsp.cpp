@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 // Selection rules.
+#include <set>
+
 #include <udsp/selection.h>
 
 #include "utils/lnetctl/cli/command.hpp"
 #include "utils/lnetctl/cli/text.hpp"
+#include "utils/lnetctl/model/route.hpp"
 #include "utils/lnetctl/model/rule.hpp"
 
 namespace lnetctl {
@@ -70,8 +73,22 @@ Topology read_topology(Socket &socket)
         if (!lnet_nid_is_lo(&nid))
             topology.local.push_back(nid);
     }
-    for (const Attributes &pni : socket.dump(Request(LNET_CMD_PEER_DUMP), "cannot list the peers"))
+
+    const std::vector<Attributes> peer_nis =
+        socket.dump(Request(LNET_CMD_PEER_DUMP), "cannot list the peers");
+    std::set<std::string> named_by_routes;
+    std::set<uint32_t> gateways;
+
+    for (const Route &route : read_routes(socket))
+        named_by_routes.insert(nid_text(route.gateway));
+    for (const Attributes &pni : peer_nis) {
         topology.peer.push_back(pni.nid(LNET_A_PEER_NID));
+        if (named_by_routes.contains(nid_text(topology.peer.back())))
+            gateways.insert(pni.u32(LNET_A_PEER_ID));
+    }
+    for (const Attributes &pni : peer_nis)
+        if (gateways.contains(pni.u32(LNET_A_PEER_ID)))
+            topology.gateway.push_back(pni.nid(LNET_A_PEER_NID));
     return topology;
 }
 
