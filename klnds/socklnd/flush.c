@@ -127,8 +127,8 @@ enum lnet_tx_status socklnd_flush_one(struct socklnd_conn *conn, struct socklnd_
 	list_add(&tx->node, &conn->batch);
 	conn->batch_bytes = socklnd_tx_size(tx);
 	error = socklnd_write_batch(conn, &written, false);
+	/* No lnet_tx_left(): the sends that it lets go would nest inside this one. */
 	finished = !error && !outlives_writing(tx);
-	report_departures(conn, &written);
 
 	spin_lock(&path->lock);
 	if (finished) {
