@@ -92,6 +92,7 @@ class Image:
     def __init__(self, stage: Path, kernel: Kernel, stock: Path | None = None) -> None:
         self.stage = stage
         self.kernel = kernel
+        self.stock = stock
         self.initramfs = stage / "initramfs.cpio"
         if stock:
             modules, tools = stock_modules(stock), [stock / tool for tool in STOCK_TOOLS]

@@ -101,4 +101,5 @@ class Node(Shell):
         return {ni["nid"]: ni for peer in shown for ni in peer["peer ni"]}
 
     def statistics(self) -> Any:
-        return self.lnetctl("stats show")["statistics"]
+        verbose = "" if self.guest.image.stock else "-v"
+        return self.lnetctl(f"stats show {verbose}")["statistics"]

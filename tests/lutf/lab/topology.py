@@ -150,7 +150,7 @@ class Lab:
                 guest.check_console()
                 guest.channel.kill_jobs()
             side_by_side(Guest.check_leaks, [guest for guest in self._guests
-                                             if "libcfs" not in guest.image.modules])
+                                             if not guest.image.stock])
 
     def _clear_host(self) -> None:
         self.session.host.channel.kill_jobs()
