@@ -2,6 +2,7 @@
 #include "utils/lnetctl/cli/command.hpp"
 #include "utils/lnetctl/cli/text.hpp"
 #include "utils/lnetctl/model/ni.hpp"
+#include "utils/lnetctl/model/source_routing.hpp"
 #include "utils/lnetctl/model/transaction.hpp"
 
 namespace lnetctl {
@@ -66,6 +67,30 @@ std::vector<NiSpec> nis_to_add(const Arguments &arguments)
     return nis;
 }
 
+bool driver_skips_source_routing()
+{
+    FILE *file = fopen("/sys/module/ksocklnd/parameters/skip_mr_route_setup", "re");
+    const int value = file ? fgetc(file) : '0';
+    if (file)
+        fclose(file);
+    return value != '0' && value != 'N';
+}
+
+// The NIs work without it unless rails share a subnet, so a failure is only a warning.
+void route_by_source(Socket &socket, const std::vector<NiSpec> &added)
+{
+    for (const NiSpec &ni : read_ni_specs(socket)) {
+        for (const NiSpec &wanted : added) {
+            try {
+                if (wanted.names(ni) && net_text(ni.net).starts_with("tcp"))
+                    set_up_source_routing(ni.interface);
+            } catch (const Failure &failure) {
+                warn("cannot set up source routing for " + ni.name() + ": " + failure.description);
+            }
+        }
+    }
+}
+
 int add(const Arguments &arguments)
 {
     if (arguments.has("auth-key") || arguments.has("traffic-class"))
@@ -80,6 +105,8 @@ int add(const Arguments &arguments)
     }
     Socket socket;
     transaction.commit(socket);
+    if (!arguments.has("skip-mr-route-setup") && !driver_skips_source_routing())
+        route_by_source(socket, nis);
     return 0;
 }
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "utils/lnetctl/model/transaction.hpp"
 
+#include <unistd.h>
+
 namespace lnetctl {
 namespace {
 
@@ -27,12 +29,46 @@ public:
         batch_ = Request(LNET_CMD_STAGE);
     }
 
-    uint32_t count() const { return count_; }
+    void commit(std::optional<uint32_t> generation)
+    {
+        flush();
+        Request request(LNET_CMD_COMMIT);
+        request.u32(LNET_A_TRANSACTION_STEPS, count_);
+        if (generation)
+            request.u32(LNET_A_TRANSACTION_GENERATION, *generation);
+        socket_.call(request, "");
+    }
 
 private:
     Socket &socket_;
     Request batch_{LNET_CMD_STAGE};
     uint32_t count_ = 0;
+};
+
+// A line on a terminal, for work that lasts.
+class Progress {
+public:
+    explicit Progress(size_t total) : total_(total), shown_(total > 2000 && isatty(STDERR_FILENO))
+    {
+    }
+    Progress(const Progress &) = delete;
+    Progress &operator=(const Progress &) = delete;
+
+    ~Progress()
+    {
+        if (shown_)
+            fputs("\r\033[K", stderr);
+    }
+
+    void show(size_t done) const
+    {
+        if (shown_)
+            fprintf(stderr, "\r%zu of %zu changes", done, total_);
+    }
+
+private:
+    size_t total_;
+    bool shown_;
 };
 
 } // namespace
@@ -57,14 +93,8 @@ void Transaction::commit(Socket &socket, std::optional<uint32_t> generation) con
         for (const Request &undo : step.undo)
             stager.put(undo, true);
     }
-    stager.flush();
-
-    Request commit(LNET_CMD_COMMIT);
-    commit.u32(LNET_A_TRANSACTION_STEPS, stager.count());
-    if (generation)
-        commit.u32(LNET_A_TRANSACTION_GENERATION, *generation);
     try {
-        socket.call(commit, "");
+        stager.commit(generation);
     } catch (Failure &failure) {
         const Attributes &outcome = socket.last_reply();
         if (!outcome.has(LNET_A_TRANSACTION_FAILED_STEP))
@@ -78,6 +108,36 @@ void Transaction::commit(Socket &socket, std::optional<uint32_t> generation) con
                                    "could not be taken back";
         throw;
     }
+}
+
+// In batches, which start small again after a failure so that many failures stay cheap.
+std::vector<Failure> Transaction::commit_each(Socket &socket) const
+{
+    constexpr size_t largest_batch = 512;
+    const Progress progress(steps_.size());
+    std::vector<Failure> failures;
+    size_t batch = largest_batch;
+
+    for (size_t next = 0; next < steps_.size();) {
+        const size_t end = std::min(next + batch, steps_.size());
+        Stager stager(socket);
+        for (size_t i = next; i < end; i++)
+            stager.put(steps_[i].request, false);
+        try {
+            stager.commit(std::nullopt);
+            next = end;
+            batch = std::min(2 * batch, largest_batch);
+        } catch (const Failure &failure) {
+            if (!socket.last_reply().has(LNET_A_TRANSACTION_FAILED_STEP))
+                throw;
+            next += socket.last_reply().u32(LNET_A_TRANSACTION_FAILED_STEP);
+            failures.push_back(
+                {failure.error, "cannot " + steps_[next++].what + ": " + failure.description});
+            batch = 1;
+        }
+        progress.show(next);
+    }
+    return failures;
 }
 
 } // namespace lnetctl

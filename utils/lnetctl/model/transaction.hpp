@@ -18,6 +18,8 @@ public:
     const std::vector<Step> &steps() const { return steps_; }
     // With a @generation, fails with EAGAIN if the configuration has changed since it was read.
     void commit(Socket &socket, std::optional<uint32_t> generation = std::nullopt) const;
+    // Makes those that can be made, with no undoing, and says why the others could not.
+    std::vector<Failure> commit_each(Socket &socket) const;
 
 private:
     std::vector<Step> steps_;

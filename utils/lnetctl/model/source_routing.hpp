@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: GPL-2.0
+// Keeps an address's packets on its own interface, which Linux does not do by itself when several
+// interfaces share a subnet.
+#pragma once
+
+#include <string>
+
+namespace lnetctl {
+
+// Gives the interface a routing table, with a rule that sends its addresses there. If it shares a
+// subnet, it also stops answering ARP for other interfaces. Doing it again changes nothing.
+void set_up_source_routing(const std::string &interface);
+
+} // namespace lnetctl
