@@ -252,6 +252,7 @@ int lnet_netlink_init(void)
 			.dumpit = ops[i]->dump ? dumpit : NULL,
 		};
 
+	lnet_nl_settings_init();
 	error = lnet_nl_clients_init();
 	if (error)
 		return error;

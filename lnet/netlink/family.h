@@ -23,6 +23,7 @@ void lnet_nl_send_event(struct lnet *lnet, const char *kind, const struct lnet_n
 
 int lnet_nla_put_health(struct sk_buff *skb, int type, const struct lnet_health *health);
 
+void lnet_nl_settings_init(void);
 int lnet_nl_ping_init(void);
 void lnet_nl_ping_exit(void);
 

@@ -3,7 +3,7 @@
 #include <linux/nodemask.h>
 
 #include "lnet/net/ni.h"
-#include "lnet/netlink/family.h"
+#include "lnet/netlink/netlink.h"
 
 #define NLA_INTERFACE                                       \
 	{                                                   \
@@ -132,47 +132,6 @@ const struct lnet_nl_op lnet_nl_ni_add = {
 	.flags = LNET_NL_CHANGES,
 	LNET_NL_POLICY(add_policy),
 	.run = add,
-};
-
-static int describe_driver(struct lnet_nl_request *request)
-{
-	const struct lnet_driver *driver = get_driver(request);
-	struct sk_buff *skb;
-	unsigned int i;
-	int error;
-
-	if (!driver)
-		return -EINVAL;
-	skb = lnet_nl_reply(request, NLMSG_DEFAULT_SIZE);
-	error = skb ? 0 : -ENOMEM;
-	for (i = 0; i < driver->nr_options && !error; i++) {
-		const struct lnet_driver_option *option = &driver->options[i];
-		struct nlattr *nest = nla_nest_start(skb, LNET_A_NI_OPTION);
-
-		if (!nest || nla_put_string(skb, LNET_A_VALUE_NAME, option->name) ||
-		    nla_put_s32(skb, LNET_A_VALUE_MIN, option->min) ||
-		    nla_put_s32(skb, LNET_A_VALUE_MAX, option->max))
-			error = -EMSGSIZE;
-		else
-			nla_nest_end(skb, nest);
-	}
-	lnet_driver_put(driver);
-	return error;
-}
-
-/* It may load a module, so it needs the privilege. */
-static int get_driver_options(struct lnet_nl_request *request)
-{
-	return lnet_nl_authorize(request, request->lnet->ns) ?: describe_driver(request);
-}
-
-static const struct nla_policy driver_policy[] = { [LNET_A_NI_NET] = { .type = NLA_U32 } };
-
-const struct lnet_nl_op lnet_nl_driver_get = {
-	.cmd = LNET_CMD_DRIVER_GET,
-	.flags = LNET_NL_UNLOCKED,
-	LNET_NL_POLICY(driver_policy),
-	.run = get_driver_options,
 };
 
 /* Each of the net, the NID and the interface's name narrows the choice, if it is given. */

@@ -2,9 +2,16 @@
 /* The settings of the instance, or the host's while there is none. */
 #include <lnet/setting_list.h>
 
-#include "lnet/netlink/netlink.h"
+#include "lnet/netlink/family.h"
 
 #define VALUE_SIZE 96
+
+static struct lnet_settings loaded_settings;
+
+void lnet_nl_settings_init(void)
+{
+	loaded_settings = lnet_host_settings;
+}
 
 static struct lnet_settings *settings_of(const struct lnet_nl_request *request)
 {
@@ -13,7 +20,7 @@ static struct lnet_settings *settings_of(const struct lnet_nl_request *request)
 
 static int get(struct lnet_nl_request *request)
 {
-	struct sk_buff *skb = lnet_nl_reply(request, (lnet_nr_setting_types + 1) * VALUE_SIZE);
+	struct sk_buff *skb = lnet_nl_reply(request, 2 * lnet_nr_setting_types * VALUE_SIZE);
 	const struct lnet_settings *settings = settings_of(request);
 	unsigned int i;
 
@@ -27,6 +34,9 @@ static int get(struct lnet_nl_request *request)
 		if (lnet_nla_put_value(skb, LNET_A_LIST_VALUE, type->name,
 				       lnet_setting_read(settings, type),
 				       type->flags & LNET_SETTING_STOCK ? 0 : LNET_VALUE_VERBOSE))
+			return -EMSGSIZE;
+		if (lnet_nla_put_value(skb, LNET_A_LIST_LOADED_VALUE, type->name,
+				       lnet_setting_read(&loaded_settings, type), 0))
 			return -EMSGSIZE;
 		/* Where stock shows it. */
 		if (type->offset == offsetof(struct lnet_settings, router_sensitivity) &&

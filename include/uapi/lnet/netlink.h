@@ -32,7 +32,6 @@ enum lnet_command {
 	LNET_CMD_STAGE,
 	LNET_CMD_COMMIT,
 	LNET_CMD_INSTANCE_GET,
-	LNET_CMD_DRIVER_GET,
 
 	/* Sixteen each, defined in headers of their own. */
 	LNET_CMD_POLICY_BASE = 48,
@@ -45,8 +44,6 @@ enum {
 	LNET_A_VALUE_NAME, /* string */
 	LNET_A_VALUE_NUMBER, /* s64 */
 	LNET_A_VALUE_FLAGS, /* u32, enum lnet_value_flag */
-	LNET_A_VALUE_MIN, /* s32; from DRIVER_GET */
-	LNET_A_VALUE_MAX, /* s32; likewise */
 };
 
 enum lnet_value_flag {
@@ -68,9 +65,10 @@ enum {
 /* SETTINGS_SET, and the replies to SETTINGS_GET and STATS_GET. */
 enum {
 	LNET_A_LIST_VALUE = 1, /* a named number */
+	LNET_A_LIST_LOADED_VALUE, /* likewise: a setting as the module's options left it */
 };
 
-/* NI_ADD, NI_DEL, NI_SET and NI_DUMP. DRIVER_GET takes NET, and replies with OPTIONs. */
+/* NI_ADD, NI_DEL, NI_SET and NI_DUMP. */
 enum {
 	LNET_A_NI_PAD = 1,
 	LNET_A_NI_NET,

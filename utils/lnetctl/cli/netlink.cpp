@@ -77,6 +77,14 @@ Request &Request::value(int type, const std::string &name, int64_t number)
     return nest(type, Request().text(LNET_A_VALUE_NAME, name).u64(LNET_A_VALUE_NUMBER, number));
 }
 
+const NamedValue *find_value(const std::vector<NamedValue> &values, std::string_view name)
+{
+    for (const NamedValue &value : values)
+        if (value.name == name)
+            return &value;
+    return nullptr;
+}
+
 std::string_view Attributes::bytes(int type) const
 {
     const nlattr *found = nla_find(first_attribute(payload_), int(payload_.size()), type);

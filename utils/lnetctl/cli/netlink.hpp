@@ -47,6 +47,9 @@ struct NamedValue {
     uint32_t flags = 0;
 };
 
+// Null if there is none.
+const NamedValue *find_value(const std::vector<NamedValue> &values, std::string_view name);
+
 // The attributes of a message or a nest. One that is absent reads as zero, or as empty.
 class Attributes {
 public:

@@ -131,6 +131,13 @@ std::string net_text(uint32_t net)
     return lnet_net_format(net, buffer, sizeof(buffer));
 }
 
+std::string lower_case(std::string text)
+{
+    for (char &c : text)
+        c = char(tolower(uint8_t(c)));
+    return text;
+}
+
 std::string quote(std::string_view text)
 {
     constexpr size_t longest = 120;

@@ -23,6 +23,7 @@ std::vector<lnet_nid> parse_nids(std::string_view what, std::string_view text, u
 std::string nid_text(const lnet_nid &nid);
 std::string net_text(uint32_t net);
 
+std::string lower_case(std::string text);
 // In single quotes, and shortened if it is long.
 std::string quote(std::string_view text);
 // At each @separator outside square brackets.

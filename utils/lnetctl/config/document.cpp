@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "utils/lnetctl/config/document.hpp"
 
+#include <climits>
 #include <cstring>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -278,6 +279,31 @@ std::string read_file(const std::string &path)
         throw Failure{error, "cannot read " + quote(path) + ": " +
                                  (error == EFBIG ? "it is larger than 512 MiB" : strerror(error))};
     return text;
+}
+
+void replace_file(const std::string &path, std::string_view text)
+{
+    char target[PATH_MAX];
+    struct stat old {};
+    const bool exists = realpath(path.c_str(), target) && !stat(target, &old);
+    const bool in_place = exists ? !S_ISREG(old.st_mode) : !access(path.c_str(), F_OK);
+    const std::string final_path = exists ? target : path;
+    const std::string written = in_place ? path : final_path + ".new" + std::to_string(getpid());
+
+    FILE *file = fopen(written.c_str(), in_place ? "we" : "wxe");
+    bool done = file && fwrite(text.data(), 1, text.size(), file) == text.size() && !fflush(file);
+    if (done && exists && !in_place)
+        done = (!fchown(fileno(file), old.st_uid, old.st_gid) || errno == EPERM) &&
+               !fchmod(fileno(file), old.st_mode);
+    if (done && !in_place)
+        done = !fsync(fileno(file)) && !rename(written.c_str(), final_path.c_str());
+    const int error = errno;
+    if (file)
+        fclose(file);
+    if (file && !done && !in_place)
+        unlink(written.c_str());
+    if (!done)
+        throw Failure{error, "cannot write " + quote(path) + ": " + strerror(error)};
 }
 
 Value parse_yaml(std::string_view text, bool (*unread)(const Value &))

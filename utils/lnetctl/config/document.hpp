@@ -43,6 +43,8 @@ struct Value {
 
 // "-" is standard input. Throws a Failure.
 std::string read_file(const std::string &path);
+// A failure leaves a regular file as it was.
+void replace_file(const std::string &path, std::string_view text);
 
 // A list of the text's documents, with aliases expanded. Throws a Mistake.
 // The children of a value for which @unread is true are dropped, to save memory.

@@ -118,10 +118,7 @@ const std::string &text_of(const Value &value)
 
 std::string lower_text_of(const Value &value)
 {
-    std::string text = text_of(value);
-    for (char &c : text)
-        c = char(tolower(uint8_t(c)));
-    return text;
+    return lower_case(text_of(value));
 }
 
 int64_t number_of(const Value &value, int64_t min, int64_t max)

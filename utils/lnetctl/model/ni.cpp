@@ -75,9 +75,8 @@ std::vector<NamedValue> NiSpec::present_values(const std::vector<NamedValue> &wa
 {
     std::vector<NamedValue> present;
     for (const NamedValue &one : wanted)
-        for (const NamedValue &option : options)
-            if (option.name == one.name)
-                present.push_back(option);
+        if (const NamedValue *option = find_value(options, one.name))
+            present.push_back(*option);
     return present;
 }
 

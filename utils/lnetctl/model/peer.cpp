@@ -72,6 +72,13 @@ void describe_ni(Node &entry, const Attributes &ni, int verbosity)
     }
 }
 
+// Lustre locks the peers that it names; only an administrator's lock is configuration.
+void describe_lock(Node &entry, const Peer &peer)
+{
+    if (peer.spec.locked && peer.configured)
+        entry.boolean("lock_prim", true);
+}
+
 } // namespace
 
 Request add_request(const PeerSpec &peer)
@@ -120,13 +127,17 @@ void describe(Node &entry, const Peer &peer, int verbosity)
         describe_ni(entries.item(), ni, verbosity);
 }
 
+void describe_for_export(Node &entry, const Peer &peer, int verbosity)
+{
+    describe(entry, peer, verbosity);
+    describe_lock(entry, peer);
+}
+
 void describe_for_backup(Node &entry, const Peer &peer)
 {
     entry.text("primary nid", nid_text(peer.spec.primary))
         .boolean("Multi-Rail", peer.spec.multi_rail);
-    // Lustre locks the peers that it names; only an administrator's lock is configuration.
-    if (peer.spec.locked && peer.configured)
-        entry.boolean("lock_prim", true);
+    describe_lock(entry, peer);
     Node &entries = entry.list("peer ni");
     for (const lnet_nid &nid : peer.spec.nids)
         entries.item().text("nid", nid_text(nid));

@@ -12,6 +12,7 @@ struct PeerSpec {
     std::vector<lnet_nid> nids; // may repeat the primary
     bool multi_rail = true;
     bool locked = false;
+    bool lists_primary = false; // a file named the primary among the NIDs too
 };
 
 struct Peer {
@@ -29,6 +30,7 @@ std::vector<Peer> read_peers(Socket &socket, int verbosity = 0, const lnet_nid *
 
 // Entries of the list under `peer:`.
 void describe(Node &entry, const Peer &peer, int verbosity);
+void describe_for_export(Node &entry, const Peer &peer, int verbosity);
 void describe_for_backup(Node &entry, const Peer &peer);
 
 } // namespace lnetctl

@@ -48,6 +48,12 @@ std::vector<NamedValue> read_settings(Socket &socket)
         .values(LNET_A_LIST_VALUE);
 }
 
+std::vector<NamedValue> read_loaded_settings(Socket &socket)
+{
+    return socket.call(Request(LNET_CMD_SETTINGS_GET), "cannot read the settings")
+        .values(LNET_A_LIST_LOADED_VALUE);
+}
+
 Request settings_request(const std::vector<NamedValue> &values)
 {
     Request request(LNET_CMD_SETTINGS_SET);

@@ -24,6 +24,8 @@ const Setting *find_setting(std::string_view name);
 std::vector<std::string> setting_names();
 
 std::vector<NamedValue> read_settings(Socket &socket);
+// As the module's options left them.
+std::vector<NamedValue> read_loaded_settings(Socket &socket);
 Request settings_request(const std::vector<NamedValue> &values);
 
 } // namespace lnetctl

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+// The part of a file's meaning that depends on the node's interfaces.
+#include <lnet/logic/parameters.h>
+
+#include "utils/lnetctl/cli/text.hpp"
+#include "utils/lnetctl/config/config.hpp"
+#include "utils/lnetctl/model/host.hpp"
+
+namespace lnetctl {
+namespace {
+
+bool in_ranges(const AddressRule &rule, const lnet_nid &address)
+{
+    for (const std::string &range : rule.ranges) {
+        udsp_pattern pattern;
+        lnet_text_error error{};
+        if (lnet_address_pattern_parse(&pattern, range.data(), range.size(), &error) &&
+            udsp_pattern_covers(&pattern, &address))
+            return true;
+    }
+    return false;
+}
+
+// Gives @ni its interface's first address that is in range, if there is one.
+bool take_address(NiSpec &ni, const AddressRule &rule, const std::vector<HostAddress> &addresses)
+{
+    for (const HostAddress &address : addresses) {
+        if (address.interface == ni.interface && in_ranges(rule, address.nid)) {
+            ni.nid = address.nid;
+            lnet_nid_set_net(&*ni.nid, ni.net);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool has_ni(const std::vector<NiSpec> &nis, const NiSpec &wanted)
+{
+    for (const NiSpec &ni : nis)
+        if (wanted.names(ni))
+            return true;
+    return false;
+}
+
+// None if the rule does not match.
+std::vector<NiSpec> match(const AddressRule &rule, const std::vector<HostAddress> &addresses)
+{
+    std::vector<NiSpec> nis = rule.named;
+    if (rule.ranges.empty())
+        return nis.empty() ? std::vector{rule.common} : nis;
+    for (NiSpec &ni : nis)
+        if (!take_address(ni, rule, addresses))
+            return {};
+    if (!nis.empty())
+        return nis;
+
+    for (const HostAddress &address : addresses) {
+        NiSpec ni = rule.common;
+        ni.interface = address.interface;
+        if (!has_ni(nis, ni) && take_address(ni, rule, addresses))
+            nis.push_back(ni);
+    }
+    return nis;
+}
+
+} // namespace
+
+std::vector<NiSpec> match_address_rules(const std::vector<AddressRule> &rules)
+{
+    std::vector<NiSpec> nis;
+    if (rules.empty())
+        return nis;
+    const std::vector<HostAddress> addresses = host_addresses();
+    for (const AddressRule &rule : rules)
+        if (!has_ni(nis, {.net = rule.common.net}))
+            for (const NiSpec &ni : match(rule, addresses))
+                nis.push_back(ni);
+    if (nis.empty())
+        throw Failure{ENOENT, "no entry of ip2nets matches an address of this node"};
+    return nis;
+}
+
+void fit_to_node(NiSpec &ni, uint32_t cpt_count)
+{
+    const uint64_t all = cpt_count < LNET_CPTS_MAX ? (uint64_t(1) << cpt_count) - 1 : UINT64_MAX;
+    if (ni.cpts && !(ni.cpts & all))
+        warn(ni.name() + " is given only CPTs that this node lacks, and takes all that it has");
+    ni.cpts = (ni.cpts & all) == all ? 0 : ni.cpts & all;
+
+    if (!ni.nid || ni.interface.empty())
+        return;
+    for (const HostAddress &address : host_addresses())
+        if (address.interface == ni.interface && same_address(address.nid, *ni.nid))
+            return;
+    ni.nid.reset();
+}
+
+} // namespace lnetctl

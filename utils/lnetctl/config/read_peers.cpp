@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0
+// The `peer` and `route` blocks.
+#include <lnet/logic/ping.h>
+
+#include "utils/lnetctl/cli/text.hpp"
+#include "utils/lnetctl/config/blocks.hpp"
+
+namespace lnetctl {
+
+void PeerReader::add_nid(size_t index, const lnet_nid &nid, const Value &where)
+{
+    PeerSpec &peer = config_.peers[index];
+    const auto [owner, is_new] = owners_.try_emplace(key_of(nid), Owner{index, where.place.line});
+    if (owner->second.peer != index)
+        where.refuse(nid_text(nid) + " already belongs to the peer on line " +
+                     std::to_string(owner->second.line));
+    if (lnet_nid_is_lo(&nid))
+        where.refuse("invalid value: 0@lo is no peer's NID");
+    if (is_new && peer.nids.size() == LNET_PING_NIDS_MAX)
+        where.refuse("a peer has at most 1024 NIDs");
+    if (owners_.size() > max_config_nids)
+        where.refuse("the file has more than 4,000,000 peer NIDs");
+    if (!is_new)
+        return;
+    for (size_t i = 0; !peer.multi_rail && i < peer.nids.size(); i++)
+        if (lnet_nid_net(&peer.nids[i]) == lnet_nid_net(&nid))
+            where.refuse("a peer that is not Multi-Rail has one NID on each net");
+    peer.nids.push_back(nid);
+}
+
+void PeerReader::read_peer(const Value &entry)
+{
+    const Fields fields(entry, {"primary nid", "Multi-Rail", "peer ni", "lock_prim"},
+                        {"peer state"});
+    const Value &primary = fields.require("primary nid");
+    PeerSpec given{.primary = nid_of(primary)};
+    if (lnet_nid_is_lo(&given.primary))
+        return;
+    if (const Value *multi_rail = fields.find("Multi-Rail"))
+        given.multi_rail = number_or_truth_of(*multi_rail, 0, 1);
+    if (const Value *locked = fields.find("lock_prim"))
+        given.locked = number_or_truth_of(*locked, 0, 1);
+
+    // A second entry for a peer adds to the first.
+    const auto earlier = owners_.find(key_of(given.primary));
+    size_t index = config_.peers.size();
+    if (earlier != owners_.end() &&
+        lnet_nid_equal(&config_.peers[earlier->second.peer].primary, &given.primary))
+        index = earlier->second.peer;
+    else if (index == max_config_peers)
+        entry.refuse("the file has more than 1,000,000 peers");
+    else
+        config_.peers.push_back(given);
+    if (config_.peers[index].multi_rail != given.multi_rail)
+        entry.refuse("Multi-Rail differs from that of the same peer on line " +
+                     std::to_string(earlier->second.line));
+    config_.peers[index].locked |= given.locked;
+    add_nid(index, given.primary, primary);
+
+    const Value *list = fields.find("peer ni");
+    for (const Value *item : list ? entries_of(*list) : std::vector<const Value *>()) {
+        const Value &nids =
+            item->kind == Value::Kind::scalar
+                ? *item
+                : Fields(*item, {"nid"},
+                         {"state", "udsp info", "max_ni_tx_credits", "available_tx_credits",
+                          "min_tx_credits", "tx_q_num_of_buf", "available_rtr_credits",
+                          "min_rtr_credits", "refcount", "statistics", "sent_stats",
+                          "received_stats", "dropped_stats", "health stats", "send_count",
+                          "recv_count", "drop_count"})
+                      .require("nid");
+        for (const lnet_nid &nid : nids_of(nids, LNET_PING_NIDS_MAX)) {
+            add_nid(index, nid, nids);
+            config_.peers[index].lists_primary |= lnet_nid_equal(&nid, &given.primary);
+        }
+    }
+}
+
+void PeerReader::read_peers(const Value &block)
+{
+    for (const Value *entry : entries_of(block))
+        read_peer(*entry);
+}
+
+void PeerReader::read_route(const Value &entry)
+{
+    const Fields fields(entry, {"net", "gateway", "hop", "hops", "priority"},
+                        {"health_sensitivity", "state", "type", "reason", "since"});
+    Route route{.net = net_of(fields.require("net"))};
+    if (const Value *hops = fields.find("hop") ? fields.find("hop") : fields.find("hops")) {
+        route.hops = int(number_of(*hops, -1, 255));
+        if (!route.hops)
+            hops->refuse("invalid value: hop must be between 1 and 255, or -1");
+    }
+    if (const Value *priority = fields.find("priority"))
+        route.priority = uint32_t(std::max<int64_t>(number_of(*priority, -1, UINT32_MAX), 0));
+
+    const Value &gateways = fields.require("gateway");
+    for (const lnet_nid &gateway :
+         nids_of(gateways, uint32_t(max_config_routes - config_.routes.size()))) {
+        route.gateway = gateway;
+        if (lnet_nid_is_lo(&gateway) || route.net == LNET_NET_LO ||
+            lnet_nid_net(&gateway) == route.net)
+            gateways.refuse(
+                "invalid value: a gateway is on a local net, and `net` is the remote one");
+        const auto [known, is_new] =
+            route_indices_.try_emplace(key_of(route), config_.routes.size());
+        const size_t index = known->second;
+        if (is_new) {
+            config_.routes.push_back(route);
+            route_places_.push_back(entry.place);
+        } else if (config_.routes[index].hops != route.hops ||
+                   config_.routes[index].priority != route.priority) {
+            entry.refuse(route_name(route) + " is given differently on line " +
+                         std::to_string(route_places_[index].line) + "; remove one");
+        }
+    }
+}
+
+void PeerReader::read_routes(const Value &block)
+{
+    for (const Value *entry : entries_of(block))
+        read_route(*entry);
+}
+
+void PeerReader::finish()
+{
+    for (size_t i = 0; i < config_.routes.size(); i++)
+        for (const NiSpec &ni : config_.nis)
+            if (ni.net == config_.routes[i].net)
+                throw Mistake{route_places_[i], net_text(ni.net) +
+                                                    " is a local net in this file, " +
+                                                    "and so takes no route; remove one of the two"};
+}
+
+} // namespace lnetctl
