@@ -6,6 +6,7 @@
 #include <net/net_namespace.h>
 
 #include "lnet/core/instance.h"
+#include "lnet/routing/routing.h"
 
 /* Serialises changes to any instance's settings. Readers take no lock. */
 static DEFINE_MUTEX(settings_lock);
@@ -102,7 +103,15 @@ int lnet_settings_change(struct lnet_settings *settings, const struct lnet_setti
 	return result;
 }
 
-static void announce_host(void)
+void lnet_settings_changed(struct lnet *lnet, bool discovery_toggled)
+{
+	lockdep_assert_held(&lnet->mutex);
+	if (discovery_toggled)
+		lnet_announce(lnet);
+	lnet_routing_gateway_changed(lnet);
+}
+
+static void host_settings_changed(bool discovery_toggled)
 {
 	struct lnet *lnet;
 
@@ -114,7 +123,7 @@ static void announce_host(void)
 		return;
 	mutex_lock(&lnet->mutex);
 	if (lnet->running)
-		lnet_announce(lnet);
+		lnet_settings_changed(lnet, discovery_toggled);
 	mutex_unlock(&lnet->mutex);
 	lnet_put(lnet);
 }
@@ -134,8 +143,7 @@ static int set_parameter(const char *text, const struct kernel_param *parameter)
 		pr_err("LNet: %s: %s\n", parameter->name, extack._msg);
 		return result;
 	}
-	if (result)
-		announce_host();
+	host_settings_changed(result);
 	return 0;
 }
 

@@ -42,6 +42,7 @@ struct lnet_settings {
 
 extern struct lnet_settings lnet_host_settings;
 
+struct lnet;
 struct netlink_ext_ack;
 
 /* One line of <lnet/setting_list.h>. */
@@ -66,6 +67,9 @@ struct lnet_setting_change {
 /* All or nothing. Returns 1 if discovery was turned on or off, else 0 or an error. */
 int lnet_settings_change(struct lnet_settings *settings, const struct lnet_setting_change *changes,
 			 unsigned int count, struct netlink_ext_ack *extack);
+
+/* Acts on a change. The caller holds lnet->mutex. */
+void lnet_settings_changed(struct lnet *lnet, bool discovery_toggled);
 
 #define lnet_setting(lnet, name) READ_ONCE((lnet)->settings->name)
 

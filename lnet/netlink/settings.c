@@ -94,8 +94,8 @@ static int set(struct lnet_nl_request *request)
 			lnet_settings_change(settings_of(request), changes, count, request->extack);
 	kfree(changes);
 
-	if (result > 0 && request->lnet)
-		lnet_announce(request->lnet);
+	if (result >= 0 && request->lnet)
+		lnet_settings_changed(request->lnet, result);
 	return min(result, 0);
 }
 

@@ -4,6 +4,7 @@
 
 #include "utils/lnetctl/cli/command.hpp"
 #include "utils/lnetctl/cli/text.hpp"
+#include "utils/lnetctl/config/file.hpp"
 #include "utils/lnetctl/config/plan.hpp"
 #include "utils/lnetctl/model/host.hpp"
 

@@ -4,6 +4,7 @@
 
 #include "utils/lnetctl/cli/text.hpp"
 #include "utils/lnetctl/config/blocks.hpp"
+#include "utils/lnetctl/config/file.hpp"
 #include "utils/lnetctl/model/settings.hpp"
 
 namespace lnetctl {

@@ -9,8 +9,6 @@
 
 namespace lnetctl {
 
-constexpr size_t max_file_size = size_t(512) << 20;
-
 struct Place {
     uint32_t line = 0, column = 0; // from 1
 };
@@ -40,11 +38,6 @@ struct Value {
     [[noreturn]] void refuse(std::string why) const;
     [[noreturn]] void refuse_key(std::string why) const;
 };
-
-// "-" is standard input. Throws a Failure.
-std::string read_file(const std::string &path);
-// A failure leaves a regular file as it was.
-void replace_file(const std::string &path, std::string_view text);
 
 // A list of the text's documents, with aliases expanded. Throws a Mistake.
 // The children of a value for which @unread is true are dropped, to save memory.

@@ -256,7 +256,7 @@ private:
 
         const auto differs = [](std::optional<uint32_t> wanted, const Pool &pool,
                                 lnet_pool_kind kind) {
-            return wanted && (*wanted ? *wanted : default_buffers[kind]) != pool.buffers;
+            return wanted && (*wanted ? *wanted : lnet_pool_default(kind)) != pool.buffers;
         };
         if (enable && (differs(config_.tiny, running.tiny, LNET_POOL_TINY) ||
                        differs(config_.small, running.small, LNET_POOL_SMALL) ||
@@ -264,8 +264,6 @@ private:
             plan_.add("set the router's buffers",
                       buffers_request(config_.tiny, config_.small, config_.large));
     }
-
-    static constexpr uint32_t default_buffers[] = {2048, 16384, 1024};
 
     const Config &config_;
     const State &state_;

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <udsp/selection.h>
+
 #include "utils/lnetctl/cli/text.hpp"
 #include "utils/lnetctl/config/plan.hpp"
 #include "utils/lnetctl/model/settings.hpp"
