@@ -18,15 +18,14 @@ struct lnet_discovery {
 	uint32_t pushing;
 	uint8_t running; /* the step under way: NOTHING, PING or PUSH */
 	uint8_t failed; /* the step that the last round failed at, or NOTHING */
-	uint8_t retries;
 	bool want_ping, want_push;
 	bool known; /* its NIDs have come, by reply or push */
 };
 
 struct lnet_discovery_facts {
 	uint32_t sequence; /* ours */
-	bool accepts_push; /* it is Multi-Rail, and discovery is on at both ends */
-	uint8_t retry_limit;
+	bool accepts_push; /* it is Multi-Rail, and its discovery is on */
+	bool enabled; /* ours is; otherwise only a push that is asked for goes out */
 };
 
 LNET_C_BEGIN

@@ -19,6 +19,7 @@ struct lnet_recovery {
 	uint64_t next_ping;
 	uint32_t ping_count;
 	bool aged_out;
+	bool settled; /* it has backed off all the way */
 };
 
 /* What is known of an interface when its ping falls due. */
@@ -28,6 +29,7 @@ struct lnet_recovery_facts {
 	int32_t health;
 	bool local;
 	bool ever_heard;
+	bool down; /* its status, where its peer has other NIs that would hide its return */
 };
 
 enum lnet_recovery_step {
@@ -36,19 +38,20 @@ enum lnet_recovery_step {
 	LNET_RECOVERY_END,
 };
 
-/* Spreads pings out: a bucket of tokens. */
+/* Spreads pings out. */
 struct lnet_pacer {
-	uint64_t drained_at_us;
+	uint64_t drained_at_us; /* a bucket of tokens */
+	uint64_t last_turn_us; /* the latest ping scheduled for a settled interface */
+	uint32_t settled;
 };
 
 #define LNET_RECOVERY_PINGS_PER_S 200
 #define LNET_RECOVERY_BURST 20
-/* How often an aged-out NI is probed while its peer is in use. */
-#define LNET_RARE_PROBE_MS 30000
 
 /* The inquiry into one silent path. */
 struct lnet_inquiry {
 	uint64_t opened, asked, answered; /* 0: not yet */
+	uint64_t latest; /* answer, as of the previous call */
 };
 
 enum lnet_inquiry_step {
@@ -65,13 +68,15 @@ const char *lnet_failure_name(enum lnet_failure failure);
 /* False if the interface is not worth recovering. */
 bool lnet_recovery_begin(struct lnet_recovery *recovery, const struct lnet_recovery_facts *facts,
 			 const struct lnet_recovery_limits *limits, uint64_t now);
-enum lnet_recovery_step lnet_recovery_next(struct lnet_recovery *recovery,
+enum lnet_recovery_step lnet_recovery_next(struct lnet_recovery *recovery, struct lnet_pacer *pacer,
 					   const struct lnet_recovery_facts *facts,
 					   const struct lnet_recovery_limits *limits, uint64_t now);
 /* A ping succeeded, a message came, or the link came up. */
-void lnet_recovery_hasten(struct lnet_recovery *recovery, uint64_t now);
-/* 0 if a ping may go now, which is then counted; else how long until one may. */
-uint32_t lnet_pacer_admit(struct lnet_pacer *pacer, uint64_t now);
+void lnet_recovery_hasten(struct lnet_recovery *recovery, struct lnet_pacer *pacer, uint64_t now);
+void lnet_recovery_end(struct lnet_recovery *recovery, struct lnet_pacer *pacer);
+/* How long until a ping may go. */
+uint32_t lnet_pacer_delay(const struct lnet_pacer *pacer, uint64_t now);
+void lnet_pacer_count(struct lnet_pacer *pacer, uint64_t now);
 
 /* @elsewhere is when the peer was last heard on another path. */
 enum lnet_inquiry_step lnet_inquiry_next(struct lnet_inquiry *inquiry, uint64_t silent_since,

@@ -7,7 +7,7 @@
 
 #define LNET_PING_MATCH_BITS 0x8000000000000000ULL
 /* The most NIDs that a node may have, and the most bytes that they and a trailer take. */
-#define LNET_PING_NIDS_MAX 1024
+#define LNET_PING_NIDS_MAX 1000
 #define LNET_PING_EXTRA_MAX 2048
 #define LNET_PING_SIZE(nids) (48 + 24 * (nids) + LNET_PING_EXTRA_MAX)
 

@@ -6,6 +6,8 @@
 #include <lnet/logic/header.h>
 
 #define LNET_TAG_SESSION_MASK ((1ULL << 48) - 1)
+/* Set in every session, so that a tag differs from stock's handles in either byte order. */
+#define LNET_TAG_SESSION_MARK 0x80ULL
 #define LNET_TAG_SLOTS 16384U
 
 enum lnet_tag_flag {
@@ -44,11 +46,43 @@ enum lnet_signal {
 	LNET_SIGNAL_ROUTING = 0x40,
 };
 
+enum lnet_arrival_state {
+	LNET_ARRIVAL_UNUSED,
+	LNET_ARRIVAL_OPEN, /* a copy came, and failed */
+	LNET_ARRIVAL_RECEIVING,
+	LNET_ARRIVAL_ANSWERING, /* a GET whose REPLY is not confirmed yet */
+	LNET_ARRIVAL_ACKED,
+	LNET_ARRIVAL_TAKEN,
+};
+
+/* What a receiver remembers of the latest message in one of a sender's slots. */
+struct lnet_arrival_record {
+	uint32_t sequence;
+	uint32_t length : 24; /* accepted */
+	uint32_t state : 7;
+	uint32_t interrupted : 1; /* the copy that was being received has broken off */
+};
+
+enum lnet_copy_kind {
+	LNET_COPY_FIRST,
+	LNET_COPY_RIVAL, /* another holds the descriptor, and may never finish */
+	LNET_COPY_REPEAT, /* of a message that was delivered */
+	LNET_COPY_STALE, /* its sender has moved on */
+	LNET_COPY_FOR_EARLIER_BOOT,
+};
+
 LNET_C_BEGIN
 
 /* False if the handle is no tag of ours. */
 bool lnet_tag_decode(struct lnet_tag *tag, const struct lnet_wire_handle *handle);
 void lnet_tag_encode(const struct lnet_tag *tag, struct lnet_wire_handle *handle);
+
+/* @incarnation is the receiver's. */
+enum lnet_copy_kind lnet_arrival_judge(const struct lnet_arrival_record *record,
+				       const struct lnet_tag *tag, uint16_t incarnation);
+/* What to tell a sender that asks after @tag, or repeats it. */
+enum lnet_signal lnet_arrival_answer(const struct lnet_arrival_record *record,
+				     const struct lnet_tag *tag, uint16_t incarnation);
 
 LNET_C_END
 
