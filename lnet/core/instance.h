@@ -58,6 +58,7 @@ struct lnet {
 	bool configured; /* likewise: `lnet configure` keeps it running with no user */
 
 	struct lnet_peers peers;
+	struct lnet_mds *mds;
 	struct lnet_portals *portals;
 	struct lnet_sessions *sessions;
 	struct lnet_recoveries *recoveries;
@@ -70,6 +71,7 @@ struct lnet {
 	s64 msgs_max;
 
 	struct lnet_settings private_settings;
+	struct rcu_head rcu;
 };
 
 /* For work that messages depend on: it runs under memory pressure. Work must not wait on work. */

@@ -18,7 +18,8 @@ inline uint64_t swapped(uint64_t value)
     return __builtin_bswap64(value);
 }
 
-template <typename T> T load(const uint8_t *at)
+template <typename T>
+T load(const uint8_t *at)
 {
     T value;
 
@@ -26,22 +27,26 @@ template <typename T> T load(const uint8_t *at)
     return value;
 }
 
-template <typename T> T load(const uint8_t *at, bool swap)
+template <typename T>
+T load(const uint8_t *at, bool swap)
 {
     return swap ? swapped(load<T>(at)) : load<T>(at);
 }
 
-template <typename T> T load_le(const uint8_t *at)
+template <typename T>
+T load_le(const uint8_t *at)
 {
     return load<T>(at, !little_endian);
 }
 
-template <typename T> void store(uint8_t *at, const T &value)
+template <typename T>
+void store(uint8_t *at, const T &value)
 {
     __builtin_memcpy(at, &value, sizeof(value));
 }
 
-template <typename T> void store_le(uint8_t *at, T value)
+template <typename T>
+void store_le(uint8_t *at, T value)
 {
     store(at, little_endian ? value : swapped(value));
 }

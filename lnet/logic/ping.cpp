@@ -21,7 +21,8 @@ class Decoder {
 public:
     Decoder(lnet_ping_info &info, uint32_t room, const uint8_t *wire, size_t length)
         : info(info), room(room), wire(wire), length(length)
-    {}
+    {
+    }
 
     lnet_ping_result decode()
     {
@@ -40,9 +41,8 @@ public:
             return word(12) - 1 > room || end > LNET_PING_SIZE(size_t(room)) ? LNET_PING_TOO_MANY
                                                                              : LNET_PING_INVALID;
 
-        info = {.features = features & plain_features,
-                .sequence = word(24),
-                .entries = info.entries};
+        info = {
+            .features = features & plain_features, .sequence = word(24), .entries = info.entries};
         read_small(small_end);
 
         const uint32_t first_large = info.count;

@@ -49,8 +49,9 @@ uint64_t next_turn(lnet_recovery &recovery, lnet_pacer &pacer, uint64_t interval
         recovery.settled = true;
         pacer.settled++;
     }
-    pacer.last_turn_us = least(most(pacer.last_turn_us, now * 1000) + interval * 1000 / pacer.settled,
-                               (now + interval) * 1000);
+    pacer.last_turn_us =
+        least(most(pacer.last_turn_us, now * 1000) + interval * 1000 / pacer.settled,
+              (now + interval) * 1000);
     return pacer.last_turn_us / 1000;
 }
 

@@ -18,9 +18,11 @@ enum lnet_send_step {
 	LNET_STEP_NI_CREDIT,
 	LNET_STEP_TRANSMIT,
 	LNET_STEP_DRIVER,
+	LNET_STEP_AWAIT, /* an answer */
+	LNET_STEP_PAUSE, /* before a resend */
 };
 
-/* What other threads tell a message. They stay set, but for LNET_NEWS_LOST. */
+/* What other threads tell a message. They stay set, but for LNET_NEWS_PASSING. */
 enum lnet_news {
 	LNET_NEWS_ACKED = BIT(0),
 	LNET_NEWS_REPLIED = BIT(1),
@@ -29,14 +31,18 @@ enum lnet_news {
 	LNET_NEWS_EXPIRED = BIT(4),
 	LNET_NEWS_CANCELLED = BIT(5),
 	LNET_NEWS_REBOOTED = BIT(6),
+	LNET_NEWS_DUE = BIT(7), /* msg->due has come */
+	LNET_NEWS_UNSEEN = BIT(8), /* its receiver has not got it yet */
+	LNET_NEWS_RIVAL = BIT(9), /* incoming: a later copy waits */
+
+	LNET_NEWS_ARRIVED = LNET_NEWS_ACKED | LNET_NEWS_REPLIED | LNET_NEWS_TAKEN,
+	LNET_NEWS_PASSING = LNET_NEWS_LOST | LNET_NEWS_DUE | LNET_NEWS_UNSEEN | LNET_NEWS_RIVAL,
 };
 
 /* How far the copies of one reliable message have got at its receiver. */
 struct lnet_arrival {
 	struct lnet_msg *msg; /* the copy that holds the descriptor, or a GET's REPLY */
-	u32 sequence;
-	u32 length : 24; /* accepted */
-	u32 state : 8;
+	struct lnet_arrival_record record;
 };
 
 /*
@@ -49,7 +55,7 @@ struct lnet_msg {
 	refcount_t ref;
 	u8 step;
 	u8 class; /* enum lnet_class */
-	u8 resends, resend_limit;
+	u8 resends;
 	bool incoming : 1;
 	bool forwarded : 1; /* routing is told how it ends */
 	bool signal : 1; /* an ACK of our extensions: not counted as stock counts */
@@ -63,6 +69,17 @@ struct lnet_msg {
 	bool in_doubt : 1; /* some attempt may have arrived */
 	bool reported : 1; /* its event has been delivered */
 	bool counted : 1;
+	bool routed : 1; /* incoming: its sender is not its source */
+	bool dropped : 1; /* incoming */
+	bool condemned : 1; /* incoming: a fault rule drops it */
+	bool duplicate : 1; /* incoming: another copy counts instead */
+	bool refused : 1; /* incoming: there was no memory to remember it by */
+	bool injected : 1; /* a fault rule failed this attempt */
+	bool watched : 1; /* on path.hop->watch */
+	bool insistent : 1; /* the next attempt dials despite any backoff */
+	bool looped; /* incoming, from this node */
+	bool succeeding; /* incoming: it has been another's successor */
+	u8 chases; /* times that it was overdue; under path.hop->lock */
 	struct list_head queue;
 	unsigned long due; /* jiffies, for whoever holds it */
 	struct work_struct work;
@@ -83,23 +100,24 @@ struct lnet_msg {
 	struct lnet_inbox *inbox;
 	struct lnet_msg *request; /* an incoming REPLY's GET */
 	struct lnet_msg *successor; /* a later copy that waits for this one; under the box's lock */
-	struct lnet_arrival reply; /* a GET's; under outbox->lock */
+	spinlock_t reply_lock;
+	struct lnet_arrival reply; /* a GET's; under reply_lock */
 	struct lnet_forward *forward; /* routing's */
 
-	unsigned long response_deadline; /* jiffies */
-	unsigned long left_at, query_at; /* jiffies; under path.hop->lock while it awaits */
+	unsigned long born, response_deadline; /* jiffies */
+	unsigned long left_at; /* jiffies; like @due, under path.hop->lock while it is watched */
 	struct list_head awaiting_node; /* under path.hop->lock */
 	struct lnet_portal *parked_on; /* under that portal's lock */
 
 	spinlock_t lock; /* guards the next three */
 	bool resting;
 	unsigned int news;
-	struct {
-		struct lnet_nid source, sender;
-		unsigned int length;
-	} ack;
 
 	/* Not zeroed from here on. */
+	struct {
+		struct lnet_nid target, source, sender, initiator;
+		unsigned int length;
+	} ack;
 	struct lnet_nid target; /* as the caller named it */
 	struct lnet_path_request route;
 	struct lnet_xfer xfer;
@@ -114,6 +132,22 @@ static inline struct lnet_msg *lnet_msg_of(const struct lnet_xfer *xfer)
 struct lnet_msg *lnet_msg_alloc(struct lnet *lnet);
 void lnet_msg_put(struct lnet_msg *msg);
 void lnet_path_release(struct lnet_path *path);
+/* In the counters of the node and of msg->path. */
+void lnet_msg_count(struct lnet_msg *msg, enum lnet_fate fate);
+
+/* True if @msg was resting: the caller now owns it, and must lnet_msg_settle() it. */
+bool lnet_msg_tell(struct lnet_msg *msg, unsigned int news);
+/* For its owner. Clears LNET_NEWS_PASSING. */
+unsigned int lnet_msg_take_news(struct lnet_msg *msg);
+/* Gives up ownership, unless there is news beyond @known. */
+bool lnet_msg_rest(struct lnet_msg *msg, unsigned int known);
+/* Acts on the news of a message that was resting. */
+void lnet_msg_settle(struct lnet_msg *msg);
+/* Tells it, and has a work item settle it. Does not sleep. */
+void lnet_msg_notify(struct lnet_msg *msg, unsigned int news);
+
+int lnet_msg_cache_init(void);
+void lnet_msg_cache_exit(void);
 
 /*
  * Sends @msg to msg->target as msg->route says, and consumes the reference. The header is
@@ -126,8 +160,16 @@ void lnet_send_resume(struct lnet_msg *msg);
 void lnet_send_signal(struct lnet *lnet, const struct lnet_hdr *hdr, const struct lnet_nid *target,
 		      const struct lnet_nid *source, const struct lnet_nid *via);
 
+/* lnet_rx_begin() without its checks, for loopback too. */
+enum lnet_rx_status lnet_receive_begin(struct lnet_ni *ni, const struct lnet_hdr *hdr,
+				       const struct lnet_processid *hop, unsigned int flags,
+				       void *cookie, struct lnet_xfer **xfer, bool looped);
 /* After a fault rule's delay. */
 void lnet_receive_resume(struct lnet_msg *msg);
+/* Finds an incoming PUT, GET or REPLY its buffer, once it is known to be no duplicate. */
+enum lnet_rx_status lnet_receive_match(struct lnet_msg *msg);
+/* Points msg->xfer at its part of msg->md, or at msg->buffer. */
+void lnet_msg_map(struct lnet_msg *msg);
 /* Marks an incoming message as dropped. Its payload is still to be read past. */
 void lnet_receive_discard(struct lnet_msg *msg);
 /* Lets the driver go on with a paused message. */

@@ -27,9 +27,9 @@ struct lnet_ni {
 	struct lnet_ni_stats __percpu *stats;
 	u64 cpts; /* the CPU partitions it was given; 0 for all */
 
-	struct list_head watch_node; /* under RTNL */
+	struct list_head watch_node; /* device.c's */
 	struct work_struct link_work;
-	bool device_failed, driver_failed; /* link_work makes vitals.link_failed of them */
+	bool driver_failed; /* link_work makes vitals.link_failed of this and the device's state */
 	bool withdrawn; /* a router advertises it as down; routing's */
 	u64 last_pinged; /* lnet_now() when a ping last arrived on it */
 
@@ -69,6 +69,11 @@ static inline bool lnet_ni_is_up(const struct lnet_ni *ni)
 struct lnet_ni *lnet_ni_find(struct lnet *lnet, const struct lnet_nid *nid);
 struct lnet_ni *lnet_ni_first_on_net(struct lnet *lnet, u32 net);
 
+static inline struct lnet_ni *lnet_ni_of(const struct lnet_iface *iface)
+{
+	return container_of((struct lnet_iface *)iface, struct lnet_ni, iface);
+}
+
 void lnet_ni_read_stats(const struct lnet_ni *ni, struct lnet_ni_stats *total);
 
 struct lnet_ni_spec {
@@ -82,7 +87,7 @@ struct lnet_ni_spec {
 	s32 options[LNET_DRIVER_OPTIONS_MAX];
 };
 
-/* Loads the module if need be, so never under lnet->mutex. NULL if there is no such driver. */
+/* Loads the module if need be. NULL if there is no such driver. */
 const struct lnet_driver *lnet_driver_get(u8 type);
 void lnet_driver_put(const struct lnet_driver *driver);
 

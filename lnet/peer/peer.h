@@ -11,6 +11,18 @@
 #include "lnet/health/health.h"
 #include "lnet/msg/gate.h"
 
+/* The messages that have left for a neighbour and await an answer. Under its lock. */
+struct lnet_watch {
+	struct list_head awaiting; /* by msg->awaiting_node */
+	struct delayed_work tick; /* holds references to the NI and the instance while @armed */
+	bool armed;
+	u16 answer_time; /* smoothed, in jiffies */
+	int broken_count; /* the value of @breaks that @broken_on is about */
+	const struct lnet_ni *broken_on; /* only compared */
+	unsigned long wanted_at; /* jiffies when anything but a probe was last sent */
+	struct lnet_inquiry inquiry;
+};
+
 struct lnet_peer_ni {
 	struct rhash_head hash;
 	struct lnet_nid nid;
@@ -22,6 +34,7 @@ struct lnet_peer_ni {
 	bool down; /* its status, as it or the driver last said */
 	atomic_t breaks; /* rises when what was on its way there falls into doubt */
 	struct lnet_health health;
+	const struct lnet_ni *heard_on; /* where it was last heard; only compared */
 	atomic_t messages[LNET_FATES][LNET_MSG_TYPES];
 	struct lnet_peer_routing *routing; /* routing's; NULL until it needs one */
 	struct lnet_gateway __rcu *gateway; /* routing's; set while a route names it */
@@ -30,8 +43,7 @@ struct lnet_peer_ni {
 	struct lnet_gate gate; /* its limit is 0 until the first send */
 	unsigned long queued_bytes; /* of the messages that hold or await a credit */
 	struct lnet_nid pinned; /* the one source that a non-Multi-Rail peer sees; or the wildcard */
-	struct list_head awaiting; /* messages that have left for it, and await an answer */
-	struct lnet_watch *watch; /* their timer; NULL until the first send */
+	struct lnet_watch watch;
 	struct rcu_head rcu;
 };
 
@@ -64,12 +76,13 @@ struct lnet_peer {
 	u32 capabilities; /* enum lnet_capability, as it last announced */
 	u16 incarnation;
 	u64 last_used; /* lnet_now(), to the second, of the last message that a caller sent it */
-	u32 turn; /* selection's round robin */
+	u32 features; /* enum lnet_ping_feature, likewise */
 
 	spinlock_t lock; /* guards the rest */
 	struct lnet_path_table __rcu *tables; /* selection's */
 	struct lnet_outbox *outbox; /* set once */
 	struct lnet_discovery discovery;
+	struct lnet_nid known_as; /* the NID of ours that it has surely seen; or the wildcard */
 	struct list_head pending; /* messages and waiters, until discovery ends */
 	struct list_head waiters;
 	struct rcu_head rcu;
@@ -115,10 +128,18 @@ static inline struct lnet_peer_ni *lnet_peer_ni_get(struct lnet_peer_ni *pni)
 void lnet_peer_ni_put(struct lnet_peer_ni *pni);
 void lnet_peer_put(struct lnet_peer *peer);
 
+bool lnet_peer_ni_has_sibling(const struct lnet_peer_ni *pni);
 /* The primary NID of the peer that has @nid, or else @nid. The two may be one object. */
 void lnet_peer_primary(struct lnet *lnet, const struct lnet_nid *nid, struct lnet_nid *primary);
-/* Stock's `peer state` bits. */
+/* Stock's `peer state` bits. Setting takes those that are flags here, and ignores the rest. */
 u32 lnet_peer_state(struct lnet_peer *peer);
+void lnet_peer_set_state(struct lnet_peer *peer, u32 state);
+
+/* Calls @visit for each peer, holding a reference and no lock. */
+void lnet_peers_walk(struct lnet *lnet, void (*visit)(struct lnet_peer *, void *), void *context);
+/* The same for each peer NI. */
+void lnet_peer_nis_walk(struct lnet *lnet, void (*visit)(struct lnet_peer_ni *, void *),
+			void *context);
 
 struct lnet_peer_spec {
 	struct lnet_nid primary;

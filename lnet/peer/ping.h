@@ -9,10 +9,12 @@
 
 struct lnet_ping_spec {
 	struct lnet_nid target;
-	const struct lnet_nid *source; /* strict; may be NULL */
+	const struct lnet_nid *source; /* strict, but for a push; may be NULL */
 	unsigned int timeout_ms; /* 0: the transaction timeout */
 	bool strict_target; /* else any NID of that peer may answer */
 	bool probe; /* as in struct lnet_request */
+	bool brief; /* the answer alone matters: there is no @info */
+	bool push; /* discovery's: send our own data instead; there is no @info */
 	bool learn; /* update the peer from the reply, as discovery does */
 };
 
@@ -23,10 +25,7 @@ typedef void (*lnet_ping_done_t)(void *context, int error, const struct lnet_pin
 int lnet_ping_start(struct lnet *lnet, const struct lnet_ping_spec *spec, lnet_ping_done_t done,
 		    void *context);
 
-/* Waits, until a signal at most; not under lnet->mutex. kfree() the result, or an ERR_PTR(). */
-struct lnet_ping_info *lnet_ping(struct lnet *lnet, const struct lnet_ping_spec *spec);
-
-/* Pings the peer that has @nid, pushes to it if that is due or if @force, and waits likewise. */
+/* Pings the peer that has @nid, pushes to it if that is due or if @force, and waits for that. */
 int lnet_discover(struct lnet *lnet, const struct lnet_nid *nid, bool force);
 /* The same in the background. */
 void lnet_discover_soon(struct lnet_peer_ni *pni, bool force);

@@ -96,4 +96,17 @@ static inline uint8_t lnet_hdr_signal(const struct lnet_hdr *ack)
 	return ack->spare[0];
 }
 
+/* The incarnation of whoever sent one of our ACKs, or a REPLY to a reliable GET. */
+static inline uint16_t lnet_hdr_incarnation(const struct lnet_hdr *hdr)
+{
+	return (uint16_t)(hdr->spare[2] | hdr->spare[3] << 8);
+}
+
+static inline void lnet_hdr_set_signal(struct lnet_hdr *hdr, uint8_t signal, uint16_t incarnation)
+{
+	hdr->spare[0] = signal;
+	hdr->spare[2] = (uint8_t)incarnation;
+	hdr->spare[3] = (uint8_t)(incarnation >> 8);
+}
+
 #endif

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/module.h>
+#include <net/net_namespace.h>
+
+#include "lnet/core/registry.h"
+#include "lnet/msg/msg.h"
+#include "lnet/net/device.h"
+
+struct workqueue_struct *lnet_wq;
+
+/* The logic that drivers share. */
+EXPORT_SYMBOL(lnet_hdr_decode);
+EXPORT_SYMBOL(lnet_hdr_encode);
+EXPORT_SYMBOL(lnet_nid_format);
+EXPORT_SYMBOL(lnet_net_format);
+EXPORT_SYMBOL(lnet_nid_is_valid);
+
+/* A driver cannot load before this module has. */
+static void configure_after_load(struct work_struct *work)
+{
+	struct netlink_ext_ack extack = {};
+	int error = lnet_configure(
+		&init_net, &(struct lnet_configuration){ .from_parameters = true }, &extack);
+
+	if (error)
+		pr_err("lnet: config_on_load: %s (%d)\n", extack._msg ?: "error", error);
+	module_put(THIS_MODULE);
+}
+
+static DECLARE_WORK(configure_work, configure_after_load);
+
+static int __init lnet_init(void)
+{
+	int error;
+
+	lnet_wq = alloc_workqueue("lnet", WQ_MEM_RECLAIM | WQ_HIGHPRI | WQ_UNBOUND, 0);
+	if (!lnet_wq)
+		return -ENOMEM;
+	error = lnet_msg_cache_init();
+	if (error)
+		goto destroy_workqueue;
+	error = lnet_devices_init();
+	if (error)
+		goto exit_cache;
+	error = lnet_registry_init();
+	if (error)
+		goto exit_devices;
+	error = lnet_netlink_init();
+	if (error)
+		goto exit_registry;
+
+	if (lnet_config_on_load) {
+		__module_get(THIS_MODULE);
+		queue_work(system_unbound_wq, &configure_work);
+	}
+	return 0;
+
+exit_registry:
+	lnet_registry_exit();
+exit_devices:
+	lnet_devices_exit();
+exit_cache:
+	lnet_msg_cache_exit();
+destroy_workqueue:
+	destroy_workqueue(lnet_wq);
+	return error;
+}
+
+/* A running instance holds the module, so there is none. */
+static void __exit lnet_exit(void)
+{
+	flush_work(&configure_work);
+	lnet_netlink_exit();
+	lnet_registry_exit();
+	lnet_devices_exit();
+	destroy_workqueue(lnet_wq);
+	rcu_barrier();
+	lnet_msg_cache_exit();
+}
+
+module_init(lnet_init);
+module_exit(lnet_exit);
+MODULE_DESCRIPTION("LNet, the network layer of Lustre");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+/* One timer for all the messages that await an answer by way of one neighbour. */
+#include "lnet/delivery/delivery.h"
+#include "lnet/msg/send.h"
+#include "lnet/routing/routing.h"
+
+#define TICK (HZ / 10)
+#define CHASE_INTERVAL_MAX HZ
+/* So that asking after a backlog does not add to it. */
+#define CHASES_PER_TICK 16
+
+bool lnet_watch_path_broke(struct lnet_msg *msg)
+{
+	struct lnet_peer_ni *hop = msg->path.hop;
+	int breaks = atomic_read_acquire(&hop->breaks);
+
+	if (unlikely(breaks != msg->hop_breaks)) {
+		if (breaks - msg->hop_breaks != 1 || READ_ONCE(hop->watch.broken_count) != breaks ||
+		    READ_ONCE(hop->watch.broken_on) == msg->path.ni)
+			return true;
+		msg->hop_breaks = breaks;
+	}
+	return lnet_msg_is_routed(msg) && atomic_read(&msg->path.dst->breaks) != msg->dst_breaks;
+}
+
+void lnet_watch_break(struct lnet_peer_ni *hop, const struct lnet_ni *ni)
+{
+	spin_lock(&hop->lock);
+	WRITE_ONCE(hop->watch.broken_on, ni);
+	WRITE_ONCE(hop->watch.broken_count, atomic_read(&hop->breaks) + 1);
+	atomic_inc_return_release(&hop->breaks);
+	if (hop->watch.armed)
+		mod_delayed_work(lnet_wq, &hop->watch.tick, 0);
+	spin_unlock(&hop->lock);
+}
+
+static unsigned int news_for(struct lnet_msg *msg, const struct lnet_watch *watch, int *chases_left)
+{
+	unsigned long interval;
+
+	if (time_after_eq(jiffies, msg->response_deadline))
+		return LNET_NEWS_EXPIRED;
+	if (msg->incoming)
+		return 0;
+	if (READ_ONCE(msg->path.ni->stopping))
+		return LNET_NEWS_LOST | LNET_NEWS_DUE;
+	if (msg->step == LNET_STEP_PAUSE)
+		return time_after_eq(jiffies, msg->due) ? LNET_NEWS_DUE : 0;
+	if (lnet_watch_path_broke(msg))
+		return LNET_NEWS_LOST;
+	if (time_before(jiffies, msg->due) || !*chases_left)
+		return 0;
+
+	--*chases_left;
+	WRITE_ONCE(msg->chases, msg->chases == U8_MAX ? U8_MAX - 1 : msg->chases + 1);
+	interval = max(TICK << min_t(int, msg->chases, 4), 2 * watch->answer_time);
+	msg->due = jiffies + min_t(unsigned long, interval, CHASE_INTERVAL_MAX);
+	return LNET_NEWS_DUE;
+}
+
+static void tick(struct work_struct *work)
+{
+	struct lnet_peer_ni *hop = container_of(work, struct lnet_peer_ni, watch.tick.work);
+	struct lnet_watch *watch = &hop->watch;
+	int chases_left = CHASES_PER_TICK;
+	struct lnet *lnet = hop->lnet;
+	struct lnet_msg *msg, *next;
+	LIST_HEAD(claimed);
+	bool idle;
+
+	spin_lock(&hop->lock);
+	idle = list_empty(&watch->awaiting) && !delayed_work_pending(&watch->tick);
+	watch->armed = !idle;
+	if (!idle)
+		queue_delayed_work(lnet_wq, &watch->tick, TICK);
+	list_for_each_entry(msg, &watch->awaiting, awaiting_node) {
+		unsigned int news = news_for(msg, watch, &chases_left);
+
+		if (news && lnet_msg_tell(msg, news))
+			list_add_tail(&msg->queue, &claimed);
+	}
+	spin_unlock(&hop->lock);
+
+	list_for_each_entry_safe(msg, next, &claimed, queue)
+		lnet_msg_settle(msg);
+	if (idle) {
+		lnet_peer_ni_put(hop);
+		percpu_ref_put(&lnet->active);
+	}
+}
+
+void lnet_watch_init(struct lnet_watch *watch)
+{
+	INIT_LIST_HEAD(&watch->awaiting);
+	INIT_DELAYED_WORK(&watch->tick, tick);
+	watch->wanted_at = jiffies - MAX_JIFFY_OFFSET;
+}
+
+void lnet_watch_add(struct lnet_msg *msg, unsigned long pause)
+{
+	struct lnet_peer_ni *hop = msg->path.hop;
+	struct lnet_watch *watch = &hop->watch;
+
+	msg->watched = true;
+	msg->chases = 0;
+	msg->left_at = jiffies;
+	msg->due = msg->left_at + (pause ?: TICK);
+
+	spin_lock(&hop->lock);
+	list_add_tail(&msg->awaiting_node, &watch->awaiting);
+	if (!watch->armed) {
+		watch->armed = true;
+		lnet_peer_ni_get(hop);
+		percpu_ref_get(&msg->lnet->active);
+		queue_delayed_work(lnet_wq, &watch->tick, TICK);
+	}
+	spin_unlock(&hop->lock);
+}
+
+void lnet_watch_remove(struct lnet_msg *msg)
+{
+	struct lnet_peer_ni *hop = msg->path.hop;
+
+	if (!msg->watched)
+		return;
+	msg->watched = false;
+	spin_lock(&hop->lock);
+	list_del(&msg->awaiting_node);
+	if (READ_ONCE(msg->news) & LNET_NEWS_ARRIVED) {
+		unsigned long took =
+			min_t(unsigned long, jiffies - msg->left_at, CHASE_INTERVAL_MAX);
+
+		hop->watch.answer_time = (7 * hop->watch.answer_time + took) / 8;
+	}
+	spin_unlock(&hop->lock);
+}
+
+static void query(const struct lnet_msg *msg, bool elsewhere)
+{
+	struct lnet_hdr hdr = {
+		.handle = msg->xfer.hdr.handle,
+		.match_bits = msg->xfer.hdr.match_bits,
+	};
+	struct lnet_msg *query = lnet_signal_alloc(msg->lnet, &hdr, &msg->path.dst->nid);
+
+	if (!query)
+		return;
+	lnet_send_as_signal(query,
+			    lnet_msg_is_request(msg) ? LNET_SIGNAL_QUERY : LNET_SIGNAL_REPLY_QUERY);
+	query->route.portal = msg->route.portal;
+	query->route.avoiding = elsewhere;
+	query->route.avoid_source = msg->path.ni->iface.nid;
+	query->route.avoid_hop = msg->path.hop->nid;
+	query->probe = true;
+	lnet_send_soon(query);
+}
+
+/* First the path alone is tested. Queries then take turns between another path and the best. */
+void lnet_watch_chase(struct lnet_msg *msg)
+{
+	unsigned int chases = READ_ONCE(msg->chases);
+	struct lnet_ni *ni = msg->path.ni;
+
+	if (READ_ONCE(msg->path.hop->is_self))
+		return;
+	ni->driver->probe(&ni->iface, &msg->path.hop->nid);
+	if (msg->reliable && chases > 1)
+		query(msg, chases % 2 == 0);
+	if (lnet_msg_is_routed(msg) && !msg->probe)
+		lnet_routing_overdue(msg->path.dst, jiffies_to_msecs(jiffies - msg->left_at));
+}

@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lnet/core/notice.h"
+#include "lnet/delivery/delivery.h"
+#include "lnet/routing/routing.h"
+
+void lnet_health_init(struct lnet_health *health, bool local)
+{
+	health->vitals.health = LNET_HEALTH_MAX;
+	health->local = local;
+}
+
+static void changed(struct lnet *lnet, struct lnet_health *health, int from, int to,
+		    const char *cause)
+{
+	struct lnet_notice notice = { .value = to, .cause = cause };
+
+	if (health->local) {
+		notice.kind = LNET_NOTICE_NI_HEALTH;
+		notice.nid = &lnet_health_ni(health)->iface.nid;
+		/* At 0 it was advertised as down. */
+		if (!from)
+			lnet_announce(lnet);
+	} else {
+		notice.kind = LNET_NOTICE_PEER_NI_HEALTH;
+		notice.nid = &lnet_health_peer_ni(health)->nid;
+		lnet_routing_health_changed(lnet_health_peer_ni(health), from, to);
+	}
+	lnet_notify(lnet, &notice);
+	lnet_recovery_review(lnet, health);
+}
+
+bool lnet_health_set(struct lnet *lnet, struct lnet_health *health, int value, const char *cause)
+{
+	int from;
+
+	value = clamp(value, 0, LNET_HEALTH_MAX);
+	if (lnet_health_value(health) == value)
+		return false;
+	from = xchg(&health->vitals.health, value);
+	if (from != value)
+		changed(lnet, health, from, value, cause);
+	return from != value;
+}
+
+static bool step(struct lnet *lnet, struct lnet_health *health, int direction, const char *cause)
+{
+	int change = direction * min(lnet_setting(lnet, health_sensitivity), (u32)LNET_HEALTH_MAX);
+	int from = lnet_health_value(health), to;
+
+	do {
+		to = clamp(from + change, 0, LNET_HEALTH_MAX);
+		if (to == from)
+			return false;
+	} while (!try_cmpxchg(&health->vitals.health, &from, to));
+	changed(lnet, health, from, to, cause);
+	return true;
+}
+
+bool lnet_health_lower(struct lnet *lnet, struct lnet_health *health, const char *cause)
+{
+	return step(lnet, health, -1, cause);
+}
+
+bool lnet_health_raise(struct lnet *lnet, struct lnet_health *health, const char *cause)
+{
+	return step(lnet, health, 1, cause);
+}
+
+static bool matters_to_routing(const struct lnet_peer_ni *pni)
+{
+	const struct lnet_peer *peer;
+	bool gateway;
+
+	rcu_read_lock();
+	peer = lnet_peer_of(pni);
+	gateway = peer && lnet_peer_is(peer, LNET_PEER_GATEWAY);
+	rcu_read_unlock();
+	return gateway || lnet_routing_forwards(pni->lnet);
+}
+
+/* With no other NI to choose, a lower health would only cost recovery pings. */
+static bool can_lose_health(const struct lnet_peer_ni *pni)
+{
+	return !READ_ONCE(pni->is_self) &&
+	       (lnet_peer_ni_has_sibling(pni) || matters_to_routing(pni));
+}
+
+bool lnet_health_suspects(struct lnet_ni *ni, const struct lnet_peer_ni *hop)
+{
+	bool suspect;
+
+	if (READ_ONCE(ni->health.vitals.link_failed))
+		return true;
+	spin_lock(&ni->lock);
+	suspect = lnet_health_value(&ni->health) < LNET_HEALTH_MAX &&
+		  lnet_nid_equal(&ni->witness, &hop->nid);
+	spin_unlock(&ni->lock);
+	return suspect;
+}
+
+static bool heard_within(const struct lnet_health *health, unsigned int seconds)
+{
+	u64 heard = READ_ONCE(health->last_heard);
+
+	return heard && heard + seconds * MSEC_PER_SEC > lnet_now();
+}
+
+void lnet_health_charge(struct lnet_ni *ni, struct lnet_peer_ni *hop, enum lnet_failure failure,
+			bool literal)
+{
+	struct lnet_blame blame = lnet_failure_blame(failure);
+	const char *cause = lnet_failure_name(failure);
+	struct lnet *lnet = ni->lnet;
+
+	if (!blame.local && !blame.remote)
+		return;
+	lnet_stat_inc(lnet, LNET_STAT_FAILURE + failure);
+	atomic_inc(&(blame.remote ? &hop->health : &ni->health)->failures[failure]);
+	if (ni == lnet->lo)
+		return;
+
+	if (!literal) {
+		/* An NI that still hears its other peers is not why this one is silent. */
+		if (blame.remote && heard_within(&ni->health, lnet_ni_timeout(ni) / 2))
+			blame.local = false;
+		else if (lnet_health_suspects(ni, hop))
+			blame.remote = false;
+		if (READ_ONCE(ni->health.vitals.link_failed))
+			return;
+	}
+	if (blame.local)
+		lnet_health_lower(lnet, &ni->health, cause);
+	if (blame.remote && can_lose_health(hop))
+		lnet_health_lower(lnet, &hop->health, cause);
+}
+
+static void note_time(struct lnet_health *health, u64 now)
+{
+	if (READ_ONCE(health->last_heard) != now)
+		WRITE_ONCE(health->last_heard, now);
+}
+
+static void revive(struct lnet *lnet, struct lnet_health *health, bool fully)
+{
+	static const char cause[] = "a message came";
+
+	if (fully && lnet_setting(lnet, health_sensitivity))
+		lnet_health_set(lnet, health, LNET_HEALTH_MAX, cause);
+	else if (!lnet_health_raise(lnet, health, cause))
+		return;
+	lnet_recovery_urge(lnet, health);
+}
+
+void lnet_health_heard(struct lnet_ni *ni, struct lnet_peer_ni *hop)
+{
+	u64 now = lnet_now();
+
+	if (unlikely(READ_ONCE(hop->heard_on) != ni))
+		WRITE_ONCE(hop->heard_on, ni);
+	note_time(&hop->health, now);
+	if (!READ_ONCE(hop->is_self))
+		note_time(&ni->health, now);
+
+	if (unlikely(lnet_health_value(&ni->health) < LNET_HEALTH_MAX))
+		revive(ni->lnet, &ni->health, false);
+	if (unlikely(READ_ONCE(hop->down))) {
+		WRITE_ONCE(hop->down, false);
+		lnet_routing_neighbour(hop, true);
+	}
+	if (unlikely(lnet_health_value(&hop->health) < LNET_HEALTH_MAX))
+		revive(ni->lnet, &hop->health, matters_to_routing(hop));
+}
+
+void lnet_health_heard_of(struct lnet_peer_ni *pni)
+{
+	note_time(&pni->health, lnet_now());
+	if (unlikely(READ_ONCE(pni->down)))
+		WRITE_ONCE(pni->down, false);
+	if (unlikely(lnet_health_value(&pni->health) < LNET_HEALTH_MAX))
+		revive(pni->lnet, &pni->health, false);
+}
+
+void lnet_path_broken(struct lnet_iface *iface, const struct lnet_nid *nid, enum lnet_failure why)
+{
+	struct lnet_ni *ni = lnet_ni_of(iface);
+	struct lnet_peer_ni *hop = lnet_peer_ni_lookup(ni->lnet, nid);
+
+	if (!hop)
+		return;
+	/* Down first, so that what is resent avoids it. */
+	if (lnet_setting(ni->lnet, auto_down) && !READ_ONCE(ni->stopping) &&
+	    matters_to_routing(hop) && !lnet_health_suspects(ni, hop) &&
+	    (READ_ONCE(hop->heard_on) == ni || !heard_within(&hop->health, 1))) {
+		WRITE_ONCE(hop->down, true);
+		lnet_routing_neighbour(hop, false);
+	}
+	lnet_watch_break(hop, ni);
+	lnet_peer_ni_put(hop);
+}
+EXPORT_SYMBOL(lnet_path_broken);
+
+void lnet_path_up(struct lnet_iface *iface, const struct lnet_nid *nid)
+{
+	struct lnet_peer_ni *hop = lnet_peer_ni_lookup(lnet_ni_of(iface)->lnet, nid);
+
+	if (!hop)
+		return;
+	if (READ_ONCE(hop->down)) {
+		WRITE_ONCE(hop->down, false);
+		lnet_routing_neighbour(hop, true);
+	}
+	lnet_peer_ni_put(hop);
+}
+EXPORT_SYMBOL(lnet_path_up);

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/mempool.h>
+
+#include "lnet/delivery/delivery.h"
+#include "lnet/msg/send.h"
+#include "lnet/portal/md.h"
+
+/* Enough for write-back to make progress with no other memory. */
+#define RESERVED_MESSAGES 256
+
+static struct kmem_cache *msg_cache;
+static mempool_t msg_pool;
+
+struct lnet_msg *lnet_msg_alloc(struct lnet *lnet)
+{
+	struct lnet_msg *msg;
+	s64 count;
+
+	if (!percpu_ref_tryget_live(&lnet->active))
+		return NULL;
+	msg = mempool_alloc(&msg_pool, GFP_NOIO);
+	memset(msg, 0, offsetof(struct lnet_msg, ack));
+	msg->lnet = lnet;
+	refcount_set(&msg->ref, 1);
+	spin_lock_init(&msg->lock);
+
+	/* The sum lags by up to a batch on each CPU, and so does the peak. */
+	count = percpu_counter_read_positive(&lnet->msgs) + 1;
+	if (count > READ_ONCE(lnet->msgs_max))
+		WRITE_ONCE(lnet->msgs_max, count);
+	percpu_counter_inc(&lnet->msgs);
+	return msg;
+}
+
+void lnet_path_release(struct lnet_path *path)
+{
+	if (path->ni)
+		lnet_ni_put(path->ni);
+	if (path->hop)
+		lnet_peer_ni_put(path->hop);
+	if (path->dst)
+		lnet_peer_ni_put(path->dst);
+	*path = (struct lnet_path){};
+}
+
+void lnet_msg_put(struct lnet_msg *msg)
+{
+	struct lnet *lnet = msg->lnet;
+
+	if (!refcount_dec_and_test(&msg->ref))
+		return;
+	lnet_path_release(&msg->path);
+	kfree(msg->buffer);
+	mempool_free(msg, &msg_pool);
+	percpu_counter_dec(&lnet->msgs);
+	percpu_ref_put(&lnet->active);
+}
+
+void lnet_msg_map(struct lnet_msg *msg)
+{
+	struct lnet_xfer *xfer = &msg->xfer;
+	bool moves_data = xfer->hdr.type != LNET_MSG_GET ||
+			  (msg->incoming && xfer->flags & LNET_XFER_FETCH);
+
+	if (msg->md) {
+		xfer->bvec = msg->md->bvec;
+		xfer->nr_bvec = msg->md->nr_bvec;
+	} else {
+		msg->buffer_vec = (struct bio_vec){
+			.bv_page = virt_to_page(msg->buffer),
+			.bv_offset = offset_in_page(msg->buffer),
+			.bv_len = msg->md_offset + msg->md_length,
+		};
+		xfer->bvec = &msg->buffer_vec;
+		xfer->nr_bvec = 1;
+	}
+	xfer->offset = msg->md_offset;
+	xfer->length = moves_data ? msg->md_length : 0;
+}
+
+static void count_for_node(struct lnet_msg *msg, enum lnet_fate fate, unsigned int bytes)
+{
+	static const u8 stats[][2] = {
+		[LNET_SENT] = { LNET_STAT_SEND_COUNT, LNET_STAT_SEND_LENGTH },
+		[LNET_RECEIVED] = { LNET_STAT_RECV_COUNT, LNET_STAT_RECV_LENGTH },
+		[LNET_DROPPED] = { LNET_STAT_DROP_COUNT, LNET_STAT_DROP_LENGTH },
+		[LNET_FATES] = { LNET_STAT_ROUTE_COUNT, LNET_STAT_ROUTE_LENGTH },
+	};
+	const u8 *stat = stats[msg->forwarded && fate == LNET_SENT ? LNET_FATES : fate];
+
+	if (msg->counted || (msg->forwarded && fate == LNET_RECEIVED))
+		return;
+	msg->counted = true;
+	lnet_stat_inc(msg->lnet, stat[0]);
+	lnet_stat_add(msg->lnet, stat[1], bytes);
+}
+
+void lnet_msg_count(struct lnet_msg *msg, enum lnet_fate fate)
+{
+	const struct lnet_hdr *hdr = &msg->xfer.hdr;
+	unsigned int bytes = hdr->payload_length;
+
+	if (msg->signal) {
+		if (fate != LNET_DROPPED)
+			lnet_stat_inc(msg->lnet, fate == LNET_SENT ? LNET_STAT_SIGNALS_SENT :
+								     LNET_STAT_SIGNALS_RECEIVED);
+		return;
+	}
+	count_for_node(msg, fate, bytes);
+	if (msg->path.ni) {
+		this_cpu_inc(msg->path.ni->stats->messages[fate][hdr->type]);
+		this_cpu_add(msg->path.ni->stats->bytes[fate], bytes);
+		atomic_inc(&msg->path.hop->messages[fate][hdr->type]);
+	}
+}
+
+bool lnet_msg_tell(struct lnet_msg *msg, unsigned int news)
+{
+	bool claimed;
+
+	spin_lock(&msg->lock);
+	WRITE_ONCE(msg->news, msg->news | news);
+	claimed = msg->resting;
+	msg->resting = false;
+	spin_unlock(&msg->lock);
+	return claimed;
+}
+
+unsigned int lnet_msg_take_news(struct lnet_msg *msg)
+{
+	unsigned int news = READ_ONCE(msg->news);
+
+	if (news & LNET_NEWS_PASSING) {
+		spin_lock(&msg->lock);
+		news = msg->news;
+		WRITE_ONCE(msg->news, news & ~LNET_NEWS_PASSING);
+		spin_unlock(&msg->lock);
+	}
+	return news;
+}
+
+bool lnet_msg_rest(struct lnet_msg *msg, unsigned int known)
+{
+	bool resting;
+
+	spin_lock(&msg->lock);
+	resting = !(msg->news & ~(known & ~LNET_NEWS_PASSING));
+	msg->resting = resting;
+	spin_unlock(&msg->lock);
+	return resting;
+}
+
+void lnet_msg_settle(struct lnet_msg *msg)
+{
+	LIST_HEAD(runnable);
+
+	if (msg->incoming) {
+		lnet_arrival_settle(msg);
+		return;
+	}
+	lnet_outcome_settle(msg, &runnable);
+	lnet_send_run(&runnable);
+}
+
+static void settle_work(struct work_struct *work)
+{
+	lnet_msg_settle(container_of(work, struct lnet_msg, work));
+}
+
+void lnet_msg_notify(struct lnet_msg *msg, unsigned int news)
+{
+	if (!lnet_msg_tell(msg, news))
+		return;
+	INIT_WORK(&msg->work, settle_work);
+	queue_work(lnet_wq, &msg->work);
+}
+
+int lnet_msg_cache_init(void)
+{
+	msg_cache = KMEM_CACHE(lnet_msg, SLAB_HWCACHE_ALIGN);
+	if (!msg_cache || mempool_init_slab_pool(&msg_pool, RESERVED_MESSAGES, msg_cache)) {
+		kmem_cache_destroy(msg_cache);
+		return -ENOMEM;
+	}
+	return 0;
+}
+
+void lnet_msg_cache_exit(void)
+{
+	mempool_exit(&msg_pool);
+	kmem_cache_destroy(msg_cache);
+}

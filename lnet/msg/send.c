@@ -1,0 +1,334 @@
+// SPDX-License-Identifier: GPL-2.0
+/* An outgoing message's way to its driver: discovery, a path, credits, a tag. */
+#include "lnet/delivery/delivery.h"
+#include "lnet/fault/fault.h"
+#include "lnet/msg/send.h"
+#include "lnet/net/loopback.h"
+#include "lnet/peer/discovery.h"
+#include "lnet/portal/md.h"
+#include "lnet/routing/routing.h"
+
+static void set_deadline(struct lnet_msg *msg)
+{
+	u64 attempts = lnet_setting(msg->lnet, retry_count) + 1ULL;
+	u64 seconds = min(lnet_ni_timeout(msg->path.ni) * attempts + 1, (u64)LNET_DEADLINE_MAX_S);
+
+	msg->xfer.deadline = msg->born + seconds * HZ;
+	if (msg->tracked && time_before(msg->response_deadline, msg->xfer.deadline))
+		msg->xfer.deadline = msg->response_deadline;
+}
+
+static int choose_loopback(struct lnet_msg *msg)
+{
+	struct lnet *lnet = msg->lnet;
+
+	if (!lnet_ni_tryget(lnet->lo))
+		return -ESHUTDOWN;
+	msg->path.ni = lnet->lo;
+	msg->path.hop = lnet_peer_ni_get(lnet->peers.loopback);
+	msg->path.dst = lnet_peer_ni_get(lnet->peers.loopback);
+	return 0;
+}
+
+/* A source that has been deleted since it was named is no longer a preference. */
+static bool drop_stale_source(struct lnet_msg *msg)
+{
+	bool first_from_caller = !msg->xfer.iface && msg->md && lnet_msg_is_request(msg) &&
+				 !lnet_msg_is_own(msg);
+
+	if (msg->route.source_binding != LNET_PREFERRED || first_from_caller)
+		return false;
+	msg->route.source_binding = LNET_FREE;
+	return true;
+}
+
+/* -EINPROGRESS if discovery now has the message. */
+static int choose_remote(struct lnet_msg *msg)
+{
+	struct lnet_peer_ni *target;
+	int error;
+
+	do {
+		target = lnet_peer_ni_learn(msg->lnet, &msg->target);
+		if (IS_ERR(target))
+			return PTR_ERR(target);
+		error = lnet_discovery_admit(target, msg);
+		if (!error)
+			error = lnet_path_choose(target, &msg->route, &msg->path);
+		lnet_peer_ni_put(target);
+	} while (error == -ESTALE || (error == -EINVAL && drop_stale_source(msg)));
+	return error;
+}
+
+static int choose(struct lnet_msg *msg)
+{
+	struct lnet_xfer *xfer = &msg->xfer;
+	int error;
+
+	lnet_path_release(&msg->path);
+	if (READ_ONCE(msg->news) & LNET_NEWS_CANCELLED)
+		return -ECANCELED;
+	if (percpu_ref_is_dying(&msg->lnet->active))
+		return -ESHUTDOWN;
+	error = lnet_nid_is_lo(&msg->target) ? choose_loopback(msg) : choose_remote(msg);
+	if (error)
+		return error;
+
+	if (!xfer->iface)
+		set_deadline(msg);
+	xfer->iface = &msg->path.ni->iface;
+	xfer->hop.nid = msg->path.hop->nid;
+	xfer->hop.pid = lnet_msg_is_routed(msg) ? LNET_PID_LUSTRE : xfer->hdr.dst.pid;
+	xfer->hdr.dst.nid = msg->path.dst->nid;
+	if (!msg->forwarded)
+		xfer->hdr.src = (struct lnet_processid){ xfer->iface->nid, LNET_PID_LUSTRE };
+	if (msg->path.expedited)
+		msg->class = LNET_EXPEDITED;
+	msg->hop_breaks = atomic_read(&msg->path.hop->breaks);
+	msg->dst_breaks = atomic_read(&msg->path.dst->breaks);
+	msg->step = READ_ONCE(msg->path.hop->is_self) ? LNET_STEP_TRANSMIT : LNET_STEP_PEER_CREDIT;
+	return 0;
+}
+
+/* Without a receipt, what a dead path swallows counts as sent, unless its receiver confirms it. */
+static bool needs_receipt(const struct lnet_msg *msg)
+{
+	if (msg->reliable || msg->xfer.hdr.type == LNET_MSG_ACK)
+		return false;
+	if (lnet_msg_is_own(msg) && !msg->forwarded)
+		return false;
+	return msg->forwarded || msg->path.has_alternative || lnet_msg_is_routed(msg);
+}
+
+static void prepare_xfer(struct lnet_msg *msg)
+{
+	struct lnet_xfer *xfer = &msg->xfer;
+
+	xfer->flags = 0;
+	if (msg->insistent || (lnet_msg_is_own(msg) && !msg->forwarded))
+		xfer->flags |= LNET_XFER_PROBE;
+	if (msg->class == LNET_EXPEDITED)
+		xfer->flags |= LNET_XFER_EXPEDITED;
+	if (needs_receipt(msg))
+		xfer->flags |= LNET_XFER_RECEIPT;
+
+	if (xfer->hdr.type == LNET_MSG_GET && msg->md) {
+		bool fetch = !msg->reliable && !lnet_msg_is_routed(msg);
+
+		xfer->flags |= fetch ? LNET_XFER_FETCH : 0;
+		xfer->length = fetch ? msg->md_length : 0;
+	}
+	lnet_xfer_fail(xfer, 0, LNET_FAIL_NONE, false);
+	msg->injected = false;
+}
+
+static void hand_to_driver(struct lnet_msg *msg, struct list_head *runnable)
+{
+	enum lnet_tx_status status = LNET_TX_FINISHED;
+
+	if (unlikely(msg->xfer.error))
+		msg->injected = true;
+	else if (READ_ONCE(msg->path.hop->is_self))
+		status = lnet_loopback_send(&msg->xfer);
+	else
+		status = msg->path.ni->driver->send(&msg->xfer);
+
+	if (status == LNET_TX_FINISHED)
+		lnet_outcome_of_attempt(msg, runnable);
+}
+
+/* -ESTALE if the path has gone bad while the message queued for it. */
+static int check_before_transmit(struct lnet_msg *msg)
+{
+	unsigned int news = lnet_msg_take_news(msg);
+
+	if (news & LNET_NEWS_ARRIVED)
+		return -EALREADY;
+	if (news & LNET_NEWS_CANCELLED)
+		return -ECANCELED;
+	if (time_after(jiffies, msg->xfer.deadline))
+		return -ETIMEDOUT;
+	if (READ_ONCE(msg->path.ni->stopping) || lnet_watch_path_broke(msg))
+		return -ESTALE;
+	return msg->md && lnet_msg_is_request(msg) ? lnet_outbox_tag(msg) : 0;
+}
+
+static void transmit(struct lnet_msg *msg, struct list_head *runnable)
+{
+	int error = check_before_transmit(msg);
+
+	if (unlikely(error)) {
+		lnet_credits_return(msg, runnable);
+		if (error == -ESTALE) {
+			msg->step = LNET_STEP_CHOOSE;
+			list_add_tail(&msg->queue, runnable);
+		} else {
+			lnet_outcome_finish(msg, error);
+		}
+		return;
+	}
+
+	prepare_xfer(msg);
+	msg->step = LNET_STEP_DRIVER;
+	if (static_branch_unlikely(&lnet_faults_armed) && !msg->signal &&
+	    lnet_fault_on_send(msg) == LNET_FAULT_DELAY)
+		return;
+	hand_to_driver(msg, runnable);
+}
+
+static void advance(struct lnet_msg *msg, struct list_head *runnable)
+{
+	if (msg->step == LNET_STEP_CHOOSE) {
+		int error = choose(msg);
+
+		if (unlikely(error)) {
+			if (error != -EINPROGRESS)
+				lnet_outcome_finish(msg, error);
+			return;
+		}
+	}
+	if (msg->step == LNET_STEP_TRANSMIT || lnet_credits_take(msg))
+		transmit(msg, runnable);
+}
+
+void lnet_send_run(struct list_head *runnable)
+{
+	while (!list_empty(runnable)) {
+		struct lnet_msg *msg = list_first_entry(runnable, struct lnet_msg, queue);
+
+		list_del(&msg->queue);
+		advance(msg, runnable);
+		cond_resched();
+	}
+}
+
+static enum lnet_class class_of(const struct lnet_msg *msg)
+{
+	if (msg->xfer.hdr.type == LNET_MSG_ACK || msg->route.portal == LNET_RESERVED_PORTAL ||
+	    msg->tag.flags & LNET_TAG_EXPEDITED)
+		return LNET_EXPEDITED;
+	return LNET_ORDINARY;
+}
+
+static u8 portal_of(const struct lnet_msg *msg)
+{
+	return lnet_msg_is_request(msg) ? min(msg->xfer.hdr.portal, (u32)LNET_PORTALS) :
+					  LNET_PORTALS;
+}
+
+void lnet_send(struct lnet_msg *msg)
+{
+	u32 timeout = min(lnet_setting(msg->lnet, transaction_timeout), LNET_DEADLINE_MAX_S);
+	LIST_HEAD(runnable);
+
+	if (msg->incoming) {
+		if (msg->forwarded) {
+			WRITE_ONCE(msg->news, 0);
+			msg->route.portal = portal_of(msg);
+		}
+		msg->incoming = msg->counted = false;
+	}
+	msg->xfer.iface = NULL;
+	msg->class = class_of(msg);
+	msg->born = jiffies;
+	msg->response_deadline = msg->born + timeout * HZ;
+	msg->step = LNET_STEP_CHOOSE;
+	advance(msg, &runnable);
+	lnet_send_run(&runnable);
+}
+
+void lnet_send_resume(struct lnet_msg *msg)
+{
+	LIST_HEAD(runnable);
+
+	hand_to_driver(msg, &runnable);
+	lnet_send_run(&runnable);
+}
+
+void lnet_send_turn_round(struct lnet_msg *msg, enum lnet_msg_type type)
+{
+	struct lnet_hdr *hdr = &msg->xfer.hdr;
+
+	msg->target = hdr->src.nid;
+	msg->route = (struct lnet_path_request){
+		.source_binding = LNET_PREFERRED,
+		.target_binding = LNET_PREFERRED,
+		.portal = portal_of(msg),
+		.no_pin = true,
+		.has_via = !lnet_nid_equal(&hdr->src.nid, &msg->xfer.hop.nid),
+		.numa_node = NUMA_NO_NODE,
+		.source = hdr->dst.nid,
+		.via = msg->xfer.hop.nid,
+	};
+	/* A ping may be testing the path that it came by. */
+	if (lnet_msg_is_own(msg) && type == LNET_MSG_REPLY)
+		msg->route.source_binding = msg->route.target_binding = LNET_STRICT;
+
+	hdr->dst.pid = hdr->src.pid;
+	hdr->type = type;
+	hdr->payload_length = type == LNET_MSG_REPLY ? msg->md_length : 0;
+	msg->xfer.length = hdr->payload_length;
+	memset(hdr->spare, 0, sizeof(hdr->spare));
+	msg->signal = msg->reliable = false;
+	WRITE_ONCE(msg->news, 0);
+}
+
+void lnet_send_as_signal(struct lnet_msg *msg, enum lnet_signal signal)
+{
+	lnet_hdr_set_signal(&msg->xfer.hdr, signal, msg->lnet->incarnation);
+	msg->signal = signal > LNET_SIGNAL_ACK;
+}
+
+static void send_work(struct work_struct *work)
+{
+	lnet_send(container_of(work, struct lnet_msg, work));
+}
+
+/* From a work item, since a failure to send may itself be a reason to signal. */
+void lnet_send_soon(struct lnet_msg *msg)
+{
+	INIT_WORK(&msg->work, send_work);
+	queue_work(lnet_wq, &msg->work);
+}
+
+struct lnet_msg *lnet_signal_alloc(struct lnet *lnet, const struct lnet_hdr *hdr,
+				   const struct lnet_nid *target)
+{
+	struct lnet_msg *msg = lnet_msg_alloc(lnet);
+
+	if (!msg)
+		return NULL;
+	msg->signal = true;
+	msg->target = *target;
+	msg->route = (struct lnet_path_request){
+		.portal = LNET_PORTALS,
+		.no_pin = true,
+		.numa_node = NUMA_NO_NODE,
+	};
+	msg->xfer.hdr = *hdr;
+	msg->xfer.hdr.dst.pid = LNET_PID_LUSTRE;
+	msg->xfer.hdr.type = LNET_MSG_ACK;
+	msg->xfer.hdr.payload_length = 0;
+	msg->xfer.bvec = NULL;
+	msg->xfer.nr_bvec = msg->xfer.offset = msg->xfer.length = 0;
+	return msg;
+}
+
+void lnet_send_signal(struct lnet *lnet, const struct lnet_hdr *hdr, const struct lnet_nid *target,
+		      const struct lnet_nid *source, const struct lnet_nid *via)
+{
+	struct lnet_msg *msg = lnet_signal_alloc(lnet, hdr, target);
+
+	if (!msg)
+		return;
+	msg->route.target_binding = LNET_PREFERRED;
+	if (source) {
+		msg->route.source_binding = LNET_PREFERRED;
+		msg->route.source = *source;
+	}
+	if (via) {
+		msg->route.has_via = true;
+		msg->route.via = *via;
+	}
+	lnet_send_soon(msg);
+}

@@ -1,0 +1,452 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/hash.h>
+#include <linux/rhashtable.h>
+#include <linux/vmalloc.h>
+#include <linux/wait_bit.h>
+
+#include "lnet/portal/md.h"
+#include "lnet/portal/portal.h"
+
+struct lnet_mds {
+	struct rhashtable by_cookie;
+};
+
+/* Shared by all instances, so that a handle never outlives one and then fits the next. */
+static DEFINE_PER_CPU(u64, cookies_made);
+
+/* Cookies never come from the wire, so they need no keyed hash. */
+static u32 hash_cookie(const void *key, u32 length, u32 seed)
+{
+	return hash_64(*(const u64 *)key + seed, 32);
+}
+
+static int compare_cookie(struct rhashtable_compare_arg *arg, const void *object)
+{
+	return ((const struct lnet_libmd *)object)->cookie != *(const u64 *)arg->key;
+}
+
+static const struct rhashtable_params md_table = {
+	.head_offset = offsetof(struct lnet_libmd, hash),
+	.key_offset = offsetof(struct lnet_libmd, cookie),
+	.key_len = sizeof(u64),
+	.hashfn = hash_cookie,
+	.obj_cmpfn = compare_cookie,
+	.min_size = 256,
+};
+
+static struct lnet_libmd *md_find(struct lnet *lnet, struct lnet_handle_md handle)
+{
+	return rhashtable_lookup(&lnet->mds->by_cookie, &handle.cookie, md_table);
+}
+
+static int md_count_entries(const struct lnet_md *spec)
+{
+	if (spec->options & LNET_MD_KIOV)
+		return spec->length <= LNET_MAX_IOV ? spec->length : -EINVAL;
+	if (!spec->length)
+		return 0;
+	if (spec->length > INT_MAX)
+		return -EINVAL;
+	if (!is_vmalloc_addr(spec->start))
+		return virt_addr_valid(spec->start) ? 1 : -EINVAL;
+	return DIV_ROUND_UP(offset_in_page(spec->start) + spec->length, PAGE_SIZE);
+}
+
+static int md_copy_pages(struct lnet_libmd *md, const struct bio_vec *pages)
+{
+	for (unsigned int i = 0; i < md->nr_bvec; i++) {
+		if ((u64)pages[i].bv_offset + pages[i].bv_len > PAGE_SIZE)
+			return -EINVAL;
+		md->bvec[i] = pages[i];
+		md->length += pages[i].bv_len;
+	}
+	return 0;
+}
+
+static void md_find_pages(struct lnet_libmd *md, void *at, unsigned int length)
+{
+	bool scattered = is_vmalloc_addr(at);
+
+	md->length = length;
+	for (struct bio_vec *entry = md->bvec; length; entry++) {
+		entry->bv_page = scattered ? vmalloc_to_page(at) : virt_to_page(at);
+		entry->bv_offset = offset_in_page(at);
+		entry->bv_len = length;
+		if (scattered)
+			entry->bv_len = min_t(unsigned int, length, PAGE_SIZE - entry->bv_offset);
+		at += entry->bv_len;
+		length -= entry->bv_len;
+	}
+}
+
+static int md_numa_node(const struct lnet_libmd *md, const struct lnet_md *spec)
+{
+	int node = md->nr_bvec ? page_to_nid(md->bvec[0].bv_page) : NUMA_NO_NODE;
+	const struct lnet_libmd *bulk;
+
+	if (spec->options & LNET_MD_BULK_HANDLE) {
+		rcu_read_lock();
+		bulk = md_find(md->lnet, spec->bulk_handle);
+		if (bulk)
+			node = bulk->numa_node;
+		rcu_read_unlock();
+	}
+	return node;
+}
+
+static int md_describe(struct lnet_libmd *md, const struct lnet_md *spec)
+{
+	if (!(spec->options & LNET_MD_KIOV))
+		md_find_pages(md, spec->start, spec->length);
+	else if (md_copy_pages(md, spec->start))
+		return -EINVAL;
+
+	if (spec->options & LNET_MD_MAX_SIZE && (spec->max_size < 0 || spec->max_size > md->length))
+		return -EINVAL;
+	if (!md->portal && md->length > LNET_MTU)
+		return -EINVAL;
+
+	md->start = spec->start;
+	md->user_ptr = spec->user_ptr;
+	md->handler = spec->handler;
+	md->options = spec->options;
+	md->max_size = spec->max_size;
+	md->threshold = spec->threshold;
+	md->numa_node = md_numa_node(md, spec);
+	return 0;
+}
+
+struct lnet_libmd *lnet_md_create(struct lnet *lnet, const struct lnet_md *spec,
+				  enum lnet_unlink unlink, struct lnet_portal *portal)
+{
+	int entries = md_count_entries(spec);
+	struct lnet_libmd *md;
+	int error, cpu;
+
+	if (entries < 0 || (spec->length && !spec->start))
+		return ERR_PTR(-EINVAL);
+	md = kmalloc(struct_size(md, bvec, entries), GFP_NOIO);
+	if (!md)
+		return ERR_PTR(-ENOMEM);
+	*md = (struct lnet_libmd){
+		.lnet = lnet,
+		.ref = REFCOUNT_INIT(1),
+		.portal = portal,
+		.auto_unlink = unlink == LNET_UNLINK,
+		.waiting = LIST_HEAD_INIT(md->waiting),
+		.nr_bvec = entries,
+	};
+	spin_lock_init(&md->lock);
+
+	cpu = get_cpu();
+	md->cookie = this_cpu_inc_return(cookies_made) * nr_cpu_ids + cpu;
+	put_cpu();
+
+	error = md_describe(md, spec);
+	if (!error)
+		error = rhashtable_insert_fast(&lnet->mds->by_cookie, &md->hash, md_table);
+	if (error) {
+		kfree(md);
+		return ERR_PTR(error == -EINVAL ? error : -ENOMEM);
+	}
+	return md;
+}
+
+int lnet_md_bind(struct lnet *lnet, const struct lnet_md *spec, enum lnet_unlink unlink,
+		 struct lnet_handle_md *handle)
+{
+	struct lnet_libmd *md;
+
+	if (spec->options & (LNET_MD_OP_PUT | LNET_MD_OP_GET))
+		return -EINVAL;
+	md = lnet_md_create(lnet, spec, unlink, NULL);
+	if (IS_ERR(md))
+		return PTR_ERR(md);
+	handle->cookie = md->cookie;
+	return 0;
+}
+EXPORT_SYMBOL(lnet_md_bind);
+
+void lnet_md_put(struct lnet_libmd *md)
+{
+	if (refcount_dec_and_test(&md->ref))
+		kfree_rcu(md, rcu);
+}
+
+static bool md_is_spent(const struct lnet_libmd *md)
+{
+	lockdep_assert_held(&md->lock);
+	return !md->threshold ||
+	       (md->options & LNET_MD_MAX_SIZE && md->offset + md->max_size > md->length);
+}
+
+static void md_begin(struct lnet_libmd *md)
+{
+	md->busy++;
+	if (md->threshold > 0)
+		md->threshold--;
+	if (md->auto_unlink && md_is_spent(md))
+		md->unlinking = true;
+}
+
+static void md_cancel_waiting(struct lnet_libmd *md)
+{
+	struct lnet_msg *msg;
+
+	lockdep_assert_held(&md->lock);
+	list_for_each_entry(msg, &md->waiting, md_node)
+		lnet_msg_notify(msg, LNET_NEWS_CANCELLED);
+}
+
+/* Delivers the last event. Nothing can begin on @md any more, and no handler is running. */
+static void md_retire(struct lnet_libmd *md, struct lnet_event *event)
+{
+	rhashtable_remove_fast(&md->lnet->mds->by_cookie, &md->hash, md_table);
+	event->unlinked = 1;
+	if (md->handler)
+		md->handler(event);
+	lnet_md_put(md);
+}
+
+static void md_sign_event(const struct lnet_libmd *md, struct lnet_event *event)
+{
+	event->md_handle.cookie = md->cookie;
+	event->md_start = md->start;
+	event->md_user_ptr = md->user_ptr;
+	event->md_options = md->options;
+}
+
+static noinline void md_retire_idle(struct lnet_libmd *md)
+{
+	struct lnet_event event = { .type = LNET_EVENT_UNLINK };
+
+	md_sign_event(md, &event);
+	md_retire(md, &event);
+}
+
+void lnet_md_event(struct lnet_libmd *md, struct lnet_event *event)
+{
+	bool last, contended;
+
+	might_sleep();
+	md_sign_event(md, event);
+
+	spin_lock(&md->lock);
+	while (md->handling) {
+		md->contended = true;
+		spin_unlock(&md->lock);
+		wait_var_event(md, !READ_ONCE(md->handling) || !READ_ONCE(md->contended));
+		spin_lock(&md->lock);
+	}
+	last = !--md->busy && md->unlinking;
+	if (last)
+		md_cancel_waiting(md);
+	md->handling = true;
+	if (md->aborted && !event->status)
+		event->status = -ETIMEDOUT;
+	spin_unlock(&md->lock);
+
+	if (last) {
+		md_retire(md, event);
+		return;
+	}
+	if (md->handler)
+		md->handler(event);
+
+	/* Whoever unlinked it meanwhile, the handler included, has left the last event to us. */
+	spin_lock(&md->lock);
+	last = !md->busy && md->unlinking;
+	contended = md->contended;
+	WRITE_ONCE(md->contended, false);
+	WRITE_ONCE(md->handling, last);
+	spin_unlock(&md->lock);
+
+	if (contended) {
+		smp_mb(); /* wake_up_var() must see the waiter, or the waiter our stores */
+		wake_up_var(md);
+	}
+	if (last)
+		md_retire_idle(md);
+}
+
+/* True if the caller must deliver the last event. Does not sleep. */
+static bool md_mark_aborted(struct lnet_libmd *md, int *error)
+{
+	bool idle;
+
+	if (md->portal) {
+		spin_lock(&md->portal->lock);
+		lnet_portal_detach(md);
+	}
+	spin_lock(&md->lock);
+	*error = md->unlinking && !md->busy ? -ENOENT : 0;
+	idle = !md->unlinking && !md->busy && !md->handling;
+	md->unlinking = md->aborted = true;
+	md_cancel_waiting(md);
+	spin_unlock(&md->lock);
+	if (md->portal)
+		spin_unlock(&md->portal->lock);
+	return idle;
+}
+
+void lnet_md_abort(struct lnet_libmd *md)
+{
+	int error;
+
+	if (md_mark_aborted(md, &error))
+		md_retire_idle(md);
+}
+
+int lnet_md_unlink(struct lnet *lnet, struct lnet_handle_md handle)
+{
+	struct lnet_libmd *md;
+	int error = -ENOENT;
+	bool idle;
+
+	rcu_read_lock();
+	md = md_find(lnet, handle);
+	idle = md && md_mark_aborted(md, &error);
+	rcu_read_unlock();
+	if (idle)
+		md_retire_idle(md);
+	return error;
+}
+EXPORT_SYMBOL(lnet_md_unlink);
+
+static void md_enlist_locked(struct lnet_libmd *md, struct lnet_msg *msg)
+{
+	lockdep_assert_held(&md->lock);
+	refcount_inc(&md->ref);
+	list_add_tail(&msg->md_node, &md->waiting);
+}
+
+void lnet_md_enlist(struct lnet_msg *msg)
+{
+	struct lnet_libmd *md = msg->md;
+
+	spin_lock(&md->lock);
+	md_enlist_locked(md, msg);
+	if (md->aborted)
+		lnet_msg_tell(msg, LNET_NEWS_CANCELLED);
+	spin_unlock(&md->lock);
+}
+
+/* The caller inherits a reference to the descriptor. */
+void lnet_md_delist(struct lnet_msg *msg)
+{
+	spin_lock(&msg->md->lock);
+	list_del(&msg->md_node);
+	spin_unlock(&msg->md->lock);
+}
+
+int lnet_md_begin_send(struct lnet_msg *msg, struct lnet_handle_md handle)
+{
+	struct lnet_libmd *md;
+
+	rcu_read_lock();
+	md = md_find(msg->lnet, handle);
+	if (md && !md->portal) {
+		spin_lock(&md->lock);
+		if (!md->unlinking && md->threshold) {
+			md_begin(md);
+			md_enlist_locked(md, msg);
+			msg->md = md;
+			msg->md_length = md->length;
+		}
+		spin_unlock(&md->lock);
+	}
+	rcu_read_unlock();
+	return msg->md ? 0 : -ENOENT;
+}
+
+bool lnet_md_begin_response(struct lnet_libmd *md, unsigned int length)
+{
+	bool accepted;
+
+	if (length > md->length && !(md->options & LNET_MD_TRUNCATE))
+		return false;
+	spin_lock(&md->lock);
+	accepted = !md->unlinking && md->threshold;
+	if (accepted)
+		md_begin(md);
+	spin_unlock(&md->lock);
+	return accepted;
+}
+
+enum lnet_match lnet_md_begin_match(struct lnet_libmd *md, struct lnet_msg *msg, bool *spent)
+{
+	const struct lnet_hdr *hdr = &msg->xfer.hdr;
+	unsigned int wanted = hdr->type == LNET_MSG_PUT ? hdr->payload_length : hdr->length;
+	enum lnet_match result = LNET_MATCH_NONE;
+	unsigned int offset, room;
+
+	lockdep_assert_held(&md->portal->lock);
+	spin_lock(&md->lock);
+	if (md->unlinking || md_is_spent(md))
+		goto unlock;
+
+	result = LNET_MATCH_DROP;
+	offset = md->options & LNET_MD_MANAGE_REMOTE ? hdr->offset : md->offset;
+	if (offset > md->length)
+		goto unlock;
+	room = min(md->length - offset, LNET_MTU);
+	if (md->options & LNET_MD_MAX_SIZE)
+		room = min(room, md->max_size);
+	if (wanted > room && !(md->options & LNET_MD_TRUNCATE))
+		goto unlock;
+
+	result = LNET_MATCH_OK;
+	msg->md = md;
+	msg->md_offset = offset;
+	msg->md_length = min(wanted, room);
+	md->offset = offset + msg->md_length;
+	md_begin(md);
+	*spent = md->unlinking;
+unlock:
+	spin_unlock(&md->lock);
+	return result;
+}
+
+int lnet_mds_create(struct lnet *lnet)
+{
+	struct lnet_mds *mds = kzalloc(sizeof(*mds), GFP_KERNEL);
+
+	if (!mds || rhashtable_init(&mds->by_cookie, &md_table)) {
+		kfree(mds);
+		return -ENOMEM;
+	}
+	lnet->mds = mds;
+	return 0;
+}
+
+void lnet_mds_unlink_all(struct lnet *lnet)
+{
+	struct rhashtable_iter walk;
+	struct lnet_libmd *md;
+	int error;
+
+	rhashtable_walk_enter(&lnet->mds->by_cookie, &walk);
+	rhashtable_walk_start(&walk);
+	while ((md = rhashtable_walk_next(&walk))) {
+		if (IS_ERR(md) || !md_mark_aborted(md, &error))
+			continue;
+		rhashtable_walk_stop(&walk);
+		md_retire_idle(md);
+		rhashtable_walk_start(&walk);
+	}
+	rhashtable_walk_stop(&walk);
+	rhashtable_walk_exit(&walk);
+}
+
+void lnet_mds_destroy(struct lnet *lnet)
+{
+	if (!lnet->mds)
+		return;
+	/* A walk can miss entries while others leave. */
+	while (atomic_read(&lnet->mds->by_cookie.nelems)) {
+		lnet_mds_unlink_all(lnet);
+		cond_resched();
+	}
+	rhashtable_destroy(&lnet->mds->by_cookie);
+	kfree(lnet->mds);
+}

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Memory descriptors: a caller's buffer, the operations on it, and its events. */
+#ifndef LNET_PORTAL_MD_H
+#define LNET_PORTAL_MD_H
+
+#include "lnet/msg/msg.h"
+
+struct lnet_libmd {
+	struct rhash_head hash;
+	u64 cookie;
+	struct lnet *lnet;
+	refcount_t ref; /* the memory: one until its last event, and one for each of @waiting */
+	struct lnet_portal *portal; /* NULL unless attached */
+	struct lnet_me *me; /* under portal->lock */
+
+	void *start, *user_ptr;
+	lnet_handler_t handler;
+	unsigned int options, length, max_size;
+	int numa_node;
+	bool auto_unlink;
+
+	spinlock_t lock; /* guards the rest; nests inside portal->lock, and outside msg->lock */
+	bool unlinking; /* it takes no new operation */
+	bool aborted; /* by a caller, so nothing succeeds any more */
+	bool handling, contended; /* its handler is running, and an event waits for that */
+	int threshold;
+	unsigned int busy; /* operations that may touch the buffer */
+	unsigned int offset; /* of the next match */
+	struct list_head waiting; /* messages that unlinking cancels; by msg->md_node */
+
+	struct rcu_head rcu;
+	unsigned int nr_bvec;
+	struct bio_vec bvec[];
+};
+
+int lnet_mds_create(struct lnet *lnet);
+/* Unlinks every descriptor that callers have left. */
+void lnet_mds_unlink_all(struct lnet *lnet);
+void lnet_mds_destroy(struct lnet *lnet);
+
+/* With its handle published; or an ERR_PTR(). */
+struct lnet_libmd *lnet_md_create(struct lnet *lnet, const struct lnet_md *spec,
+				  enum lnet_unlink unlink, struct lnet_portal *portal);
+/* The caller keeps @md in being, as one of its operations or messages does. */
+void lnet_md_abort(struct lnet_libmd *md);
+
+/* Each of these begins an operation, which lnet_md_event() ends. */
+int lnet_md_begin_send(struct lnet_msg *msg, struct lnet_handle_md handle);
+bool lnet_md_begin_response(struct lnet_libmd *md, unsigned int length);
+
+enum lnet_match {
+	LNET_MATCH_NONE,
+	LNET_MATCH_OK,
+	LNET_MATCH_DROP
+};
+
+/* Under portal->lock. Sets *@spent if @md must leave its portal. */
+enum lnet_match lnet_md_begin_match(struct lnet_libmd *md, struct lnet_msg *msg, bool *spent);
+
+/* Fills in the descriptor's part of @event, and delivers it. @md may be gone afterwards. */
+void lnet_md_event(struct lnet_libmd *md, struct lnet_event *event);
+
+/* Has @msg cancelled if msg->md is unlinked; and no longer. A send is enlisted from the start. */
+void lnet_md_enlist(struct lnet_msg *msg);
+void lnet_md_delist(struct lnet_msg *msg);
+void lnet_md_put(struct lnet_libmd *md);
+
+#endif
