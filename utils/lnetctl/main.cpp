@@ -60,5 +60,10 @@ int prompt()
 
 int main(int argc, char **argv)
 {
+    if (argc > 1 && std::string_view(argv[1]) == "--complete") {
+        const char *line = getenv("COMP_LINE"), *point = getenv("COMP_POINT");
+        const size_t length = point ? strtoul(point, nullptr, 10) : SIZE_MAX;
+        return lnetctl::complete(std::string_view(line ? line : "").substr(0, length));
+    }
     return argc > 1 ? lnetctl::dispatch({argv + 1, argv + argc}) : prompt();
 }

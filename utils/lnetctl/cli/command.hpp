@@ -64,5 +64,7 @@ struct Commands {
 const std::vector<Command> &all_commands();
 // Runs a command line, less the program's name, and returns the exit status.
 int dispatch(std::vector<std::string> words);
+// Prints the words that could finish a command line's last.
+int complete(std::string_view line);
 
 } // namespace lnetctl

@@ -30,11 +30,6 @@ void insert_ni(Peer &peer, Attributes ni)
     peer.nis.insert(peer.nis.begin() + long(at), std::move(ni));
 }
 
-const char *status_text(uint32_t status)
-{
-    return status == LNET_PEER_STATUS_UP ? "up" : status == LNET_PEER_STATUS_DOWN ? "down" : "NA";
-}
-
 void describe_health(Node &entry, const Attributes &health)
 {
     const std::vector<uint64_t> failures = health.u64s(LNET_A_HEALTH_FAILURES);
@@ -80,6 +75,11 @@ void describe_lock(Node &entry, const Peer &peer)
 }
 
 } // namespace
+
+const char *status_text(uint32_t status)
+{
+    return status == LNET_PEER_STATUS_UP ? "up" : status == LNET_PEER_STATUS_DOWN ? "down" : "NA";
+}
 
 Request add_request(const PeerSpec &peer)
 {

@@ -28,6 +28,9 @@ Request delete_request(const PeerSpec &peer, bool force);
 // Asks for what that @verbosity shows. With a @nid, only the peer that has it.
 std::vector<Peer> read_peers(Socket &socket, int verbosity = 0, const lnet_nid *nid = nullptr);
 
+// Of an enum lnet_peer_status.
+const char *status_text(uint32_t status);
+
 // Entries of the list under `peer:`.
 void describe(Node &entry, const Peer &peer, int verbosity);
 void describe_for_export(Node &entry, const Peer &peer, int verbosity);

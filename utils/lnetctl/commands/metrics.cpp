@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+// Counters and health in Prometheus's text format.
+#include "utils/lnetctl/cli/command.hpp"
+#include "utils/lnetctl/cli/text.hpp"
+#include "utils/lnetctl/model/counters.hpp"
+#include "utils/lnetctl/model/ni.hpp"
+#include "utils/lnetctl/model/peer.hpp"
+#include "utils/lnetctl/model/route.hpp"
+
+namespace lnetctl {
+namespace {
+
+// The format has no escape for most control characters, so they are spelt out.
+std::string label(const char *name, const std::string &value)
+{
+    std::string text = std::string(name) + "=\"";
+    for (const char c : printable(value))
+        text += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
+    return text + '"';
+}
+
+// A metric's samples must be adjacent, in whatever order they are found.
+class Exposition {
+public:
+    // A name that ends in _total is a counter's.
+    void add(const std::string &name, const std::string &help, const std::string &labels,
+             int64_t value)
+    {
+        size_t index = 0;
+        while (index < names_.size() && names_[index] != name)
+            index++;
+        if (index == names_.size()) {
+            names_.push_back(name);
+            texts_.push_back("# HELP lnet_" + name + " " + help + "\n# TYPE lnet_" + name +
+                             (name.ends_with("_total") ? " counter\n" : " gauge\n"));
+        }
+        texts_[index] += "lnet_" + name + (labels.empty() ? "" : "{" + labels + "}") + " " +
+                         std::to_string(value) + "\n";
+    }
+
+    void write() const
+    {
+        for (const std::string &text : texts_)
+            write_output(text);
+    }
+
+private:
+    std::vector<std::string> names_, texts_;
+};
+
+constexpr const char *fates[] = {"sent", "received", "dropped"};
+
+void add_node(Exposition &out, Socket &socket)
+{
+    const Attributes stats = socket.call(Request(LNET_CMD_STATS_GET), "cannot read the counters");
+    for (const NamedValue &value : stats.values(LNET_A_LIST_VALUE)) {
+        std::string name = value.name;
+        const bool is_level = name.ends_with("_alloc") || name.ends_with("_max");
+        if (name.ends_with("_count"))
+            name.erase(name.rfind('_'));
+        else if (name.ends_with("_length"))
+            name.replace(name.rfind('_'), name.npos, "_bytes");
+        out.add(is_level ? name : name + "_total", value.name + " of `lnetctl stats show`.", "",
+                value.number);
+    }
+}
+
+void add_ni(Exposition &out, const Attributes &ni)
+{
+    const NiSpec spec = spec_of(ni);
+    const std::string labels =
+        label("nid", nid_text(*spec.nid)) + "," + label("interface", spec.interface);
+    const Attributes traffic = ni.nest(LNET_A_NI_TRAFFIC);
+    for (int fate = 0; fate < 3; fate++) {
+        const std::string by_fate = labels + "," + label("fate", fates[fate]);
+        out.add("ni_messages_total", "Messages on a local interface.", by_fate,
+                message_count(traffic, LNET_A_TRAFFIC_SENT + fate));
+        out.add("ni_bytes_total", "Payload on a local interface.", by_fate,
+                element(traffic.u64s(LNET_A_TRAFFIC_BYTES), fate));
+    }
+    out.add("ni_up", "Whether a local interface is up.", labels, ni.has(LNET_A_NI_UP));
+    if (!ni.has(LNET_A_NI_HEALTH))
+        return;
+    out.add("ni_health", "A local interface's health, 0 to 1000.", labels,
+            ni.nest(LNET_A_NI_HEALTH).s32(LNET_A_HEALTH_VALUE));
+    out.add("ni_credits", "Free credits; below zero, the length of the queue.", labels,
+            ni.s32(LNET_A_NI_FREE_CREDITS));
+    for (const NamedValue &value : ni.values(LNET_A_NI_COUNTER))
+        out.add("ni_driver_statistic", "One of the driver's `lnd statistics`.",
+                labels + "," + label("name", value.name), value.number);
+}
+
+void add_peers(Exposition &out, Socket &socket, bool each)
+{
+    const std::vector<Peer> peers = read_peers(socket, 1);
+    int64_t unwell = 0;
+    for (const Peer &peer : peers) {
+        for (const Attributes &ni : peer.nis) {
+            const int32_t health = ni.nest(LNET_A_PEER_HEALTH).s32(LNET_A_HEALTH_VALUE);
+            unwell += health < LNET_HEALTH_MAX;
+            if (!each)
+                continue;
+            const std::string labels = label("peer", nid_text(peer.spec.primary)) + "," +
+                                       label("nid", nid_text(ni.nid(LNET_A_PEER_NID)));
+            out.add("peer_ni_health", "A peer interface's health, 0 to 1000.", labels, health);
+            out.add("peer_ni_credits", "Free credits; below zero, the length of the queue.", labels,
+                    ni.s32(LNET_A_PEER_FREE_CREDITS));
+            for (int fate = 0; fate < 3; fate++)
+                out.add("peer_ni_messages_total", "Messages to and from a peer interface.",
+                        labels + "," + label("fate", fates[fate]),
+                        message_count(ni.nest(LNET_A_PEER_TRAFFIC), LNET_A_TRAFFIC_SENT + fate));
+        }
+    }
+    out.add("peers", "Known peers.", "", int64_t(peers.size()));
+    out.add("peer_nis_unwell", "Peer interfaces below full health.", "", unwell);
+}
+
+void add_routing(Exposition &out, Socket &socket)
+{
+    for (const Route &route : read_routes(socket))
+        out.add("route_up", "Whether a route is up.",
+                label("net", net_text(route.net)) + "," + label("gateway", nid_text(route.gateway)),
+                route.up);
+    const Routing routing = read_routing(socket);
+    out.add("forwarding", "Whether this node is a router.", "", routing.enabled);
+    if (!routing.enabled)
+        return;
+    for (const auto &[name, pool] :
+         {std::pair{"tiny", routing.tiny}, {"small", routing.small}, {"large", routing.large}}) {
+        out.add("router_buffers", "The size of a pool of buffers.", label("pool", name),
+                pool.buffers);
+        out.add("router_credits", "Free buffers; below zero, the length of the queue.",
+                label("pool", name), pool.credits);
+    }
+}
+
+int metrics(const Arguments &arguments)
+{
+    Socket socket;
+    Exposition out;
+    add_node(out, socket);
+    for (const Attributes &ni : read_nis(socket))
+        add_ni(out, ni);
+    add_peers(out, socket, arguments.has("peers"));
+    add_routing(out, socket);
+    out.write();
+    return 0;
+}
+
+const Commands commands{
+    {.name = "metrics",
+     .run = metrics,
+     .summary = "Print counters and health for Prometheus",
+     .errors = {"show", "metrics"},
+     .options = {{"peers", 'p', {}, "also those of each peer NI"}},
+     .example = "> /var/lib/prometheus/node-exporter/lnet.prom"},
+};
+
+} // namespace
+} // namespace lnetctl
