@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A message for each peer NI, so that no peer is too large to show. */
-#include "lnet/net/ni.h"
 #include "lnet/netlink/family.h"
-#include "lnet/peer/peer.h"
-#include "lnet/routing/config.h"
-#include "lnet/routing/routing.h"
+#include "lnet/peer/report.h"
 
 enum {
 	CURSOR_PEER,
@@ -36,26 +33,16 @@ static int put_traffic(struct sk_buff *skb, const struct lnet_peer_ni *pni)
 	return 0;
 }
 
-/* @ni is any NI on the peer NI's net, or NULL. */
-static int put_counters(struct sk_buff *skb, struct lnet_peer_ni *pni, const struct lnet_ni *ni)
+static int put_counters(struct sk_buff *skb, struct lnet_peer_ni *pni,
+			const struct lnet_peer_ni_report *report)
 {
-	int limit, credits, min_credits, buffers, min_buffers;
-	unsigned long queued_bytes;
-
-	limit = READ_ONCE(pni->gate.limit);
-	credits = lnet_gate_credits(&pni->gate);
-	min_credits = READ_ONCE(pni->gate.min_credits);
-	queued_bytes = READ_ONCE(pni->queued_bytes);
-	if (!limit && ni)
-		limit = credits = min_credits = ni->iface.tunables.peer_credits;
-	lnet_router_credits(pni, &buffers, &min_buffers);
-
-	return nla_put_s32(skb, LNET_A_PEER_MAX_CREDITS, limit) ||
-	       nla_put_s32(skb, LNET_A_PEER_FREE_CREDITS, credits) ||
-	       nla_put_s32(skb, LNET_A_PEER_MIN_CREDITS, min_credits) ||
-	       nla_put_u32(skb, LNET_A_PEER_QUEUED_BYTES, min(queued_bytes, 0xffffffffUL)) ||
-	       nla_put_s32(skb, LNET_A_PEER_FREE_BUFFER_CREDITS, buffers) ||
-	       nla_put_s32(skb, LNET_A_PEER_MIN_BUFFER_CREDITS, min_buffers) ||
+	return nla_put_s32(skb, LNET_A_PEER_MAX_CREDITS, report->max_credits) ||
+	       nla_put_s32(skb, LNET_A_PEER_FREE_CREDITS, report->credits) ||
+	       nla_put_s32(skb, LNET_A_PEER_MIN_CREDITS, report->min_credits) ||
+	       nla_put_u32(skb, LNET_A_PEER_QUEUED_BYTES,
+			   min(report->queued_bytes, 0xffffffffUL)) ||
+	       nla_put_s32(skb, LNET_A_PEER_FREE_BUFFER_CREDITS, report->buffer_credits) ||
+	       nla_put_s32(skb, LNET_A_PEER_MIN_BUFFER_CREDITS, report->min_buffer_credits) ||
 	       nla_put_u32(skb, LNET_A_PEER_REFERENCES, refcount_read(&pni->ref) - 1) ||
 	       put_traffic(skb, pni) || lnet_nla_put_health(skb, LNET_A_PEER_HEALTH, &pni->health);
 }
@@ -70,13 +57,11 @@ static int put_policy(struct sk_buff *skb, struct lnet_peer_ni *pni)
 	return 0;
 }
 
-/* A status matters only for a gateway, and for a router's neighbours. */
-static enum lnet_peer_status status_of(const struct entry *entry, const struct lnet_ni *ni)
+static enum lnet_peer_status status_of(const struct lnet_peer_ni_report *report)
 {
-	if (!lnet_peer_is(entry->peer, LNET_PEER_GATEWAY) &&
-	    !(ni && ni->iface.tunables.peer_timeout > 0 && lnet_routing_forwards(ni->lnet)))
+	if (!report->tracked)
 		return LNET_PEER_STATUS_UNTRACKED;
-	return READ_ONCE(entry->pni->down) ? LNET_PEER_STATUS_DOWN : LNET_PEER_STATUS_UP;
+	return report->up ? LNET_PEER_STATUS_UP : LNET_PEER_STATUS_DOWN;
 }
 
 static int put_flag_if(struct sk_buff *skb, int type, bool set)
@@ -89,9 +74,10 @@ static int fill(struct lnet_nl_dump *dump, void *object)
 	const struct entry *entry = object;
 	struct lnet_peer_ni *pni = entry->pni;
 	struct lnet_peer *peer = entry->peer;
-	struct lnet_ni *ni = lnet_ni_first_on_net(dump->lnet, lnet_nid_net(&pni->nid));
+	struct lnet_peer_ni_report report;
 	struct sk_buff *skb = dump->skb;
 
+	lnet_peer_ni_report(peer, pni, &report);
 	return nla_put_u32(skb, LNET_A_PEER_ID, peer->id) ||
 	       lnet_nla_put_nid(skb, LNET_A_PEER_PRIMARY, &entry->primary) ||
 	       lnet_nla_put_nid(skb, LNET_A_PEER_NID, &pni->nid) ||
@@ -100,8 +86,8 @@ static int fill(struct lnet_nl_dump *dump, void *object)
 	       put_flag_if(skb, LNET_A_PEER_LOCKED, lnet_peer_is(peer, LNET_PEER_LOCKED)) ||
 	       put_flag_if(skb, LNET_A_PEER_CONFIGURED, lnet_peer_is(peer, LNET_PEER_CONFIGURED)) ||
 	       nla_put_u32(skb, LNET_A_PEER_STATE, lnet_peer_state(peer)) ||
-	       nla_put_u32(skb, LNET_A_PEER_STATUS, status_of(entry, ni)) ||
-	       (dump->attrs[LNET_A_PEER_WANT_COUNTERS] && put_counters(skb, pni, ni)) ||
+	       nla_put_u32(skb, LNET_A_PEER_STATUS, status_of(&report)) ||
+	       (dump->attrs[LNET_A_PEER_WANT_COUNTERS] && put_counters(skb, pni, &report)) ||
 	       (dump->attrs[LNET_A_PEER_WANT_POLICY] && put_policy(skb, pni));
 }
 

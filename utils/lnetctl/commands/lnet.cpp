@@ -22,6 +22,12 @@ int unconfigure(const Arguments &)
     return 0;
 }
 
+int version(const Arguments &)
+{
+    printf("lnetctl, for version %d of %s\n", LNET_GENL_VERSION, LNET_GENL_NAME);
+    return 0;
+}
+
 constexpr ErrorBlock errors{"configure", "lnet", ErrorLayout::document, status_from_errno};
 
 const Commands commands{
@@ -34,6 +40,7 @@ const Commands commands{
                  {"private", 0, {}, "give this network namespace an LNet of its own"}},
      .example = "--all"},
     {.name = "lnet unconfigure", .run = unconfigure, .summary = "Stop LNet", .errors = errors},
+    {.name = "version", .run = version, .summary = "Show which kernel interface this speaks"},
 };
 
 } // namespace

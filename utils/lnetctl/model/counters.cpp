@@ -38,15 +38,19 @@ int64_t element(const std::vector<uint64_t> &array, size_t index)
     return index < array.size() ? int64_t(array[index]) : 0;
 }
 
+int64_t message_count(const Attributes &traffic, int fate)
+{
+    uint64_t sum = 0;
+    for (const uint64_t count : traffic.u64s(fate))
+        sum += count;
+    return int64_t(sum);
+}
+
 void describe_totals(Node &entry, const Attributes &traffic)
 {
     Node &totals = entry.map("statistics");
-    for (const auto &fate : fates) {
-        uint64_t sum = 0;
-        for (const uint64_t count : traffic.u64s(fate.attribute))
-            sum += count;
-        totals.number(fate.total, int64_t(sum));
-    }
+    for (const auto &fate : fates)
+        totals.number(fate.total, message_count(traffic, fate.attribute));
 }
 
 void describe_message_types(Node &entry, const Attributes &traffic)

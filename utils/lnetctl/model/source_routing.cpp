@@ -11,7 +11,6 @@
 #include <sys/stat.h>
 
 #include "utils/lnetctl/cli/netlink.hpp"
-#include "utils/lnetctl/model/host.hpp"
 
 namespace lnetctl {
 namespace {
@@ -60,6 +59,9 @@ lnet_nid subnet_of(const HostAddress &address)
     return subnet;
 }
 
+// A rule's header is laid out as a route's.
+using Entries = std::vector<std::pair<rtmsg, Attributes>>;
+
 // One address family's routes and rules, for one table.
 class Tables {
 public:
@@ -86,12 +88,22 @@ public:
     // If the main table has one through this device.
     void copy_default_route()
     {
-        rtmsg header{.rtm_family = family_};
-        nl_socket_modify_cb(socket_, NL_CB_VALID, NL_CB_CUSTOM, note_default_route, this);
-        check(nl_send_simple(socket_, RTM_GETROUTE, NLM_F_DUMP, &header, sizeof(header)));
-        check(nl_recvmsgs_default(socket_));
-        if (!gateway_.empty())
-            add_route(0, RT_SCOPE_UNIVERSE, Request().bytes(RTA_GATEWAY, gateway_.data(), size_));
+        for (const auto &[route, attributes] : dump(RTM_GETROUTE)) {
+            const std::string_view gateway = attributes.bytes(RTA_GATEWAY);
+            if (route.rtm_table == RT_TABLE_MAIN && !route.rtm_dst_len &&
+                attributes.u32(RTA_OIF) == device_ && gateway.size() == size_)
+                add_route(0, RT_SCOPE_UNIVERSE,
+                          Request().bytes(RTA_GATEWAY, gateway.data(), size_));
+        }
+    }
+
+    bool has_rule(const lnet_nid &source)
+    {
+        const std::string_view address(reinterpret_cast<const char *>(source.addr), size_);
+        for (const auto &[rule, attributes] : dump(RTM_GETRULE))
+            if (attributes.bytes(FRA_SRC) == address)
+                return true;
+        return false;
     }
 
     void add_rule(const lnet_nid &source)
@@ -111,19 +123,24 @@ private:
             throw Failure{EIO, nl_geterror(result)};
     }
 
-    static int note_default_route(nl_msg *message, void *context)
+    static int collect(nl_msg *message, void *entries)
     {
-        auto &self = *static_cast<Tables *>(context);
         const nlmsghdr *header = nlmsg_hdr(message);
-        const auto *route = static_cast<const rtmsg *>(nlmsg_data(header));
-        const Attributes attributes(
-            {reinterpret_cast<const char *>(nlmsg_attrdata(header, sizeof(*route))),
-             size_t(nlmsg_attrlen(header, sizeof(*route)))});
-        if (route->rtm_table == RT_TABLE_MAIN && !route->rtm_dst_len && self.gateway_.empty() &&
-            attributes.u32(RTA_OIF) == self.device_ &&
-            attributes.bytes(RTA_GATEWAY).size() == self.size_)
-            self.gateway_ = attributes.bytes(RTA_GATEWAY);
+        static_cast<Entries *>(entries)->emplace_back(
+            *static_cast<const rtmsg *>(nlmsg_data(header)),
+            Attributes({reinterpret_cast<const char *>(nlmsg_attrdata(header, sizeof(rtmsg))),
+                        size_t(nlmsg_attrlen(header, sizeof(rtmsg)))}));
         return NL_OK;
+    }
+
+    Entries dump(int type)
+    {
+        rtmsg header{.rtm_family = family_};
+        Entries entries;
+        nl_socket_modify_cb(socket_, NL_CB_VALID, NL_CB_CUSTOM, collect, &entries);
+        check(nl_send_simple(socket_, type, NLM_F_DUMP, &header, sizeof(header)));
+        check(nl_recvmsgs_default(socket_));
+        return entries;
     }
 
     template <typename Header>
@@ -151,13 +168,17 @@ private:
     size_t size_;
     unsigned device_;
     uint32_t table_;
-    std::string gateway_;
 };
+
+std::string setting_path(const std::string &device, const char *setting)
+{
+    return "/proc/sys/net/ipv4/conf/" + device + "/" + setting;
+}
 
 // An administrator's own choice stands.
 void set_if_zero(const std::string &device, const char *setting, char value)
 {
-    const std::string path = "/proc/sys/net/ipv4/conf/" + device + "/" + setting;
+    const std::string path = setting_path(device, setting);
     FILE *file = fopen(path.c_str(), "r+e");
     if (!file)
         throw Failure{errno, path + ": " + strerror(errno)};
@@ -173,6 +194,17 @@ std::string device_of(const std::string &interface)
     return interface.substr(0, interface.find(':'));
 }
 
+bool is_zero(const std::string &device, const char *setting)
+{
+    FILE *file = fopen(setting_path(device, setting).c_str(), "re");
+    const bool zero = file && fgetc(file) == '0';
+    if (file)
+        fclose(file);
+    return zero;
+}
+
+} // namespace
+
 bool shares_subnet(const HostAddress &address, const std::vector<HostAddress> &all)
 {
     for (const HostAddress &other : all)
@@ -182,7 +214,17 @@ bool shares_subnet(const HostAddress &address, const std::vector<HostAddress> &a
     return false;
 }
 
-} // namespace
+bool has_source_rule(const HostAddress &address)
+{
+    return Tables(address.nid, 0, 0).has_rule(address.nid);
+}
+
+bool answers_arp_for_others(const HostAddress &address)
+{
+    const std::string device = device_of(address.interface);
+    return !address.nid.size && is_zero(device, "arp_ignore") && is_zero("all", "arp_ignore") &&
+           is_zero(device, "arp_filter") && is_zero("all", "arp_filter");
+}
 
 void set_up_source_routing(const std::string &interface)
 {
