@@ -60,6 +60,12 @@ enum lnet_xfer_flag {
 	LNET_XFER_FETCH = BIT(3),
 	/* Receiving: nothing wants this message. Its length is then 0. */
 	LNET_XFER_UNWANTED = BIT(4),
+	/*
+	 * Sending, with LNET_XFER_EXPEDITED: the neighbour runs this implementation, so send it on the
+	 * path's reserved connection, which carries nothing else and has its own type of service.
+	 * The first such transfer dials it. Until it is open, or if it is refused, use the others.
+	 */
+	LNET_XFER_RESERVED = BIT(5),
 };
 
 /* One message on one hop. */
