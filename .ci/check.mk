@@ -37,7 +37,10 @@ $(UOUT)/lab-agent: $(UOUT)/obj/tests/lutf/lab/agent.o
 modules-for-%:
 	+@root=$$($(PROVIDE) $*) && $(MAKE) modules KDIR=$$root/build
 
-lab: modules-for-$(KERNEL) lnetctl $(UOUT)/lab-agent
+$(UOUT)/rdma-peer: $(UOUT)/obj/tests/lutf/lab/rdma_peer.o
+	$(call link,-lrdmacm -libverbs)
+
+lab: modules-for-$(KERNEL) lnetctl $(UOUT)/lab-agent $(UOUT)/rdma-peer
 
 lutf: lab
 	@$(PYTEST) --kernel $(KERNEL) $(or $(TESTS),tests/lutf) $(ARGS)
