@@ -6,6 +6,7 @@
 #include <linux/jiffies.h>
 #include <linux/minmax.h>
 #include <lnet/driver.h>
+#include <lnet/logic/silence.h>
 
 /* Zeroed, it refuses nothing. The driver's lock for the path guards it. */
 struct lnet_backoff {
@@ -44,15 +45,19 @@ static inline bool lnet_backoff_refuses(const struct lnet_backoff *backoff, stru
 	return true;
 }
 
-/* lnet_path_silent(), but false until the silence is long enough to report. */
-static inline bool lnet_path_is_dead(struct lnet_iface *iface, const struct lnet_nid *hop,
-				     unsigned long since, unsigned int rtt_us)
+/* The clock of struct lnet_silence. */
+static inline u64 lnet_silence_now(void)
 {
-	unsigned long patience =
-		max(msecs_to_jiffies(LNET_SILENCE_MS), 4 * usecs_to_jiffies(rtt_us));
+	return jiffies64_to_msecs(get_jiffies_64());
+}
 
-	return time_after_eq(jiffies, since + patience) &&
-	       lnet_path_silent(iface, hop, since, rtt_us);
+/* lnet_path_silent(), for when lnet_silence_step() has said LNET_PATH_SILENT. */
+static inline bool lnet_silence_report(const struct lnet_silence *silence, struct lnet_iface *iface,
+				       const struct lnet_nid *hop)
+{
+	unsigned long since = jiffies - msecs_to_jiffies(lnet_silence_now() - silence->since_ms);
+
+	return lnet_path_silent(iface, hop, since, silence->rtt_us);
 }
 
 #endif

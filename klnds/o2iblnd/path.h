@@ -58,8 +58,9 @@ struct o2ib_path {
 	struct o2ib_spares spares;
 	struct o2ib_echoes echoes;
 	struct lnet_backoff backoff;
+	struct lnet_silence silence;
 	unsigned long started_at; /* when a transfer last left the queue */
-	unsigned int rtt_us;
+	unsigned int rtt_us; /* 0 until it has been measured */
 };
 
 int o2ib_paths_init(void);
@@ -92,7 +93,9 @@ static inline bool o2ib_path_has_queue(const struct o2ib_path *path)
 
 static inline void o2ib_path_timed(struct o2ib_path *path, unsigned long round_trip)
 {
-	path->rtt_us += jiffies_to_usecs(round_trip) / 4 - path->rtt_us / 4;
+	unsigned int sample = max(jiffies_to_usecs(round_trip), 1U);
+
+	path->rtt_us = path->rtt_us ? (3 * path->rtt_us + sample) / 4 : sample;
 }
 
 /* Why the port takes no transfers. */

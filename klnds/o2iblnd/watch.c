@@ -103,17 +103,25 @@ static bool silent_since(struct o2ib_path *path, unsigned long *since)
 
 static void watch_silence(struct o2ib_path *path)
 {
+	struct lnet_silence_sample sample = { .rtt_us = path->rtt_us,
+					      .limit_ms = LNET_SILENCE_MS,
+					      .tick_ms = LNET_SILENCE_TICK_MS };
+	u64 now = lnet_silence_now();
 	unsigned long since, pause;
+	enum lnet_liveness liveness;
 
-	if (!silent_since(path, &since) || !has_lasted(since, O2IB_TICK / 2))
-		return;
-	if (lnet_path_is_dead(path->port->iface, &path->hop.nid, since, path->rtt_us)) {
+	sample.outstanding = silent_since(path, &since);
+	sample.sign_ms = now - jiffies_to_msecs(jiffies - since);
+	liveness = lnet_silence_step(&path->silence, &sample, now);
+	if (liveness == LNET_PATH_SILENT &&
+	    lnet_silence_report(&path->silence, path->port->iface, &path->hop.nid)) {
 		o2ib_close_and_back_off(path, O2IB_FAULT_ABANDONED);
 		return;
 	}
 	/* Ever more rarely: a long silence that brings no verdict is the whole peer's. */
 	pause = max(usecs_to_jiffies(path->rtt_us) / 2, (jiffies - since) / 4);
-	if (has_lasted(path->echoes.sent_at, pause))
+	if (sample.outstanding && has_lasted(since, O2IB_TICK / 2) &&
+	    has_lasted(path->echoes.sent_at, pause))
 		o2ib_echo_send(&path->echoes, path->port, path->nid4);
 }
 

@@ -41,7 +41,7 @@ static void ask_once(struct socklnd_path *path)
 		ask_conn(path->control);
 }
 
-static void sample_socket(struct socklnd_sample *sample, const struct socklnd_socket *socket,
+static void sample_socket(struct lnet_silence_sample *sample, const struct socklnd_socket *socket,
 			  u64 now)
 {
 	u64 quiet_ms = jiffies64_to_msecs(socklnd_socket_quiet(socket));
@@ -67,7 +67,7 @@ static bool is_held_back(const struct socklnd_conn *conn)
 	       READ_ONCE(tp->inet_conn.icsk_probes_out) < 2;
 }
 
-static void sample_path(struct socklnd_sample *sample, struct socklnd_path *path, u64 now)
+static void sample_path(struct lnet_silence_sample *sample, struct socklnd_path *path, u64 now)
 {
 	bool all_held_back = !list_empty(&path->conns);
 	struct socklnd_greeting *dial;
@@ -159,7 +159,7 @@ static u64 keep_alive(struct socklnd_path *path, u64 sign_ms, u64 now)
 	return now + period_ms;
 }
 
-static u64 next_run_ms(struct socklnd_path *path, const struct socklnd_sample *sample, u64 now)
+static u64 next_run_ms(struct socklnd_path *path, const struct lnet_silence_sample *sample, u64 now)
 {
 	u64 wake_ms = 0;
 
@@ -175,12 +175,10 @@ static u64 next_run_ms(struct socklnd_path *path, const struct socklnd_sample *s
 	return wake_ms;
 }
 
-static void report_silence(struct socklnd_path *path, u64 now)
+static void report_silence(struct socklnd_path *path)
 {
-	unsigned long since = jiffies - msecs_to_jiffies(now - path->silence.since_ms);
-
 	if (!socklnd_path_is_kernel(path) ||
-	    !lnet_path_silent(path->iface->core, &path->id.nid, since, path->silence.rtt_us))
+	    !lnet_silence_report(&path->silence, path->iface->core, &path->id.nid))
 		return;
 	socklnd_count(path->iface, SOCKLND_PATHS_ABANDONED);
 	socklnd_path_end(path, SOCKLND_END_SILENT, -EHOSTUNREACH, LNET_FAIL_ABANDONED);
@@ -188,11 +186,11 @@ static void report_silence(struct socklnd_path *path, u64 now)
 
 u64 socklnd_monitor_run(struct socklnd_path *path)
 {
-	struct socklnd_sample sample = {
+	struct lnet_silence_sample sample = {
 		.limit_ms = LNET_SILENCE_MS,
 		.tick_ms = LNET_SILENCE_TICK_MS,
 	};
-	enum socklnd_liveness liveness;
+	enum lnet_liveness liveness;
 	u64 now, wake_ms;
 
 	socklnd_send_expire(path);
@@ -204,8 +202,8 @@ u64 socklnd_monitor_run(struct socklnd_path *path)
 		return now + LNET_SILENCE_TICK_MS;
 	}
 	sample_path(&sample, path, now);
-	liveness = socklnd_silence_step(&path->silence, &sample, now);
-	path->unanswered = liveness >= SOCKLND_QUIET;
+	liveness = lnet_silence_step(&path->silence, &sample, now);
+	path->unanswered = liveness >= LNET_PATH_QUIET;
 	if (path->unanswered)
 		socklnd_monitor_ask(path);
 	retry_stalled(path);
@@ -214,8 +212,8 @@ u64 socklnd_monitor_run(struct socklnd_path *path)
 	wake_ms = next_run_ms(path, &sample, now);
 	spin_unlock(&path->lock);
 
-	if (liveness == SOCKLND_SILENT)
-		report_silence(path, now);
+	if (liveness == LNET_PATH_SILENT)
+		report_silence(path);
 	return wake_ms;
 }
 

@@ -10,7 +10,6 @@
 
 #include "iface.h"
 #include "logic/link.h"
-#include "logic/silence.h"
 #include "module.h"
 
 /* Why a path's connections close. A later reason in this list overrides an earlier one. */
@@ -56,7 +55,7 @@ struct socklnd_path {
 
 	/* The work item's own. */
 	struct list_head greetings;
-	struct socklnd_silence silence;
+	struct lnet_silence silence;
 	bool unanswered;
 	/* New after each closing, which tells a peer that missed it that its ends are dead. */
 	u64 incarnation;

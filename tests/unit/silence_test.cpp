@@ -1,34 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <gtest/gtest.h>
 
-#include "klnds/socklnd/logic/silence.h"
+#include <lnet/logic/silence.h>
 
 namespace {
 
-struct SocklndSilence : testing::Test {
-    socklnd_liveness step() { return socklnd_silence_step(&silence, &sample, now); }
+struct Silence : testing::Test {
+    lnet_liveness step() { return lnet_silence_step(&silence, &sample, now); }
 
     // Samples when the clock asks, and returns how long the verdict took.
     uint64_t run_until_silent()
     {
         const uint64_t start = now;
 
-        for (socklnd_liveness liveness; (liveness = step()) != SOCKLND_SILENT;) {
-            questions += liveness == SOCKLND_QUIET;
+        for (lnet_liveness liveness; (liveness = step()) != LNET_PATH_SILENT;) {
+            questions += liveness == LNET_PATH_QUIET;
             now = silence.next_ms;
         }
         return now - start;
     }
 
-    socklnd_silence silence = {};
-    socklnd_sample sample = {.rtt_us = 100, .limit_ms = 150, .tick_ms = 50, .outstanding = true};
+    lnet_silence silence = {};
+    lnet_silence_sample sample = {
+        .rtt_us = 100, .limit_ms = 150, .tick_ms = 50, .outstanding = true};
     uint64_t now = 1'000'000;
     int questions = 0;
 };
 
 } // namespace
 
-TEST_F(SocklndSilence, AsksSeveralTimesBeforeItTells)
+TEST_F(Silence, AsksSeveralTimesBeforeItTells)
 {
     EXPECT_EQ(run_until_silent(), 150U);
     EXPECT_EQ(questions, 4);
@@ -36,7 +37,7 @@ TEST_F(SocklndSilence, AsksSeveralTimesBeforeItTells)
     EXPECT_EQ(silence.next_ms, now + 50);
 }
 
-TEST_F(SocklndSilence, AllowsFourRoundTrips)
+TEST_F(Silence, AllowsFourRoundTrips)
 {
     sample.rtt_us = 200'000;
     EXPECT_EQ(run_until_silent(), 950U);
@@ -47,19 +48,19 @@ TEST_F(SocklndSilence, AllowsFourRoundTrips)
     EXPECT_EQ(run_until_silent(), 550U) << "never measured";
 }
 
-TEST_F(SocklndSilence, StartsOverAtAnySign)
+TEST_F(Silence, StartsOverAtAnySign)
 {
     run_until_silent();
     sample.sign_ms = now - 1;
     EXPECT_EQ(run_until_silent(), 150U);
     sample.outstanding = false;
-    EXPECT_EQ(step(), SOCKLND_IDLE);
+    EXPECT_EQ(step(), LNET_PATH_IDLE);
     now += 60'000;
     sample.outstanding = true;
     EXPECT_EQ(run_until_silent(), 150U);
 }
 
-TEST_F(SocklndSilence, DoesNotCountItsOwnAbsence)
+TEST_F(Silence, DoesNotCountItsOwnAbsence)
 {
     step();
     now += 2000;
@@ -67,9 +68,9 @@ TEST_F(SocklndSilence, DoesNotCountItsOwnAbsence)
     EXPECT_EQ(questions, 4);
 }
 
-TEST_F(SocklndSilence, IsNotHurriedByEarlySamples)
+TEST_F(Silence, IsNotHurriedByEarlySamples)
 {
     for (const uint64_t end = now + 50; now < end; now++)
-        ASSERT_EQ(step(), SOCKLND_ALIVE);
+        ASSERT_EQ(step(), LNET_PATH_ALIVE);
     EXPECT_EQ(run_until_silent(), 100U);
 }
