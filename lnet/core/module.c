@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
+#include <lnet/logic/silence.h>
 #include <net/net_namespace.h>
 
 #include "lnet/core/registry.h"
@@ -11,6 +12,7 @@ struct workqueue_struct *lnet_wq;
 /* The logic that drivers share. */
 EXPORT_SYMBOL(lnet_hdr_decode);
 EXPORT_SYMBOL(lnet_hdr_encode);
+EXPORT_SYMBOL(lnet_silence_step);
 EXPORT_SYMBOL(lnet_nid_format);
 EXPORT_SYMBOL(lnet_net_format);
 EXPORT_SYMBOL(lnet_nid_is_valid);
