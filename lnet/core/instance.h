@@ -96,6 +96,8 @@ void lnet_announce(struct lnet *lnet);
 
 /* Nets, routes and forwarding from the module's parameters. The caller holds lnet->mutex. */
 int lnet_apply_parameters(struct lnet *lnet, struct net *ns, struct netlink_ext_ack *extack);
+/* Before that, with no lock held: a driver's start-up can wait for a dying namespace. */
+void lnet_load_parameters_drivers(struct net *ns);
 /* The config_on_load parameter. */
 extern bool lnet_config_on_load;
 

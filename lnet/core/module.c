@@ -4,6 +4,7 @@
 #include <net/net_namespace.h>
 
 #include "lnet/core/registry.h"
+#include "lnet/debugfs/debugfs.h"
 #include "lnet/msg/msg.h"
 #include "lnet/net/device.h"
 
@@ -50,6 +51,7 @@ static int __init lnet_init(void)
 	error = lnet_netlink_init();
 	if (error)
 		goto exit_registry;
+	lnet_debugfs_init();
 
 	if (lnet_config_on_load) {
 		__module_get(THIS_MODULE);
@@ -72,6 +74,7 @@ destroy_workqueue:
 static void __exit lnet_exit(void)
 {
 	flush_work(&configure_work);
+	lnet_debugfs_exit();
 	lnet_netlink_exit();
 	lnet_registry_exit();
 	lnet_devices_exit();

@@ -44,7 +44,7 @@ static void log_notice(const struct lnet_notice *notice)
 	default:
 		break;
 	}
-	pr_info("LNet: %s: %s%s%s%s\n", kinds[notice->kind].name, lnet_nid_text(notice->nid),
+	pr_info("lnet: %s: %s%s%s%s\n", kinds[notice->kind].name, lnet_nid_text(notice->nid),
 		detail, notice->cause ? ": " : "", notice->cause ?: "");
 }
 

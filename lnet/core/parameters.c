@@ -59,7 +59,7 @@ MODULE_PARM_DESC(config_on_load, "Start LNet from these parameters when the modu
 
 static int set_unused(const char *text, const struct kernel_param *parameter)
 {
-	pr_notice("LNet: the parameter %s has no effect\n", parameter->name);
+	pr_notice("lnet: the parameter %s has no effect\n", parameter->name);
 	return set_text(text, parameter);
 }
 
@@ -90,7 +90,8 @@ static bool given(const char *text)
 static int refuse_text(const char *name, const struct lnet_text_error *error,
 		       struct netlink_ext_ack *extack)
 {
-	pr_err("LNet: %s: %s, at character %u\n", name, error->reason, error->offset + 1);
+	if (extack)
+		pr_err("lnet: %s: %s, at character %u\n", name, error->reason, error->offset + 1);
 	NL_SET_ERR_MSG(extack, "a module parameter is malformed; the kernel log says where");
 	return -EINVAL;
 }
@@ -112,30 +113,29 @@ static int add_interface(struct lnet *lnet, struct net *ns, const struct lnet_ne
 		NL_SET_ERR_MSG(extack, "a module parameter names a net type that has no driver");
 	}
 	if (error)
-		pr_err("LNet: cannot bring up %s(%s): error %d\n", lnet_net_text(item->net),
+		pr_err("lnet: cannot bring up %s(%s): error %d\n", lnet_net_text(item->net),
 		       item->name, error);
 	return error;
 }
 
-static int apply_networks(struct lnet *lnet, struct net *ns, const char *text,
-			  struct netlink_ext_ack *extack)
-{
-	struct lnet_networks_item *items;
-	struct lnet_text_error why;
-	long count, i;
-	int error = 0;
+struct interfaces {
+	long count;
+	struct lnet_networks_item item[];
+};
 
-	count = lnet_networks_parse(text, strlen(text), NULL, &why);
+static struct interfaces *parse_networks(const char *text, struct netlink_ext_ack *extack)
+{
+	struct lnet_text_error why;
+	struct interfaces *list;
+	long count = lnet_networks_parse(text, strlen(text), NULL, &why);
+
 	if (count < 0)
-		return refuse_text("networks", &why, extack);
-	items = kvcalloc(count, sizeof(*items), GFP_KERNEL);
-	if (!items)
-		return -ENOMEM;
-	lnet_networks_parse(text, strlen(text), items, &why);
-	for (i = 0; i < count && !error; i++)
-		error = add_interface(lnet, ns, &items[i], extack);
-	kvfree(items);
-	return error;
+		return ERR_PTR(refuse_text("networks", &why, extack));
+	list = kvmalloc(struct_size(list, item, count), GFP_KERNEL);
+	if (!list)
+		return ERR_PTR(-ENOMEM);
+	list->count = lnet_networks_parse(text, strlen(text), list->item, &why);
+	return list;
 }
 
 /* The IPv4 addresses of the interfaces that are up, as NIDs on tcp. */
@@ -161,27 +161,59 @@ static size_t list_addresses(struct net *ns, struct lnet_nid *addresses)
 	return count;
 }
 
-static int apply_ip2nets(struct lnet *lnet, struct net *ns, struct netlink_ext_ack *extack)
+static struct interfaces *match_ip2nets(struct net *ns, struct netlink_ext_ack *extack)
 {
 	struct {
 		struct lnet_ip2nets result;
 		struct lnet_nid addresses[ADDRESSES_MAX];
 	} *work = kvmalloc(sizeof(*work), GFP_KERNEL);
 	struct lnet_text_error why;
-	int error;
+	struct interfaces *list;
 
 	if (!work)
-		return -ENOMEM;
+		return ERR_PTR(-ENOMEM);
 	if (!lnet_ip2nets_select(&work->result, ip2nets, strlen(ip2nets), work->addresses,
 				 list_addresses(ns, work->addresses), &why)) {
-		error = refuse_text("ip2nets", &why, extack);
+		list = ERR_PTR(refuse_text("ip2nets", &why, extack));
 	} else if (!work->result.networks[0]) {
 		NL_SET_ERR_MSG(extack, "no entry of ip2nets matches an address of this node");
-		error = -ENOENT;
+		list = ERR_PTR(-ENOENT);
 	} else {
-		error = apply_networks(lnet, ns, work->result.networks, extack);
+		list = parse_networks(work->result.networks, extack);
 	}
 	kvfree(work);
+	return list;
+}
+
+/* kvfree() the result, or an ERR_PTR(). */
+static struct interfaces *list_interfaces(struct net *ns, struct netlink_ext_ack *extack)
+{
+	if (given(ip2nets))
+		return match_ip2nets(ns, extack);
+	return parse_networks(given(networks) ? networks : "tcp", extack);
+}
+
+void lnet_load_parameters_drivers(struct net *ns)
+{
+	struct interfaces *list = list_interfaces(ns, NULL);
+
+	if (IS_ERR(list))
+		return;
+	for (long i = 0; i < list->count; i++)
+		lnet_driver_preload(list->item[i].net);
+	kvfree(list);
+}
+
+static int apply_networks(struct lnet *lnet, struct net *ns, struct netlink_ext_ack *extack)
+{
+	struct interfaces *list = list_interfaces(ns, extack);
+	int error = 0;
+
+	if (IS_ERR(list))
+		return PTR_ERR(list);
+	for (long i = 0; i < list->count && !error; i++)
+		error = add_interface(lnet, ns, &list->item[i], extack);
+	kvfree(list);
 	return error;
 }
 
@@ -239,10 +271,7 @@ int lnet_apply_parameters(struct lnet *lnet, struct net *ns, struct netlink_ext_
 		return -EINVAL;
 	}
 
-	if (given(ip2nets))
-		error = apply_ip2nets(lnet, ns, extack);
-	else
-		error = apply_networks(lnet, ns, given(networks) ? networks : "tcp", extack);
+	error = apply_networks(lnet, ns, extack);
 	if (!error && given(routes))
 		error = apply_routes(lnet, &is_gateway, extack);
 	if (error)

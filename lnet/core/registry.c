@@ -103,6 +103,8 @@ int lnet_configure(struct net *ns, const struct lnet_configuration *how,
 		NL_SET_ERR_MSG(extack, "the host's LNet has interfaces in this namespace");
 		return -EBUSY;
 	}
+	if (how->from_parameters)
+		lnet_load_parameters_drivers(ns);
 	if (how->private)
 		mutex_lock(&slot->lock);
 	else
@@ -151,6 +153,8 @@ struct lnet *lnet_open_host(struct net *ns)
 	struct lnet *lnet;
 	int error;
 
+	if (!rcu_access_pointer(host.lnet))
+		lnet_load_parameters_drivers(ns);
 	mutex_lock(&host.lock);
 	error = slot_start(&host, ns, &(struct lnet_configuration){ .from_parameters = true },
 			   &extack);

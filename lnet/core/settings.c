@@ -49,7 +49,7 @@ static int store(struct lnet_settings *settings, const struct lnet_setting_chang
 	}
 	if (type->flags & LNET_SETTING_OBSOLETE) {
 		if (change->value != *field)
-			pr_notice_once("LNet: %s is obsolete, and has no effect\n", type->name);
+			pr_notice_once("lnet: %s is obsolete, and has no effect\n", type->name);
 	} else if (type->flags & LNET_SETTING_INVERTED) {
 		*field = !change->value;
 	} else {
@@ -77,6 +77,13 @@ static int reconcile(struct lnet_settings *new, const struct lnet_settings *old,
 	return 0;
 }
 
+/* What a ping's reply tells peers of the settings. */
+static unsigned int announced(const struct lnet_settings *settings)
+{
+	return settings->discovery_disabled | settings->exactly_once << 1 |
+	       settings->router_nacks << 2 | settings->router_adverts << 3;
+}
+
 int lnet_settings_change(struct lnet_settings *settings, const struct lnet_setting_change *changes,
 			 unsigned int count, struct netlink_ext_ack *extack)
 {
@@ -91,7 +98,7 @@ int lnet_settings_change(struct lnet_settings *settings, const struct lnet_setti
 	if (!result)
 		result = reconcile(&new, settings, extack);
 	if (!result) {
-		result = new.discovery_disabled != settings->discovery_disabled;
+		result = announced(&new) != announced(settings);
 		for (i = 0; i < lnet_nr_setting_types; i++) {
 			const struct lnet_setting_type *type = &lnet_setting_types[i];
 
@@ -103,15 +110,15 @@ int lnet_settings_change(struct lnet_settings *settings, const struct lnet_setti
 	return result;
 }
 
-void lnet_settings_changed(struct lnet *lnet, bool discovery_toggled)
+void lnet_settings_changed(struct lnet *lnet, bool tell_peers)
 {
 	lockdep_assert_held(&lnet->mutex);
-	if (discovery_toggled)
+	if (tell_peers)
 		lnet_announce(lnet);
 	lnet_routing_gateway_changed(lnet);
 }
 
-static void host_settings_changed(bool discovery_toggled)
+static void host_settings_changed(bool tell_peers)
 {
 	struct lnet *lnet;
 
@@ -123,7 +130,7 @@ static void host_settings_changed(bool discovery_toggled)
 		return;
 	mutex_lock(&lnet->mutex);
 	if (lnet->running)
-		lnet_settings_changed(lnet, discovery_toggled);
+		lnet_settings_changed(lnet, tell_peers);
 	mutex_unlock(&lnet->mutex);
 	lnet_put(lnet);
 }
@@ -140,7 +147,7 @@ static int set_parameter(const char *text, const struct kernel_param *parameter)
 		change.value = !change.value;
 	result = lnet_settings_change(&lnet_host_settings, &change, 1, &extack);
 	if (result < 0) {
-		pr_err("LNet: %s: %s\n", parameter->name, extack._msg);
+		pr_err("lnet: %s: %s\n", parameter->name, extack._msg);
 		return result;
 	}
 	host_settings_changed(result);

@@ -64,12 +64,12 @@ struct lnet_setting_change {
 	s64 value;
 };
 
-/* All or nothing. Returns 1 if discovery was turned on or off, else 0 or an error. */
+/* All or nothing. Returns 1 if peers must be told, else 0 or an error. */
 int lnet_settings_change(struct lnet_settings *settings, const struct lnet_setting_change *changes,
 			 unsigned int count, struct netlink_ext_ack *extack);
 
 /* Acts on a change. The caller holds lnet->mutex. */
-void lnet_settings_changed(struct lnet *lnet, bool discovery_toggled);
+void lnet_settings_changed(struct lnet *lnet, bool tell_peers);
 
 #define lnet_setting(lnet, name) READ_ONCE((lnet)->settings->name)
 

@@ -91,6 +91,15 @@ struct lnet_ni_spec {
 const struct lnet_driver *lnet_driver_get(u8 type);
 void lnet_driver_put(const struct lnet_driver *driver);
 
+/* So that a later lnet_driver_get(), under a lock, finds the driver of @net there. */
+static inline void lnet_driver_preload(u32 net)
+{
+	const struct lnet_driver *driver = lnet_driver_get(net >> 16);
+
+	if (driver)
+		lnet_driver_put(driver);
+}
+
 /* With nothing chosen yet: every number LNET_UNSET. */
 void lnet_ni_spec_init(struct lnet_ni_spec *spec, const struct lnet_driver *driver, struct net *ns,
 		       u32 net);

@@ -59,6 +59,8 @@ static int run_on_instance(const struct lnet_nl_op *op, struct lnet_nl_request *
 	if (op->flags & LNET_NL_UNLOCKED)
 		return op->run(request);
 
+	if (op->prepare)
+		op->prepare(request);
 	if (mutex_lock_killable(&lnet->mutex))
 		return -EINTR;
 	if (lnet->running) {

@@ -51,6 +51,8 @@ struct lnet_nl_op {
 	u8 flags;
 	u16 maxattr;
 	const struct nla_policy *policy;
+	/* Optional: what must be done first, with no lock. Only @head and @length are set. */
+	void (*prepare)(const struct lnet_nl_request *request);
 	int (*run)(struct lnet_nl_request *request);
 	/* Returns 0 at the end. After -EMSGSIZE it is called again, and resumes from the cursor. */
 	int (*dump)(struct lnet_nl_dump *dump);

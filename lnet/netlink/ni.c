@@ -99,6 +99,14 @@ static const struct lnet_driver *get_driver(struct lnet_nl_request *request)
 				       "LND type not supported: its driver cannot be loaded");
 }
 
+static void load_driver(const struct lnet_nl_request *request)
+{
+	const struct nlattr *net = nla_find(request->head, request->length, LNET_A_NI_NET);
+
+	if (net && nla_len(net) == sizeof(u32))
+		lnet_driver_preload(nla_get_u32(net));
+}
+
 static int add(struct lnet_nl_request *request)
 {
 	const struct lnet_driver *driver = get_driver(request);
@@ -131,6 +139,7 @@ const struct lnet_nl_op lnet_nl_ni_add = {
 	.cmd = LNET_CMD_NI_ADD,
 	.flags = LNET_NL_CHANGES,
 	LNET_NL_POLICY(add_policy),
+	.prepare = load_driver,
 	.run = add,
 };
 

@@ -3,8 +3,7 @@
 #include <lnet/logic/ping.h>
 
 #include "lnet/netlink/netlink.h"
-#include "lnet/peer/peer.h"
-#include "lnet/select/select.h"
+#include "lnet/peer/report.h"
 
 static int validate_nids(const struct nlattr *attr, struct netlink_ext_ack *extack)
 {
@@ -78,58 +77,47 @@ const struct lnet_nl_op lnet_nl_peer_del = {
 	.run = del,
 };
 
-/* Of stock's state bits, those that say what a peer is. The others report work under way. */
-static void set_state(struct lnet_peer *peer, u32 state)
+/* Puts the reference to @peer. */
+static void change(struct lnet_nl_request *request, struct lnet_peer *peer)
 {
-	lockdep_assert_held(&peer->lnet->peers.lock);
-	assign_bit(LNET_PEER_MULTI_RAIL, &peer->flags, state & BIT(0));
-	assign_bit(LNET_PEER_NO_DISCOVERY, &peer->flags, state & BIT(1));
-	assign_bit(LNET_PEER_CONFIGURED, &peer->flags, state & BIT(3));
-	assign_bit(LNET_PEER_LOCKED, &peer->flags, state & BIT(20));
-	lnet_selector_forget(peer);
-}
-
-/* @only narrows a change of health to one of the peer's NIs. */
-static void change(struct lnet_nl_request *request, struct lnet_peer *peer,
-		   const struct lnet_peer_ni *only)
-{
+	const struct lnet_nid *only = lnet_nla_nid(request->attrs[LNET_A_PEER_NID]);
 	const struct nlattr *health = request->attrs[LNET_A_PEER_HEALTH_VALUE];
 	const struct nlattr *state = request->attrs[LNET_A_PEER_STATE];
-	const struct lnet_peer_nis *nis = lnet_peer_nis(peer);
+	struct lnet *lnet = request->lnet;
+	const struct lnet_peer_nis *nis;
 	unsigned int i;
 
 	if (state)
-		set_state(peer, nla_get_u32(state));
-	for (i = 0; health && i < nis->count; i++)
-		if (!only || only == nis->ni[i])
-			lnet_health_set(request->lnet, &nis->ni[i]->health, nla_get_s32(health),
+		lnet_peer_set_state(peer, nla_get_u32(state));
+
+	mutex_lock(&lnet->peers.lock);
+	nis = lnet_peer_nis(peer);
+	for (i = 0; health && !lnet_peer_is(peer, LNET_PEER_DEAD) && i < nis->count; i++)
+		if (!only || lnet_nid_equal(only, &nis->ni[i]->nid))
+			lnet_health_set(lnet, &nis->ni[i]->health, nla_get_s32(health),
 					"set by hand");
+	mutex_unlock(&lnet->peers.lock);
+	lnet_peer_put(peer);
 }
 
 static int set(struct lnet_nl_request *request)
 {
 	const struct lnet_nid *nid = lnet_nla_nid(request->attrs[LNET_A_PEER_NID]);
-	struct lnet_peers *peers = &request->lnet->peers;
-	struct lnet_peer_ni *pni;
 	struct lnet_peer *peer;
 	unsigned long id;
-	int error = 0;
 
-	mutex_lock(&peers->lock);
 	if (nid) {
-		pni = lnet_nid_is_lo(nid) ? NULL : lnet_peer_ni_find(request->lnet, nid);
-		if (pni)
-			change(request, lnet_peer_of(pni), pni);
-		else
-			error = lnet_nl_refuse(request, -ENOENT, NULL, "no peer has that NID");
-	} else {
-		xa_for_each(&peers->by_id, id, peer) {
-			change(request, peer, NULL);
-			cond_resched();
-		}
+		peer = lnet_peer_lookup(request->lnet, nid);
+		if (!peer)
+			return lnet_nl_refuse(request, -ENOENT, NULL, "no peer has that NID");
+		change(request, peer);
+		return 0;
 	}
-	mutex_unlock(&peers->lock);
-	return error;
+	for (id = 0; (peer = lnet_peer_get_from(request->lnet, &id)); id++) {
+		change(request, peer);
+		cond_resched();
+	}
+	return 0;
 }
 
 static const struct nla_policy set_policy[] = {

@@ -126,26 +126,11 @@ static int dump_peer(struct lnet_nl_dump *dump, struct lnet_peer *peer)
 
 static int dump_named(struct lnet_nl_dump *dump, const struct lnet_nid *nid)
 {
-	struct lnet_peer_ni *pni = lnet_peer_ni_lookup(dump->lnet, nid);
-	struct lnet_peer *peer = pni ? lnet_peer_get_of(pni) : NULL;
+	struct lnet_peer *peer = lnet_peer_lookup(dump->lnet, nid);
 
-	if (pni)
-		lnet_peer_ni_put(pni);
 	if (!peer)
 		return lnet_nl_refuse(dump, -ENOENT, NULL, "no peer has that NID");
 	return dump_peer(dump, peer);
-}
-
-static struct lnet_peer *get_peer_from(struct lnet_peers *peers, unsigned long *id)
-{
-	struct lnet_peer *peer;
-
-	mutex_lock(&peers->lock);
-	peer = xa_find(&peers->by_id, id, ULONG_MAX, XA_PRESENT);
-	if (peer)
-		refcount_inc(&peer->ref);
-	mutex_unlock(&peers->lock);
-	return peer;
 }
 
 static int dump_peers(struct lnet_nl_dump *dump)
@@ -156,7 +141,7 @@ static int dump_peers(struct lnet_nl_dump *dump)
 
 	if (dump->attrs[LNET_A_PEER_NID])
 		return dump_named(dump, lnet_nla_nid(dump->attrs[LNET_A_PEER_NID]));
-	for (; !error && (peer = get_peer_from(&dump->lnet->peers, &id)); id++)
+	for (; !error && (peer = lnet_peer_get_from(dump->lnet, &id)); id++)
 		error = dump_peer(dump, peer);
 	return error;
 }

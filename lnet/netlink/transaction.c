@@ -28,6 +28,19 @@ static bool is_undo(const struct nlattr *step)
 	return nla_find_nested(step, LNET_A_STEP_UNDO);
 }
 
+static int prepare_step(struct lnet_nl_request *request, const struct nlattr *step)
+{
+	const struct nlattr *attrs = nla_find_nested(step, LNET_A_STEP_ATTRIBUTES);
+	const struct lnet_nl_op *op = op_of(step);
+
+	if (!op || !attrs)
+		return lnet_nl_refuse(request, -EINVAL, step, "that cannot be a step");
+	if (op->prepare)
+		op->prepare(&(struct lnet_nl_request){ .head = nla_data(attrs),
+						       .length = nla_len(attrs) });
+	return 0;
+}
+
 static int stage(struct lnet_nl_request *request)
 {
 	struct lnet_nl_client *client;
@@ -36,8 +49,8 @@ static int stage(struct lnet_nl_request *request)
 	int rest, error = -ENOMEM;
 
 	lnet_nl_for_each(step, request, LNET_A_TRANSACTION_STEP, rest)
-		if (!op_of(step) || !nla_find_nested(step, LNET_A_STEP_ATTRIBUTES))
-			return lnet_nl_refuse(request, -EINVAL, step, "that cannot be a step");
+		if (prepare_step(request, step))
+			return -EINVAL;
 
 	client = lnet_nl_client_get(request);
 	if (!client)

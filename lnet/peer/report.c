@@ -4,6 +4,30 @@
 #include "lnet/routing/config.h"
 #include "lnet/routing/routing.h"
 
+struct lnet_peer *lnet_peer_lookup(struct lnet *lnet, const struct lnet_nid *nid)
+{
+	struct lnet_peer_ni *pni = lnet_nid_is_lo(nid) ? NULL : lnet_peer_ni_lookup(lnet, nid);
+	struct lnet_peer *peer;
+
+	if (!pni)
+		return NULL;
+	peer = lnet_peer_get_of(pni);
+	lnet_peer_ni_put(pni);
+	return peer;
+}
+
+struct lnet_peer *lnet_peer_get_from(struct lnet *lnet, unsigned long *id)
+{
+	struct lnet_peer *peer;
+
+	mutex_lock(&lnet->peers.lock);
+	peer = xa_find(&lnet->peers.by_id, id, ULONG_MAX, XA_PRESENT);
+	if (peer)
+		refcount_inc(&peer->ref);
+	mutex_unlock(&lnet->peers.lock);
+	return peer;
+}
+
 void lnet_peer_ni_report(const struct lnet_peer *peer, struct lnet_peer_ni *pni,
 			 struct lnet_peer_ni_report *report)
 {

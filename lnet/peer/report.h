@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A peer NI's status and credits, as netlink and debugfs show them. */
+/* Peers as netlink and debugfs find and show them. */
 #ifndef LNET_PEER_REPORT_H
 #define LNET_PEER_REPORT_H
 
@@ -12,6 +12,10 @@ struct lnet_peer_ni_report {
 	int buffer_credits, min_buffer_credits;
 	unsigned long queued_bytes;
 };
+
+/* Referenced, or NULL: the peer that has @nid, and the first whose id is *@id or above. */
+struct lnet_peer *lnet_peer_lookup(struct lnet *lnet, const struct lnet_nid *nid);
+struct lnet_peer *lnet_peer_get_from(struct lnet *lnet, unsigned long *id);
 
 /* The caller holds lnet->mutex. */
 void lnet_peer_ni_report(const struct lnet_peer *peer, struct lnet_peer_ni *pni,
