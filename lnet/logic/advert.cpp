@@ -7,7 +7,7 @@ namespace {
 constexpr uint64_t life_ms = LNET_ADVERT_LIFE_S * 1000ULL;
 // Routers notice one failure at slightly different times, and word of it ages unseen on the wire.
 constexpr int64_t same_event_ms = 2000;
-constexpr uint64_t fetch_gap_ms = 1000;
+constexpr uint64_t fetch_gap_ms = 500;
 
 bool is_live(const lnet_advert_record &record, uint64_t now)
 {
@@ -67,15 +67,14 @@ bool lnet_advert_from_record(lnet_advert *advert, const lnet_advert_record *reco
     return life_s != 0;
 }
 
-bool lnet_advert_fetch_due(const lnet_advert *advert, lnet_advert_verdict verdict,
-                           uint64_t *fetched_at, uint64_t now)
+int32_t lnet_advert_fetch_delay(const lnet_advert *advert, lnet_advert_verdict verdict,
+                                uint64_t *fetch_at, uint64_t now)
 {
-    if (!advert->more)
-        return false;
-    if (verdict != LNET_ADVERT_NEWS && *fetched_at && now - *fetched_at < fetch_gap_ms)
-        return false;
-    *fetched_at = now;
-    return true;
+    if (!advert->more || *fetch_at > now)
+        return -1;
+    const bool at_once = verdict == LNET_ADVERT_NEWS || now >= *fetch_at + fetch_gap_ms;
+    *fetch_at = at_once ? now : *fetch_at + fetch_gap_ms;
+    return int32_t(*fetch_at - now);
 }
 
 uint32_t lnet_interest_key(const lnet_nid *primary)

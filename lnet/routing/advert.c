@@ -147,7 +147,8 @@ void lnet_adverts_receive(struct lnet_msg *msg)
 	struct lnet_peer_ni *hop = msg->path.hop;
 	enum lnet_advert_verdict verdict;
 	struct lnet_advert advert;
-	bool valid, fetch;
+	int fetch_delay;
+	bool valid;
 
 	if (!lnet_setting(msg->lnet, router_adverts))
 		return;
@@ -165,10 +166,10 @@ void lnet_adverts_receive(struct lnet_msg *msg)
 	verdict = consider(msg->lnet, &advert);
 
 	spin_lock_bh(&adverts->lock);
-	fetch = lnet_advert_fetch_due(&advert, verdict, &adverts->fetched_at, lnet_now());
+	fetch_delay = lnet_advert_fetch_delay(&advert, verdict, &adverts->fetch_at, lnet_now());
 	spin_unlock_bh(&adverts->lock);
-	if (fetch)
-		lnet_gateway_check_now(hop);
+	if (fetch_delay >= 0)
+		lnet_gateway_check_within(hop, fetch_delay);
 }
 
 void lnet_adverts_read_trailer(struct lnet_peer_ni *gateway, const struct lnet_ping_info *info)

@@ -17,7 +17,7 @@ struct lnet_adverts {
 	u64 serial; /* counts news */
 	struct list_head listeners; /* in the order of their turns */
 	unsigned int nr_listeners, nr_to_visit;
-	u64 fetched_at, suspected_at;
+	u64 fetch_at, suspected_at;
 	bool stopped;
 	struct delayed_work tell_work, expire_work;
 };

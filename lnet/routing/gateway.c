@@ -163,14 +163,14 @@ void lnet_routing_peer_info(struct lnet_peer_ni *pni, const struct lnet_ping_inf
 		lnet_adverts_read_trailer(pni, info);
 }
 
-static void check_now(struct lnet_gateway *gateway, const void *unused)
+static void check_within(struct lnet_gateway *gateway, const void *delay_ms)
 {
-	lnet_gateway_check_soon(gateway, 0);
+	lnet_gateway_check_soon(gateway, gateway->checking ? 0 : *(const unsigned int *)delay_ms);
 }
 
-void lnet_gateway_check_now(struct lnet_peer_ni *pni)
+void lnet_gateway_check_within(struct lnet_peer_ni *pni, unsigned int delay_ms)
 {
-	for_each_gateway(pni, check_now, NULL);
+	for_each_gateway(pni, check_within, &delay_ms);
 }
 
 static void disconnect(struct lnet_gateway *gateway, const void *unused)

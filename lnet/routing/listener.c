@@ -4,8 +4,6 @@
 
 #include "lnet/routing/state.h"
 
-/* Passing a listener over is cheap, but holds the lock. */
-#define VISITS_PER_TICK (10 * LNET_ADVERT_BURST)
 #define REMINDER_GAP_MS 1000
 
 static void send_advert(struct lnet *lnet, const struct lnet_advert *advert,
@@ -186,7 +184,7 @@ void lnet_listeners_tell(struct work_struct *work)
 		send_advert(routing->lnet, &advert, &advert.nid);
 
 	spin_lock_bh(&adverts->lock);
-	visits = min_t(unsigned int, adverts->nr_listeners, VISITS_PER_TICK);
+	visits = min_t(unsigned int, adverts->nr_listeners, LNET_ADVERT_VISITS);
 	while (visits-- && sent < LNET_ADVERT_BURST && adverts->nr_to_visit &&
 	       adverts->nr_listeners) {
 		if (!visit_next(adverts, &advert, &target))

@@ -73,8 +73,8 @@ struct lnet_gateway *lnet_gateway_obtain(struct lnet_peer_ni *pni);
 void lnet_gateway_remove_if_unused(struct lnet_gateway *gateway);
 void lnet_gateway_put(struct lnet_gateway *gateway);
 void lnet_gateways_review(struct work_struct *work);
-/* Every gateway of the peer that has @pni is to be checked now. */
-void lnet_gateway_check_now(struct lnet_peer_ni *pni);
+/* Every gateway of the peer that has @pni is to be checked by then. */
+void lnet_gateway_check_within(struct lnet_peer_ni *pni, unsigned int delay_ms);
 
 /* The rest are called under routes->lock. */
 

@@ -18,6 +18,7 @@ enum lnet_routing_signal {
 #define LNET_ADVERT_GATHER_MS 20
 #define LNET_ADVERT_TICK_MS 10
 #define LNET_ADVERT_BURST 200
+#define LNET_ADVERT_VISITS 2000 /* those that it passes over included */
 /* The least time between two signals to one neighbour, and between two calls for suspicion. */
 #define LNET_ADVERT_GAP_MS 200
 #define LNET_SUSPECT_GAP_MS 5000
@@ -74,9 +75,12 @@ enum lnet_advert_verdict lnet_advert_accept(struct lnet_advert_record *record,
 /* False if the record has expired. */
 bool lnet_advert_from_record(struct lnet_advert *advert, const struct lnet_advert_record *record,
 			     const struct lnet_nid *nid, uint64_t now);
-/* Should the receiver of @advert ping its sender for the rest? If so, sets *@fetched_at. */
-bool lnet_advert_fetch_due(const struct lnet_advert *advert, enum lnet_advert_verdict verdict,
-			   uint64_t *fetched_at, uint64_t now);
+/*
+ * In how many milliseconds the receiver of @advert should ping its sender for the rest; -1 for not
+ * at all. *@fetch_at is the time of the last such ping to any gateway, done or planned.
+ */
+int32_t lnet_advert_fetch_delay(const struct lnet_advert *advert, enum lnet_advert_verdict verdict,
+				uint64_t *fetch_at, uint64_t now);
 
 uint32_t lnet_interest_key(const struct lnet_nid *primary);
 void lnet_interest_note(struct lnet_interest *interest, uint32_t key, uint64_t now);
