@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import cache
 
 from lab import Job, Lab, Node, Run, open_lab, wait_for
+from lab.routed import join
 
 SCENES: dict[str, Callable[[Lab], None]] = {}
 
@@ -99,6 +100,32 @@ def cut(lab: Lab) -> None:
     wait_for(lambda: run.shares.get(nid), "the rail to return", timeout=5)
     echo(run.stop().job, shown)
     summarise(run, "sent", "failed", "stall_s", "receiver")
+    print(monitor.label, monitor.interrupt().stdout, sep="\n", end="")
+
+
+@scene
+def route(lab: Lab) -> None:
+    say("A client reaches a server's two interfaces through either of two routers.")
+    client, one, two, server = lab.nodes(client="tcp", one="tcp tcp1", two="tcp tcp1",
+                                         server="tcp1 tcp1")
+    join(client, [one, two], server)
+    show(client, "lnetctl route show")
+    print(server.serve().job.label)
+
+    monitor = client.start("lnetctl monitor")
+    run = Run(client, server.nid, "--pause 5 --duration 0")
+    print(run.job.label, flush=True)
+    shown = echo(run.job, until=lambda: run.seconds >= 2)
+    server.rails[1].cut()
+    say(f"The cable of {server.nids[1]}, which the client cannot see, is cut.")
+    shown = echo(run.job, shown, lambda: run.seconds >= 5)
+    for rail in one.rails:
+        rail.cut()
+    say(f"The router {one.nid} dies too.")
+    shown = echo(run.job, shown, lambda: run.seconds >= 9)
+    echo(run.stop().job, shown)
+    summarise(run, "sent", "failed", "stall_s", "receiver")
+    show(client, "lnetctl route show -v")
     print(monitor.label, monitor.interrupt().stdout, sep="\n", end="")
 
 

@@ -1,0 +1,112 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Routers that die, drain, loop or fill up.
+
+    client -- tcp -- router(s) -- tcp1 -- server(s)
+"""
+
+import pytest
+
+from lab import side_by_side, wait_for
+from lab.routed import add_route, counters, join, wait_for_arrivals, wait_for_routes
+
+EVERY_OP = "--op put,get,put-noack --pause 5"
+
+
+@pytest.fixture
+def two_routers(lab):
+    client, one, two, server = lab.nodes(client="tcp", one="tcp tcp1", two="tcp tcp1",
+                                         server="tcp1")
+    join(client, [one, two], server)
+    server.serve("--buffers 1")
+    return client, one, two, server
+
+
+def test_a_routers_death_costs_no_message(two_routers):
+    client, one, two, server = two_routers
+    run = client.start_traffic(server, EVERY_OP)
+    wait_for_arrivals(one.rails[0], 10)
+
+    side_by_side(lambda rail: rail.cut(), one.rails)
+    wait_for_routes(client, "down", "up")
+    wait_for_arrivals(two.rails[0])
+    side_by_side(lambda rail: rail.mend(), one.rails)
+    wait_for_routes(client, "up", "up")
+    wait_for_routes(server, "up", "up")
+
+    two.lnetctl("lnet unconfigure")
+    wait_for_routes(client, "up", "down")
+    wait_for_arrivals(one.rails[0])
+    run.stop().check()
+
+
+def test_draining_a_router_costs_not_even_a_resend(two_routers):
+    client, one, two, server = two_routers
+    run = client.start_traffic(server, EVERY_OP)
+    wait_for_arrivals(one.rails[0], 10)
+
+    one.lnetctl("set routing 0")
+    assert one.lnetctl("routing show")["routing"][1] == {"enable": 2}
+    wait_for_routes(client, "down", "up")
+    wait_for_routes(server, "down", "up")
+    wait_for_arrivals(two.rails[0])
+    one.lnetctl("set router_ping_timeout 1")
+    one.lnetctl("set alive_router_check_interval 1")
+    wait_for(lambda: not one.lnetctl("routing show"))
+    run.stop().check()
+    assert client.statistics()["resend_count"] == 0
+
+
+def test_a_routing_loop_ends_and_stops_no_other_flow(lab):
+    lab.guest.set_parameter("lnet", "router_nacks", 0)
+    client, one, two, three, server = lab.nodes(client="tcp", one="tcp tcp1 tcp2 tcp4",
+                                                two="tcp2 tcp3", three="tcp3 tcp4", server="tcp1")
+    join(client, [one], server)
+    side_by_side(lambda router: router.lnetctl("set routing 1"), (two, three))
+    side_by_side(lambda hop: add_route(hop[0], "tcp9", hop[1]),
+                 [(client, one), (one, two), (two, three), (three, one)])
+    one.lnetctl("set tiny_buffers 4")
+    server.serve("--buffers 1")
+
+    run = client.start_traffic(server, EVERY_OP)
+    assert client.attempt("lnetctl ping 10.9.9.[1-4]@tcp9 --timeout 2").status == 255
+    wait_for(lambda: sum(counters(router)["loop_drops"] for router in (one, two, three)) >= 4)
+    wait_for_arrivals(server.rails[0], 10)
+    run.stop().check()
+
+    def at_rest():
+        forwarded = two.statistics()["route_count"]
+        return two.statistics()["route_count"] == forwarded > 4 * 10
+
+    wait_for(at_rest)
+
+
+def test_a_slow_destination_and_a_full_pool_stop_no_other_flow(lab):
+    client, router, slow, server = lab.nodes(client="tcp", router="tcp tcp1", slow="tcp1",
+                                             server="tcp1")
+    join(client, [router], server)
+    add_route(slow, "tcp", router)
+    side_by_side(lambda node: node.serve("--buffers 4"), (slow, server))
+    client.traffic(slow, "--count 1")
+    slow.rails[0].cut()
+
+    def large_pool():
+        return router.lnetctl("routing show")["routing"][0]["cpt[0]"]["large"]
+
+    # Three times the client's credits.
+    stuck = client.start_traffic(slow, "--size 16k --window 24 --count 24")
+    wait_for(lambda: large_pool()["credits"] <= 1024 - 24)
+    client.traffic(server, "--size 16k --count 50")
+
+    # Now more than the destination's share, which pauses the client's connection for a while.
+    router.lnetctl("set large_buffers 40")
+    excess = client.start_traffic(slow, "--size 16k --count 8")
+    wait_for(lambda: counters(router)["buffer_drops"])
+    client.traffic(server, "--size 16k --count 50")
+
+    slow.rails[0].mend()
+    stuck.check()
+    excess.check()
+
+    router.lnetctl("set large_buffers 1")
+    client.traffic(server, "--op put,get --size 16k --window 32 --count 64")
+    assert large_pool()["mincredits"] < 0
