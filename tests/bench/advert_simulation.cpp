@@ -96,7 +96,7 @@ public:
         const auto in_time = std::count_if(informed_.begin(), informed_.end(),
                                            [](uint64_t delay) { return delay <= deadline_ms; });
         const size_t needed = (affected_ * 99 + 99) / 100;
-        char p99[16] = "never";
+        char p99[16] = "over 10 s";
         if (informed_.size() >= needed)
             snprintf(p99, sizeof(p99), "%.2f s", double(informed_[needed - 1]) / 1000);
         printf("| %u | %u | %s | %zu | %.1f%% | %s | %zu | %zu | %zu |\n", scenario_.failed,
