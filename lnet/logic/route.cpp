@@ -62,7 +62,7 @@ lnet_route_state lnet_route_judge(const lnet_route_facts *facts)
     if (const lnet_route_state state = judge_report(*facts); state != LNET_ROUTE_UP)
         return state;
     if (facts->health < facts->min_health)
-        return LNET_ROUTE_UNHEALTHY;
+        return facts->health_checked ? LNET_ROUTE_UNHEALTHY : LNET_ROUTE_AILING;
     return facts->contact == LNET_CONTACT_DISCONNECTED ? LNET_ROUTE_DISCONNECTED : LNET_ROUTE_UP;
 }
 
@@ -84,6 +84,7 @@ const char *lnet_route_state_text(lnet_route_state state)
         return "the gateway does not answer";
     case LNET_ROUTE_REPORTED_DOWN:
         return "an administrator reported the gateway down";
+    case LNET_ROUTE_AILING:
     case LNET_ROUTE_UNHEALTHY:
         return "the gateway's health is below route_min_health";
     case LNET_ROUTE_NOT_FORWARDING:

@@ -131,6 +131,21 @@ static enum lnet_advert_verdict consider(struct lnet *lnet, const struct lnet_ad
 	return verdict;
 }
 
+/* Answers that were still on their way may have given back the health that the news took. */
+static void heed_reminder(struct lnet *lnet, const struct lnet_nid *nid)
+{
+	struct lnet_peer_ni *pni = lnet_peer_ni_lookup(lnet, nid);
+
+	if (!pni)
+		return;
+	if (pni->routing && lnet_health_value(&pni->health) == LNET_HEALTH_MAX &&
+	    lnet_now() > READ_ONCE(pni->health.last_heard) + LNET_SILENCE_MS) {
+		lnet_routing_blame(pni->routing, "a router advertised its failure");
+		atomic_inc(&pni->breaks);
+	}
+	lnet_peer_ni_put(pni);
+}
+
 static bool is_ours(struct lnet *lnet, const struct lnet_nid *nid)
 {
 	bool ours;
@@ -164,6 +179,8 @@ void lnet_adverts_receive(struct lnet_msg *msg)
 		return;
 	}
 	verdict = consider(msg->lnet, &advert);
+	if (verdict == LNET_ADVERT_REPEAT && advert.down)
+		heed_reminder(msg->lnet, &advert.nid);
 
 	spin_lock_bh(&adverts->lock);
 	fetch_delay = lnet_advert_fetch_delay(&advert, verdict, &adverts->fetch_at, lnet_now());

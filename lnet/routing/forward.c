@@ -132,6 +132,10 @@ enum lnet_rx_status lnet_forward_begin(struct lnet_msg *msg)
 		lnet_receive_discard(msg);
 		return LNET_RX_READY;
 	}
+	msg->route.portal = lnet_msg_is_request(msg) ?
+				    min_t(u32, msg->xfer.hdr.portal, LNET_PORTALS) :
+				    LNET_PORTALS;
+	msg->class = lnet_send_class(msg);
 	if (!lnet_pools_enter(msg))
 		return LNET_RX_PAUSED;
 	receive_or_discard(msg, &settled);

@@ -79,6 +79,7 @@ void lnet_route_review(struct lnet_route *route)
 		.hops = route->hops,
 		.health = gateway->health,
 		.min_health = lnet_setting(lnet, route_min_health),
+		.health_checked = !gateway->ailing,
 		.avoid_asymmetry = lnet_setting(lnet, avoid_asym_router_failure),
 		.check_before_use = lnet_setting(lnet, check_routers_before_use),
 	};
@@ -107,10 +108,16 @@ void lnet_route_review(struct lnet_route *route)
 
 void lnet_gateway_review(struct lnet_gateway *gateway)
 {
+	int min_health = lnet_setting(gateway->pni->lnet, route_min_health);
 	int health = near_side_of(gateway).health;
 	bool reranked = health != gateway->health;
 	struct lnet_route *route;
 
+	/* One reset connection can fail enough messages to take all its health. */
+	if (health < min_health && gateway->health >= min_health) {
+		gateway->ailing = true;
+		lnet_gateway_check_soon(gateway, 0);
+	}
 	gateway->health = health;
 	list_for_each_entry(route, &gateway->routes, gateway_node) {
 		if (reranked && lnet_route_is_usable(route))
@@ -147,6 +154,7 @@ void lnet_gateway_apply(struct lnet_gateway *gateway, const struct lnet_ping_inf
 	if (info)
 		list_for_each_entry(route, &gateway->routes, gateway_node)
 			route->report = lnet_route_interpret(info, near_net, route->net->net);
+	gateway->ailing = false;
 	set_contact(gateway, info ? LNET_CONTACT_MADE : LNET_CONTACT_NO_ANSWER);
 	end_first_check(gateway);
 }

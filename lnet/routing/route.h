@@ -29,6 +29,7 @@ struct lnet_gateway {
 	struct xarray by_net; /* the same; RCU, written under lnet->mutex */
 	u8 contact; /* enum lnet_contact; may be read without the lock */
 	int health;
+	bool ailing; /* its health has fallen too low since its last word or check */
 	u64 heard_at, check_began;
 	unsigned int setbacks;
 	bool checked, checking, check_again, removed;

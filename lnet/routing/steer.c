@@ -142,7 +142,6 @@ static void send_on(struct lnet_msg *msg, enum lnet_steering steering)
 		[LNET_STEER_FREELY] = LNET_FREE,
 	};
 	const struct lnet_hdr *hdr = &msg->xfer.hdr;
-	bool is_request = hdr->type == LNET_MSG_PUT || hdr->type == LNET_MSG_GET;
 
 	if (is_unreachable(msg, steering)) {
 		drop_unreachable(msg);
@@ -152,7 +151,6 @@ static void send_on(struct lnet_msg *msg, enum lnet_steering steering)
 	msg->route = (struct lnet_path_request){
 		.source_binding = LNET_FREE,
 		.target_binding = bindings[steering],
-		.portal = is_request ? min_t(u32, hdr->portal, LNET_PORTALS) : LNET_PORTALS,
 		.no_pin = !msg->forward->transit,
 		.forwarded = true,
 		.numa_node = NUMA_NO_NODE,

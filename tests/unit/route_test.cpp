@@ -80,6 +80,8 @@ TEST(Route, IsALastResortOnlyIfNothingElseIsWrong)
     facts.health = facts.min_health;
     EXPECT_EQ(judge(facts), LNET_ROUTE_DISCONNECTED);
     facts.health--;
+    EXPECT_EQ(judge(facts), LNET_ROUTE_AILING);
+    facts.health_checked = true;
     EXPECT_EQ(judge(facts), LNET_ROUTE_UNHEALTHY);
     facts.contact = LNET_CONTACT_NO_ANSWER;
     EXPECT_EQ(judge(facts), LNET_ROUTE_NO_ANSWER);

@@ -10,7 +10,8 @@
 
 enum lnet_route_state {
 	LNET_ROUTE_UP,
-	/* Down, but still tried if no route is up, until a check has settled it. */
+	/* These two are down, but still tried if no route is up, until a check has settled it. */
+	LNET_ROUTE_AILING,
 	LNET_ROUTE_DISCONNECTED,
 	LNET_ROUTE_UNCHECKED,
 	LNET_ROUTE_NO_ANSWER,
@@ -48,6 +49,7 @@ struct lnet_route_facts {
 	uint8_t contact;
 	int32_t hops;
 	int32_t health, min_health; /* the gateway's best NI on a local net */
+	bool health_checked; /* it has been checked since that fell below the minimum */
 	bool avoid_asymmetry, check_before_use;
 };
 
