@@ -155,8 +155,6 @@ void lnet_msg_cache_exit(void);
  */
 void lnet_send(struct lnet_msg *msg);
 void lnet_send_resume(struct lnet_msg *msg);
-/* By its header, its tag and msg->route.portal. */
-enum lnet_class lnet_send_class(const struct lnet_msg *msg);
 
 /* An expedited ACK with @hdr's body, which nobody waits for. @source and @via may be NULL. */
 void lnet_send_signal(struct lnet *lnet, const struct lnet_hdr *hdr, const struct lnet_nid *target,

@@ -202,7 +202,7 @@ void lnet_send_run(struct list_head *runnable)
 	}
 }
 
-enum lnet_class lnet_send_class(const struct lnet_msg *msg)
+static enum lnet_class class_of(const struct lnet_msg *msg)
 {
 	if (msg->xfer.hdr.type == LNET_MSG_ACK || msg->route.portal == LNET_RESERVED_PORTAL ||
 	    msg->tag.flags & LNET_TAG_EXPEDITED)
@@ -229,7 +229,7 @@ void lnet_send(struct lnet_msg *msg)
 		msg->incoming = msg->counted = false;
 	}
 	msg->xfer.iface = NULL;
-	msg->class = lnet_send_class(msg);
+	msg->class = class_of(msg);
 	msg->born = jiffies;
 	msg->response_deadline = msg->born + timeout * HZ;
 	msg->step = LNET_STEP_CHOOSE;
