@@ -103,6 +103,7 @@ struct lnet *lnet_instance_start(struct net *private_ns, bool large_nids)
 	}
 	return lnet;
 }
+LNET_EXPORT_FOR_TESTS(lnet_instance_start);
 
 void lnet_instance_leave_namespace(struct lnet *lnet, const struct net *ns)
 {
@@ -160,3 +161,4 @@ void lnet_instance_stop(struct lnet *lnet)
 	lnet_put(lnet);
 	module_put(THIS_MODULE);
 }
+LNET_EXPORT_FOR_TESTS(lnet_instance_stop);

@@ -41,6 +41,7 @@ bool lnet_health_set(struct lnet *lnet, struct lnet_health *health, int value, c
 		changed(lnet, health, from, value, cause);
 	return from != value;
 }
+LNET_EXPORT_FOR_TESTS(lnet_health_set);
 
 static bool step(struct lnet *lnet, struct lnet_health *health, int direction, const char *cause)
 {
@@ -60,11 +61,13 @@ bool lnet_health_lower(struct lnet *lnet, struct lnet_health *health, const char
 {
 	return step(lnet, health, -1, cause);
 }
+LNET_EXPORT_FOR_TESTS(lnet_health_lower);
 
 bool lnet_health_raise(struct lnet *lnet, struct lnet_health *health, const char *cause)
 {
 	return step(lnet, health, 1, cause);
 }
+LNET_EXPORT_FOR_TESTS(lnet_health_raise);
 
 static bool matters_to_routing(const struct lnet_peer_ni *pni)
 {

@@ -61,6 +61,7 @@ struct lnet_peer_ni *lnet_peer_ni_learn(struct lnet *lnet, const struct lnet_nid
 	mutex_unlock(&lnet->peers.lock);
 	return pni;
 }
+LNET_EXPORT_FOR_TESTS(lnet_peer_ni_learn);
 
 void lnet_peer_ni_put(struct lnet_peer_ni *pni)
 {
@@ -69,6 +70,7 @@ void lnet_peer_ni_put(struct lnet_peer_ni *pni)
 	lnet_routing_peer_ni_freed(pni);
 	kfree_rcu(pni, rcu);
 }
+LNET_EXPORT_FOR_TESTS(lnet_peer_ni_put);
 
 struct lnet_peer *lnet_peer_get_of(const struct lnet_peer_ni *pni)
 {
