@@ -2,8 +2,10 @@
 // The message header and the ping buffer.
 #include <gtest/gtest.h>
 #include <lnet/logic/header.h>
-#include <lnet/logic/nid.h>
+
 #include <lnet/logic/ping.h>
+
+#include "nid_text.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -13,14 +15,6 @@
 namespace {
 
 using Bytes = std::vector<uint8_t>;
-
-lnet_nid nid_of(const char *text)
-{
-    lnet_nid nid{};
-
-    EXPECT_TRUE(lnet_nid_parse(&nid, text, strlen(text)));
-    return nid;
-}
 
 uint64_t number_at(const Bytes &wire, size_t at, size_t size)
 {
