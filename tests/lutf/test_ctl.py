@@ -97,7 +97,7 @@ def test_output_has_stocks_shape(lab):
         "tx_q_num_of_buf", "available_rtr_credits", "min_rtr_credits", "refcount", "statistics",
         *BY_TYPE, "health stats"]
 
-    stats = a.statistics()
+    stats = a.lnetctl("stats show")["statistics"]
     assert len(stats) == 26 and stats["send_count"] >= 2
     a.lnetctl("stats reset")
     assert a.statistics()["send_count"] < stats["send_count"]

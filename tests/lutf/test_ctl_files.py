@@ -6,6 +6,7 @@ import random
 import pytest
 import yaml
 
+GATEWAY = "198.18.0.101@tcp"
 ROUTER = """\
 udsp:
   - {idx: 1, dst: "198.19.[0-3].*@tcp7", action: {priority: 0}}
@@ -57,7 +58,7 @@ def node(lab):
 
 
 def test_every_export_imports_back(node):
-    empty = node.run("lnetctl export --backup")
+    empty = node.lnetctl("export --backup")
     node.lnetctl("import", ROUTER)
     backup, full = node.run("lnetctl export --backup"), node.run("lnetctl export")
     config = yaml.safe_load(backup)
@@ -77,7 +78,10 @@ def test_every_export_imports_back(node):
     node.lnetctl("import", backup)
     assert node.run("lnetctl apply", backup) == ""
     node.lnetctl("import --del", backup)
-    assert node.run("lnetctl export --backup") == empty
+    left = node.lnetctl("export --backup")
+    # A check of the gateway that was under way may have learnt its NID again.
+    assert [peer["peer ni"] for peer in left.pop("peer", [])] in ([], [[{"nid": GATEWAY}]])
+    assert left == empty
 
 
 def test_a_faulty_file_changes_nothing_but_a_dead_card_spares_the_rest(node):
@@ -116,7 +120,7 @@ def test_apply_waits_for_an_interface_and_spares_traffic(lab):
     b.serve("--buffers 2")
     run = a.start_traffic(b, "--pause 20")
     run.wait_for_progress()
-    wanted = {"net": [entry("tcp", "eth0", **{"lnd tunables": {"conns_per_peer": 2}}),
+    wanted = {"net": [entry("tcp", "eth0", **{"lnd tunables": {"conns_per_peer": 3}}),
                       entry("tcp4", "late")],
               "udsp": [{"src": "tcp", "action": {"priority": 0}}]}
     applying = a.start("lnetctl apply --wait 600", yaml.dump(wanted))
@@ -124,7 +128,7 @@ def test_apply_waits_for_an_interface_and_spares_traffic(lab):
     assert applying.running
     a.ip(["link add late up type veth peer name other", "address add 198.19.7.1/24 dev late"])
     assert applying.check().yaml()["changes"] == [
-        "change LNet NI tcp(eth0): conns_per_peer 2", "add LNet NI tcp4(late)",
+        "change LNet NI tcp(eth0): conns_per_peer 3", "add LNet NI tcp4(late)",
         "add the rule --src tcp --priority 0"]
     run.wait_for_progress()
     run.stop().check()
