@@ -197,7 +197,7 @@ static void resume_due(struct work_struct *work)
 	collect(faults, &due);
 	list_for_each_entry_safe(msg, next, &due, queue) {
 		list_del_init(&msg->queue);
-		if (msg->incoming && !msg->path.dst) {
+		if (msg->incoming) {
 			lnet_receive_resume(msg);
 		} else {
 			drops(faults, msg, false);

@@ -52,7 +52,8 @@ struct PlainPath {
 
 class Evaluator {
 public:
-    Evaluator(const SelectionWorld &world, const std::vector<PlainRule> &rules, const Message &message)
+    Evaluator(const SelectionWorld &world, const std::vector<PlainRule> &rules,
+              const Message &message)
         : world_(world), rules_(rules), message_(message)
     {
     }
@@ -136,8 +137,8 @@ private:
 
     static long fitness(const TestInterface &end, const TestInterface *avoid)
     {
-        return !(end.down || end.vitals.link_failed) * 1000000L + (end.vitals.health > 0) * 100000L +
-               (&end != avoid) * 10000L + end.vitals.health;
+        return !(end.down || end.vitals.link_failed) * 1000000L +
+               (end.vitals.health > 0) * 100000L + (&end != avoid) * 10000L + end.vitals.health;
     }
 
     Key key(const PlainPath &path, bool within_net) const
@@ -255,8 +256,12 @@ RuleText text_of_rule(const PlainRule &rule)
 {
     const int first = rule.first_portal;
 
-    return {rule.src.text(), rule.dst.text(), "", rule.origin.text(),
-            first < 0 ? "" : std::to_string(first) + "-" + std::to_string(first + 1), rule.priority};
+    return {rule.src.text(),
+            rule.dst.text(),
+            "",
+            rule.origin.text(),
+            first < 0 ? "" : std::to_string(first) + "-" + std::to_string(first + 1),
+            rule.priority};
 }
 
 const lnet_vitals *vitals_of(const TestInterface *interface)

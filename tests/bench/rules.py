@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What rules cost a send, and what adding one costs the traffic of a node with 10,000 peers."""
+
+import re
+from statistics import median
+
+from lab import Machine, open_lab
+
+RULES = 1000
+PEERS = 10_000
+MESSAGES = 8000
+
+
+def busy_ns(node):
+    """With icount, a nanosecond that is not idle is an instruction."""
+    timers = node.read("/proc/timer_list")
+    now, idle, iowait = (int(re.search(rf"{name}\s*(\d+) nsecs", timers)[1])
+                         for name in ("now at", r"\.idle_sleeptime\s*:", r"\.iowait_sleeptime\s*:"))
+    return now - idle - iowait
+
+
+def instructions(a, b):
+    """The sender's, for an acknowledged 64-byte PUT, less the cost of starting a run."""
+    def spend(count):
+        before = busy_ns(a)
+        a.traffic(b, f"--size 64 --window 1 --count {count} --no-check --quiet")
+        return busy_ns(a) - before
+
+    return round(median((spend(MESSAGES + 100) - spend(100)) / MESSAGES for _ in range(3)))
+
+
+def rule_file(a, b):
+    """Rules for other peers, and one of each kind that applies but changes no choice."""
+    def rule(src="NA", dst="NA", rte="NA", priority=None):
+        action = "" if priority is None else f"  action:\n    priority: {priority}\n"
+        return f"- src: '{src}'\n  dst: '{dst}'\n  rte: '{rte}'\n{action}"
+
+    applying = [rule(src="tcp", priority=1), rule(dst="tcp", priority=1),
+                rule(src=",".join(a.nids), priority=1), rule(dst=",".join(b.nids), priority=1),
+                *(rule(src=ours, dst=theirs) for ours, theirs in zip(a.nids, b.nids))]
+    others = []
+    for i in range(RULES - len(applying)):
+        nids = f"10.{i // 250}.{i % 250}.[1-9]@tcp"
+        others.append([rule(dst=nids, priority=i), rule(src=a.nid, dst=nids),
+                       rule(dst=nids, rte="10.9.9.9@tcp")][i % 3])
+    return "udsp:\n" + "".join(others + applying)
+
+
+def cost_of_a_send(a, b):
+    base = instructions(a, b)
+
+    def report(what):
+        cost = instructions(a, b)
+        print(f"{what:48} {cost:6} {cost / base - 1:+7.1%}", flush=True)
+
+    print(f"{'instructions a send, with no rules':48} {base:6}", flush=True)
+    a.lnetctl("fault drop add -s 10.9.9.9@tcp -d '*' -r 1")
+    report("a fault rule that matches nothing")
+    a.lnetctl("fault drop del --all")
+    report("no fault rules again")
+    a.run("lnetctl import", rule_file(a, b), timeout=600)
+    assert len(a.lnetctl("udsp show")["udsp"]) == RULES
+    report(f"{RULES} selection rules, of which 6 apply")
+
+
+def cost_of_a_change(a, b):
+    peers = "".join(f"- primary nid: 10.{i // 250}.{i % 250}.1@tcp\n" for i in range(PEERS))
+    a.run("lnetctl import", f"peer:\n{peers}", timeout=1200)
+
+    def worst_ms(command):
+        run = a.start_traffic(b, "--size 64 --window 1 --pause 1")
+        run.wait_for_progress()
+        a.run(f"for i in $(seq 10); do {command}; done", timeout=600)
+        run.wait_for_progress()
+        return run.stop().check()["worst_s"] * 1000
+
+    for what, command in (("running lnetctl global show", "lnetctl global show"),
+                          ("adding a rule", "lnetctl udsp add --dst 10.0.0.0/8@tcp$i,tcp")):
+        print(f"slowest message with {PEERS} peers and {RULES} rules, while {what} 10 times: "
+              f"{worst_ms(command):.1f} ms", flush=True)
+
+
+with open_lab() as lab:
+    sender, receiver = lab.guests(a=Machine("tcp tcp", icount=True), b="tcp tcp")
+    receiver.serve()
+    cost_of_a_send(sender, receiver)
+    cost_of_a_change(sender, receiver)
