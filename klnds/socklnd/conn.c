@@ -88,6 +88,9 @@ void socklnd_conn_adopt(struct socklnd_conn *conn, struct socklnd_greeting *gree
 									LNET_HDR_NID4;
 	conn->swapped = greeting->hello.swapped;
 	conn->first_seq = READ_ONCE(socklnd_tcp(&conn->socket)->write_seq);
+	/* What waits in our queue can be overtaken; what waits in the socket cannot. */
+	if (conn->type == SOCKLND_CONTROL)
+		WRITE_ONCE(socklnd_tcp(&conn->socket)->notsent_lowat, SZ_32K);
 	socklnd_count(conn->path->iface, SOCKLND_CONNECTIONS);
 }
 

@@ -5,7 +5,7 @@
 #include "send.h"
 #include "table.h"
 
-#define ARRIVALS_MAX (2 * SOCKLND_CONNS_PER_TYPE_MAX + 1)
+#define ARRIVALS_MAX (2 * SOCKLND_CONNS_PER_TYPE_MAX + 2)
 #define PARTING_MS 1000
 /* A new socket asks again at once, where TCP would wait ever longer. */
 #define FRESH_SYN_MS 4000
@@ -36,6 +36,8 @@ static void open_conn(struct socklnd_path *path, struct socklnd_conn *conn,
 	list_add_tail(&conn->node, &path->conns);
 	if (conn->type == SOCKLND_BULK_OUT)
 		list_add_tail(&conn->bulk_node, &path->bulk_out);
+	if (conn->type == SOCKLND_RESERVED)
+		path->reserved = conn;
 	if (first_control)
 		path->control = conn;
 	spin_unlock(&path->lock);
@@ -175,7 +177,6 @@ static void refuse(struct socklnd_path *path, struct socklnd_greeting *greeting)
 
 	make_hello(&answer, path, greeting->hello.version, SOCKLND_REFUSED);
 	socklnd_greeting_say(greeting, NULL, &answer);
-	socklnd_count(path->iface, SOCKLND_DUPLICATES_REFUSED);
 	greeting->phase = SOCKLND_PARTING;
 	greeting->phase_ms = socklnd_now_ms();
 	list_move_tail(&greeting->node, &path->greetings);
@@ -190,7 +191,7 @@ static void admit(struct socklnd_path *path, struct socklnd_greeting *greeting,
 
 	make_hello(&answer, path, greeting->hello.version,
 		   socklnd_type_mirror(greeting->hello.type));
-	socklnd_socket_set_tos(&greeting->socket, path->iface->core);
+	socklnd_socket_set_tos(&greeting->socket, path->iface->core, type);
 	if (!conn || socklnd_greeting_say(greeting, NULL, &answer)) {
 		kfree(conn);
 		socklnd_greeting_free(greeting);

@@ -54,13 +54,9 @@ struct socklnd_greeting *socklnd_greeting_dial(const struct lnet_iface *from,
 					       struct work_struct *owner)
 {
 	struct socklnd_greeting *greeting;
-	struct lnet_accept_params params;
 	struct socklnd_socket socket;
-	int error;
+	int error = socklnd_socket_dial(&socket, from, to, type);
 
-	lnet_accept_params(&params);
-	error = socklnd_socket_dial(&socket, from, to,
-				    type == SOCKLND_CONTROL ? params.port : params.bulk_port);
 	if (error)
 		return ERR_PTR(error);
 	greeting = create(&socket, SOCKLND_CONNECTING, owner);

@@ -13,6 +13,7 @@ const struct lnet_driver_option socklnd_options[SOCKLND_OPTIONS] = {
 	[SOCKLND_OPTION_TIMEOUT] = { "timeout", 0, 86400,
 				     LNET_OPTION_LIVE | LNET_OPTION_NOT_EXPORTED },
 	[SOCKLND_OPTION_TOS] = { "tos", -1, 255 },
+	[SOCKLND_OPTION_RESERVED_TOS] = { "reserved_tos", -1, 255 },
 };
 
 const char *const socklnd_counter_names[SOCKLND_COUNTERS] = {
@@ -20,7 +21,6 @@ const char *const socklnd_counter_names[SOCKLND_COUNTERS] = {
 	[SOCKLND_ACCEPTED] = "accepted",
 	[SOCKLND_DIALLED] = "dialled",
 	[SOCKLND_DIAL_FAILURES] = "dial_failures",
-	[SOCKLND_DUPLICATES_REFUSED] = "duplicates_refused",
 	[SOCKLND_REJECTED_GARBAGE] = "rejected_garbage",
 	[SOCKLND_REJECTED_TRUNCATED] = "rejected_truncated",
 	[SOCKLND_REJECTED_SILENT] = "rejected_silent",
@@ -32,6 +32,7 @@ const char *const socklnd_counter_names[SOCKLND_COUNTERS] = {
 	[SOCKLND_PATHS_ABANDONED] = "paths_abandoned",
 	[SOCKLND_PROBES] = "probes",
 	[SOCKLND_ZERO_COPY_SENDS] = "zero_copy_sends",
+	[SOCKLND_RESERVED_SENDS] = "reserved_sends",
 };
 static_assert(SOCKLND_COUNTERS <= LNET_DRIVER_COUNTERS_MAX);
 

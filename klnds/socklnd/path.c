@@ -87,6 +87,7 @@ static void close_path(struct socklnd_path *path)
 	list_splice_init(&path->conns, &conns);
 	INIT_LIST_HEAD(&path->bulk_out);
 	path->control = NULL;
+	path->reserved = NULL;
 	socklnd_link_closed(&path->link, now);
 	back_off(path, ending);
 	if (ending != SOCKLND_END_STOP)

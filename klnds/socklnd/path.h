@@ -41,7 +41,7 @@ struct socklnd_path {
 	bool expects_bulk;
 	int error;
 	enum lnet_failure failure;
-	struct socklnd_conn *control;
+	struct socklnd_conn *control, *reserved;
 	struct list_head bulk_out;
 	struct list_head waiting; /* transfers without a connection */
 	struct list_head spliced; /* transfers whose cookie has not come back, oldest first */

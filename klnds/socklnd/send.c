@@ -22,6 +22,16 @@ static struct socklnd_conn *least_loaded_bulk(struct socklnd_path *path)
 	return best;
 }
 
+/* The first message to ask has it dialled, and none waits for it. */
+static bool has_reserved(struct socklnd_path *path)
+{
+	if (!path->reserved && !path->link.wants_reserved) {
+		path->link.wants_reserved = true;
+		socklnd_path_kick(path);
+	}
+	return path->reserved;
+}
+
 static struct socklnd_conn *choose(struct socklnd_path *path, const struct lnet_xfer *xfer)
 {
 	struct socklnd_conn *control = path->control;
@@ -30,6 +40,10 @@ static struct socklnd_conn *choose(struct socklnd_path *path, const struct lnet_
 	/* Without a control connection, a stock peer has nowhere to send its response. */
 	if (unlikely(!control || path->ending))
 		return NULL;
+	if (xfer->flags & LNET_XFER_RESERVED && has_reserved(path)) {
+		socklnd_count(path->iface, SOCKLND_RESERVED_SENDS);
+		return path->reserved;
+	}
 	if (SOCKLND_FRAME_SIZE + control->form + xfer->hdr.payload_length <
 	    READ_ONCE(socklnd_params.min_bulk))
 		return control;

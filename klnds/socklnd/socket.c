@@ -71,11 +71,14 @@ static void set_options(struct sock *sk)
 	set_keepalive(sk);
 }
 
-void socklnd_socket_set_tos(struct socklnd_socket *socket, const struct lnet_iface *iface)
+void socklnd_socket_set_tos(struct socklnd_socket *socket, const struct lnet_iface *iface,
+			    enum socklnd_type type)
 {
-	int tos = iface->options[SOCKLND_OPTION_TOS];
+	int tos = type == SOCKLND_RESERVED ? iface->options[SOCKLND_OPTION_RESERVED_TOS] : -1;
 	struct socket *sock = socket->sock;
 
+	if (tos < 0)
+		tos = iface->options[SOCKLND_OPTION_TOS];
 	if (tos < 0)
 		return;
 	if (lnet_nid_is_large(&iface->nid))
@@ -137,9 +140,17 @@ int socklnd_socket_accept(struct socklnd_socket *socket, const struct socklnd_so
 	return 0;
 }
 
+static u16 port_for(enum socklnd_type type)
+{
+	struct lnet_accept_params params;
+
+	lnet_accept_params(&params);
+	return type == SOCKLND_BULK_IN || type == SOCKLND_BULK_OUT ? params.bulk_port : params.port;
+}
+
 /* -EADDRINUSE asks for another port. */
 static int dial_from(struct socklnd_socket *socket, const struct lnet_iface *from, u16 from_port,
-		     const struct lnet_nid *to, u16 port)
+		     const struct lnet_nid *to, enum socklnd_type type)
 {
 	int ifindex = READ_ONCE(from->ifindex);
 	union address address;
@@ -154,8 +165,8 @@ static int dial_from(struct socklnd_socket *socket, const struct lnet_iface *fro
 		goto release;
 
 	set_options(socket->sock->sk);
-	socklnd_socket_set_tos(socket, from);
-	size = make_address(&address, to, port, ifindex);
+	socklnd_socket_set_tos(socket, from, type);
+	size = make_address(&address, to, port_for(type), ifindex);
 	error = kernel_connect(socket->sock, &address.any, size, O_NONBLOCK);
 	if (!error || error == -EINPROGRESS)
 		return 0;
@@ -167,14 +178,14 @@ release:
 }
 
 int socklnd_socket_dial(struct socklnd_socket *socket, const struct lnet_iface *from,
-			const struct lnet_nid *to, u16 port)
+			const struct lnet_nid *to, enum socklnd_type type)
 {
 	int error = -EADDRINUSE;
 
 	if (from->nid.size != to->size)
 		return -EAFNOSUPPORT;
 	for (u16 own = PROT_SOCK - 1; own >= LOWEST_RESERVED_PORT && error == -EADDRINUSE; own--)
-		error = dial_from(socket, from, own, to, port);
+		error = dial_from(socket, from, own, to, type);
 	return error;
 }
 

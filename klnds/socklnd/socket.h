@@ -6,6 +6,8 @@
 #include <lnet/driver.h>
 #include <net/tcp.h>
 
+#include "logic/wire.h"
+
 struct socklnd_hooks {
 	void (*data_ready)(struct sock *sk);
 	void (*write_space)(struct sock *sk);
@@ -22,8 +24,9 @@ int socklnd_socket_listen(struct socklnd_socket *socket, struct net *ns, u16 por
 int socklnd_socket_accept(struct socklnd_socket *socket, const struct socklnd_socket *listener);
 /* Starts to connect, from a reserved port. */
 int socklnd_socket_dial(struct socklnd_socket *socket, const struct lnet_iface *from,
-			const struct lnet_nid *to, u16 port);
-void socklnd_socket_set_tos(struct socklnd_socket *socket, const struct lnet_iface *iface);
+			const struct lnet_nid *to, enum socklnd_type type);
+void socklnd_socket_set_tos(struct socklnd_socket *socket, const struct lnet_iface *iface,
+			    enum socklnd_type type);
 
 /* The hooks find @owner in sk_user_data. Once these return, no earlier hook is running. */
 void socklnd_socket_hook(struct socklnd_socket *socket, const struct socklnd_hooks *hooks,

@@ -42,6 +42,9 @@ static int put_driver_values(struct sk_buff *skb, const struct lnet_ni *ni)
 		/* It may stand for a default that follows other settings. */
 		if (!strcmp(option->name, "timeout"))
 			value = lnet_ni_timeout(ni);
+		/* A driver leaves an option that stock lacks unset, so that it shows only if given. */
+		if (value == LNET_UNSET)
+			continue;
 		if (option->flags & LNET_OPTION_LIVE)
 			flags |= LNET_VALUE_LIVE;
 		if (option->flags & LNET_OPTION_BOOL)

@@ -13,10 +13,10 @@ def counters(node):
 
 
 def connections(node):
-    """The two ends of each of the node's established TCP connections."""
+    """The inodes of the node's established TCP connections."""
     rows = [row.split() for table in ("tcp", "tcp6")
             for row in node.read(f"/proc/net/{table}").splitlines()[1:]]
-    return {(row[1], row[2]) for row in rows if row[3] == ESTABLISHED}
+    return {row[9] for row in rows if row[3] == ESTABLISHED}
 
 
 def start_script(name, stranger, node):

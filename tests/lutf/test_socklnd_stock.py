@@ -37,7 +37,8 @@ def test_either_side_dials_and_reconnects(lab, ipv6):
 
 
 def test_every_size_crosses_stock_both_ways(lab):
-    a, router, b = lab.guests(a="tcp1", router=Machine("tcp1 tcp2", stock=True), b="tcp2")
+    stock = Machine("tcp1 tcp2", stock=True, memory_mb=2048)
+    a, router, b = lab.guests(a="tcp1", router=stock, b="tcp2")
     router.write("/sys/module/ksocklnd/parameters/zc_min_payload", "16384")
     router.lnetctl("set routing 1")
     a.lnetctl(f"route add --net tcp2 --gateway {router.nids[0]}")

@@ -37,8 +37,7 @@ def test_bad_greetings_are_closed_and_counted_and_delay_nobody(lab):
 def test_oddities_are_served_and_errors_close_the_path(lab):
     a, x = nodes(lab, "a")
     start_script("oddities", x, a).check()
-    seen = counters(a)
-    assert (seen["duplicates_refused"], seen["protocol_errors"]) == (1, 0)
+    assert counters(a)["protocol_errors"] == 0
 
     lab.guest.set_parameter("ksocklnd", "sock_timeout", 2)
     start_script("errors", x, a).check()

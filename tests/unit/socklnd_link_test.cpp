@@ -116,6 +116,24 @@ TEST_F(SocklndLink, StopsAskingForBulkWhenRefused)
     EXPECT_LT(tries, 20);
 }
 
+TEST_F(SocklndLink, TriesOnceForAReservedConnectionThatIsWanted)
+{
+    accepted(SOCKLND_CONTROL);
+    plan();
+    EXPECT_EQ(demand.dialling[SOCKLND_RESERVED], 0);
+    link.wants_reserved = true;
+    plan();
+    plan();
+    EXPECT_EQ(demand.dialling[SOCKLND_RESERVED], 1);
+    refused(SOCKLND_RESERVED);
+    now += 60'000;
+    plan();
+    EXPECT_EQ(demand.dialling[SOCKLND_RESERVED], 0);
+    EXPECT_EQ(admit(SOCKLND_RESERVED), SOCKLND_ADMIT);
+    accepted(SOCKLND_RESERVED);
+    EXPECT_EQ(admit(SOCKLND_RESERVED), SOCKLND_REFUSE);
+}
+
 TEST_F(SocklndLink, TheHigherNidWinsARace)
 {
     arrival.rival_ms = now;

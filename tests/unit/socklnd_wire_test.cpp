@@ -154,7 +154,7 @@ TEST(SocklndWire, TellsGarbageFromAnotherVersion)
     EXPECT_EQ(parse_hello(with(captured_hello, 4, 2)), SOCKLND_PARSE_VERSION);
     EXPECT_EQ(parse_hello(with(captured_hello, 4, 5)), SOCKLND_PARSE_VERSION);
     EXPECT_EQ(parse_hello(with(captured_hello, 14, 0xff)), SOCKLND_PARSE_GARBAGE) << "wildcard";
-    EXPECT_EQ(parse_hello(with(captured_hello, 48, 4)), SOCKLND_PARSE_GARBAGE) << "type";
+    EXPECT_EQ(parse_hello(with(captured_hello, 48, 5)), SOCKLND_PARSE_GARBAGE) << "type";
     EXPECT_EQ(parse_hello(with(captured_hello, 52, 17)), SOCKLND_PARSE_GARBAGE) << "addresses";
     EXPECT_EQ(parse_hello(with(captured_hello, 52, 16)), SOCKLND_PARSE_MORE);
 }

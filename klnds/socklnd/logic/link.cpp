@@ -29,7 +29,10 @@ uint64_t pause_ms(uint8_t &setbacks)
 
 bool is_connected(const socklnd_link &link)
 {
-    return link.open[SOCKLND_CONTROL] || link.open[SOCKLND_BULK_IN] || link.open[SOCKLND_BULK_OUT];
+    for (const uint16_t count : link.open)
+        if (count)
+            return true;
+    return false;
 }
 
 bool is_recent(uint64_t then_ms, uint64_t span_ms, uint64_t now_ms)
@@ -67,6 +70,9 @@ void socklnd_link_plan(socklnd_link *link, const socklnd_demand *demand, uint64_
     if (up) {
         if (link->leading)
             plan_bulk(*link, *demand, demand->conns_per_peer, dials);
+        dials[SOCKLND_RESERVED] = link->wants_reserved && !link->settled[SOCKLND_RESERVED] &&
+                                  !link->open[SOCKLND_RESERVED] &&
+                                  !demand->dialling[SOCKLND_RESERVED];
     } else if (!dialling) {
         dials[SOCKLND_CONTROL] = demand->waiting;
     } else if (demand->unanswered) {
@@ -84,7 +90,7 @@ socklnd_admission socklnd_link_admit(const socklnd_link *link, const socklnd_arr
         return SOCKLND_ADMIT_AFRESH;
     if (type == SOCKLND_CONTROL && link->open[type])
         return arrival->quiet_ms >= patience_ms ? SOCKLND_ADMIT_AFRESH : SOCKLND_REFUSE_AND_ASK;
-    if (link->open[type] >= SOCKLND_CONNS_PER_TYPE_MAX)
+    if (link->open[type] >= (type == SOCKLND_RESERVED ? 1 : SOCKLND_CONNS_PER_TYPE_MAX))
         return SOCKLND_REFUSE;
     // Stock closes a connection that it dialled and then finds doubled, and with it the path.
     if (arrival->outranked && (is_recent(arrival->rival_ms, patience_ms, now_ms) ||
@@ -128,7 +134,8 @@ void socklnd_link_opened(socklnd_link *link, socklnd_type type, const socklnd_he
 
 void socklnd_link_refused(socklnd_link *link, socklnd_type type, uint64_t now_ms)
 {
-    if (link->open[type] || (type != SOCKLND_CONTROL && link->refusals[type] == bulk_refusals))
+    if (link->open[type] || type == SOCKLND_RESERVED ||
+        (type != SOCKLND_CONTROL && link->refusals[type] == bulk_refusals))
         link->settled[type] = true;
     else
         link->redial_ms = now_ms + pause_ms(link->refusals[type]);

@@ -21,9 +21,10 @@ struct socklnd_link {
 	uint8_t refusals[SOCKLND_TYPES];
 	bool settled[SOCKLND_TYPES]; /* ask for no more of this type */
 	uint8_t short_lives;
+	bool wants_reserved; /* a message has asked for that connection */
 	bool leading; /* we dialled the control connection, so the others are ours to dial */
 };
-static_assert(sizeof(struct socklnd_link) == 88, "one layout for C and C++");
+static_assert(sizeof(struct socklnd_link) == 104, "one layout for C and C++");
 
 struct socklnd_demand {
 	uint16_t dialling[SOCKLND_TYPES];

@@ -23,6 +23,7 @@ enum socklnd_type {
 	SOCKLND_CONTROL,
 	SOCKLND_BULK_IN,
 	SOCKLND_BULK_OUT,
+	SOCKLND_RESERVED, /* for expedited messages; only dialled to a peer known to be ours */
 	SOCKLND_TYPES
 };
 /* The type in a hello that refuses the connection. */
