@@ -34,6 +34,16 @@ static void close_conn(struct o2ib_conn *conn)
 	o2ib_conn_free(conn);
 }
 
+static void close_each(struct list_head *conns, enum o2ib_fault fault)
+{
+	struct o2ib_conn *conn, *next;
+
+	list_for_each_entry_safe(conn, next, conns, node) {
+		WRITE_ONCE(conn->fault, fault);
+		close_conn(conn);
+	}
+}
+
 static void fail_queue(struct o2ib_path *path, enum o2ib_fault fault)
 {
 	struct o2ib_op *op;
@@ -47,11 +57,14 @@ static void report_break(struct o2ib_path *path, enum o2ib_fault fault)
 {
 	struct lnet_iface *iface = path->port->iface;
 
-	if (list_empty(&path->conns))
+	if (!o2ib_path_is_connected(path)) {
 		fail_queue(path, fault);
+		path->reserved_wanted = false;
+		path->reserved_dialled = false;
+	}
 	o2ib_ops_report(path);
 	lnet_path_broken(iface, &path->hop.nid, o2ib_outcomes[fault].failure);
-	if (!list_empty(&path->conns))
+	if (o2ib_path_is_connected(path))
 		lnet_path_up(iface, &path->hop.nid);
 }
 
@@ -91,35 +104,35 @@ void o2ib_close_failed(struct o2ib_path *path)
 	list_for_each_entry_safe(conn, next, &path->opening, node) {
 		if (!o2ib_conn_failed(conn))
 			continue;
-		if (conn->dialled && conn->fault != O2IB_FAULT_REDUNDANT) {
+		if (conn->dialled && !conn->terms.reserved && conn->fault != O2IB_FAULT_REDUNDANT) {
 			undialled = conn->fault;
 			o2ib_count(path->port->iface, O2IB_DIALS_FAILED);
 		}
 		close_conn(conn);
 	}
 
-	if (undialled && list_empty(&path->conns) && list_empty(&path->opening)) {
+	if (undialled && !o2ib_path_is_connected(path) && !o2ib_any_conn(&path->opening, false)) {
 		back_off(path, undialled);
 		broken = undialled;
 	}
+	if (broken && !o2ib_path_is_connected(path))
+		close_each(&path->conns, broken);
+	if (!o2ib_any_conn(&path->conns, true))
+		list_splice_init(&path->queue[O2IB_RESERVED], &path->queue[O2IB_EXPEDITED]);
 	if (broken)
 		report_break(path, broken);
 }
 
 void o2ib_close_all(struct o2ib_path *path, enum o2ib_fault fault)
 {
-	struct o2ib_conn *conn, *next;
 	bool active;
 
 	lockdep_assert_held(&path->lock);
 	o2ib_connect_take_callers(path);
 	active = !list_empty(&path->conns) || !list_empty(&path->opening) ||
 		 o2ib_path_has_queue(path);
-	list_splice_tail_init(&path->opening, &path->conns);
-	list_for_each_entry_safe(conn, next, &path->conns, node) {
-		WRITE_ONCE(conn->fault, fault);
-		close_conn(conn);
-	}
+	close_each(&path->opening, fault);
+	close_each(&path->conns, fault);
 	if (active)
 		report_break(path, fault);
 }

@@ -108,7 +108,7 @@ static void review_siblings(struct o2ib_conn *newcomer)
 	list_for_each_entry(conn, &newcomer->path->conns, node) {
 		if (conn->terms.ends.remote.stamp != newcomer->terms.ends.remote.stamp) {
 			o2ib_conn_fail(conn, O2IB_FAULT_DISCONNECTED);
-		} else if (!newcomer->dialled) {
+		} else if (!newcomer->dialled && !newcomer->terms.reserved) {
 			WRITE_ONCE(conn->doubted, true);
 			o2ib_sendq_knock(conn);
 		}
@@ -119,7 +119,7 @@ static void establish(struct o2ib_conn *conn)
 {
 	struct o2ib_path *path = conn->path;
 	struct lnet_iface *iface = path->port->iface;
-	bool first = list_empty(&path->conns);
+	bool first = !conn->terms.reserved && !o2ib_path_is_connected(path);
 
 	o2ib_credits_init(&conn->credits, conn->terms.depth, iface->tunables.peer_credits,
 			  o2ib_option(iface, O2IB_OPT_HIGH_WATER));
@@ -269,8 +269,11 @@ static int resolve_address(struct o2ib_conn *conn)
 
 static int resolve_route(struct o2ib_conn *conn)
 {
-	s32 tos = o2ib_option(conn->path->port->iface, O2IB_OPT_TOS);
+	const struct lnet_iface *iface = conn->path->port->iface;
+	s32 tos = conn->terms.reserved ? o2ib_option(iface, O2IB_OPT_RESERVED_TOS) : -1;
 
+	if (tos < 0)
+		tos = o2ib_option(iface, O2IB_OPT_TOS);
 	if (tos >= 0)
 		rdma_set_service_type(conn->id, tos);
 	WRITE_ONCE(conn->state, O2IB_CONN_RESOLVING_ROUTE);
@@ -343,7 +346,7 @@ static int advance(struct o2ib_conn *conn)
 	case O2IB_CONN_IDLE:
 		if (time_before(jiffies, conn->not_before))
 			return 0;
-		if (!conn->redials || list_empty(&conn->path->conns))
+		if (!conn->redials || !o2ib_any_conn(&conn->path->conns, conn->terms.reserved))
 			return resolve_address(conn);
 		/* The peer's own dial came first. */
 		o2ib_conn_fail(conn, O2IB_FAULT_REDUNDANT);
@@ -406,6 +409,11 @@ void o2ib_dial(struct o2ib_path *path)
 	/* The net device was replaced without the RDMA device, which leaves the listener deaf. */
 	if (READ_ONCE(port->iface->ifindex) != port->device->ifindex)
 		o2ib_device_rebind(port->device);
+	if (o2ib_path_is_connected(path)) {
+		path->reserved_dialled = true;
+		terms.reserved = true;
+		count = !o2ib_any_conn(&path->conns, true) && !o2ib_any_conn(&path->opening, true);
+	}
 	while (count-- && add_dial(path, &terms))
 		;
 }

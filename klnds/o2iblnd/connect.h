@@ -14,11 +14,11 @@ void o2ib_connect_take_callers(struct o2ib_path *path);
 void o2ib_connect_advance(struct o2ib_path *path);
 void o2ib_dial(struct o2ib_path *path);
 
-static inline void o2ib_connect_if_needed(struct o2ib_path *path)
+static inline bool o2ib_should_dial(const struct o2ib_path *path)
 {
-	if (unlikely(list_empty(&path->conns)) && list_empty(&path->opening) &&
-	    o2ib_path_has_queue(path))
-		o2ib_dial(path);
+	if (likely(o2ib_path_is_connected(path)))
+		return path->reserved_wanted && !path->reserved_dialled;
+	return !o2ib_any_conn(&path->opening, false) && o2ib_path_has_queue(path);
 }
 
 #endif

@@ -26,6 +26,7 @@ enum o2ib_ask {
 };
 
 enum o2ib_class {
+	O2IB_RESERVED, /* only while the path has a connection for them */
 	O2IB_EXPEDITED,
 	O2IB_ORDINARY,
 	O2IB_CLASSES
@@ -59,6 +60,7 @@ struct o2ib_path {
 	struct o2ib_echoes echoes;
 	struct lnet_backoff backoff;
 	struct lnet_silence silence;
+	bool reserved_wanted, reserved_dialled; /* since the path last connected */
 	unsigned long started_at; /* when a transfer last left the queue */
 	unsigned int rtt_us; /* 0 until it has been measured */
 };
@@ -87,8 +89,26 @@ static inline void o2ib_path_ask(struct o2ib_path *path, enum o2ib_ask ask)
 
 static inline bool o2ib_path_has_queue(const struct o2ib_path *path)
 {
-	return !list_empty(&path->queue[O2IB_EXPEDITED]) ||
-	       !list_empty(&path->queue[O2IB_ORDINARY]);
+	for (int i = 0; i < O2IB_CLASSES; i++)
+		if (!list_empty(&path->queue[i]))
+			return true;
+	return false;
+}
+
+/* Whether @conns has a connection of this kind. */
+static inline bool o2ib_any_conn(const struct list_head *conns, bool reserved)
+{
+	const struct o2ib_conn *conn;
+
+	list_for_each_entry(conn, conns, node)
+		if (conn->terms.reserved == reserved)
+			return true;
+	return false;
+}
+
+static inline bool o2ib_path_is_connected(const struct o2ib_path *path)
+{
+	return o2ib_any_conn(&path->conns, false);
 }
 
 static inline void o2ib_path_timed(struct o2ib_path *path, unsigned long round_trip)

@@ -18,14 +18,16 @@ bool o2ib_drop_if_stale(struct o2ib_path *path, struct o2ib_op *op)
 	return true;
 }
 
-static struct o2ib_op *next_queued(struct o2ib_path *path)
+/* For a connection of this kind. */
+static struct o2ib_op *next_queued(struct o2ib_path *path, bool reserved)
 {
 	struct o2ib_op *op;
 
-	do
-		op = o2ib_first_op(&path->queue[O2IB_EXPEDITED]) ?:
-			     o2ib_first_op(&path->queue[O2IB_ORDINARY]);
-	while (op && o2ib_drop_if_stale(path, op));
+	do {
+		op = o2ib_first_op(&path->queue[reserved ? O2IB_RESERVED : O2IB_EXPEDITED]);
+		if (!op && !reserved)
+			op = o2ib_first_op(&path->queue[O2IB_ORDINARY]);
+	} while (op && o2ib_drop_if_stale(path, op));
 	return op;
 }
 
@@ -45,8 +47,8 @@ static bool waits_for_company(struct o2ib_conn *conn)
 	u32 used = O2IB_HEADER_SIZE;
 	struct o2ib_op *op;
 
-	if (!conn->terms.bundles || conn->sendq.busy_buffers < BUNDLE_BEHIND ||
-	    !list_empty(&path->queue[O2IB_EXPEDITED]))
+	if (!conn->terms.bundles || conn->terms.reserved ||
+	    conn->sendq.busy_buffers < BUNDLE_BEHIND || !list_empty(&path->queue[O2IB_EXPEDITED]))
 		return false;
 	list_for_each_entry(op, &path->queue[O2IB_ORDINARY], node) {
 		used += immediate_size(op);
@@ -84,7 +86,8 @@ static void send_immediates(struct o2ib_conn *conn, struct o2ib_op *op)
 		} else {
 			o2ib_op_finish(conn->path, op);
 		}
-	} while (conn->terms.bundles && (op = next_queued(conn->path)) && fits(op, message.size));
+	} while (conn->terms.bundles && (op = next_queued(conn->path, conn->terms.reserved)) &&
+		 fits(op, message.size));
 	o2ib_sendq_send(conn, &message);
 }
 
@@ -138,13 +141,13 @@ static enum o2ib_type opening_type(const struct o2ib_op *op)
 }
 
 /* Connections take turns. */
-static struct o2ib_conn *choose_conn(struct o2ib_path *path, enum o2ib_type type)
+static struct o2ib_conn *choose_conn(struct o2ib_path *path, bool reserved, enum o2ib_type type)
 {
 	struct o2ib_conn *conn;
 
 	list_for_each_entry(conn, &path->conns, node) {
-		if (o2ib_conn_failed(conn) || READ_ONCE(conn->doubted) ||
-		    !o2ib_sendq_can_send(&conn->sendq) ||
+		if (conn->terms.reserved != reserved || o2ib_conn_failed(conn) ||
+		    READ_ONCE(conn->doubted) || !o2ib_sendq_can_send(&conn->sendq) ||
 		    !o2ib_credits_allow(&conn->credits, type) || waits_for_company(conn))
 			continue;
 		list_move_tail(&conn->node, &path->conns);
@@ -153,13 +156,13 @@ static struct o2ib_conn *choose_conn(struct o2ib_path *path, enum o2ib_type type
 	return NULL;
 }
 
-static void begin_queued(struct o2ib_path *path)
+static void begin_queued(struct o2ib_path *path, bool reserved)
 {
 	struct o2ib_op *op;
 
-	while ((op = next_queued(path))) {
+	while ((op = next_queued(path, reserved))) {
 		enum o2ib_type type = opening_type(op);
-		struct o2ib_conn *conn = choose_conn(path, type);
+		struct o2ib_conn *conn = choose_conn(path, reserved, type);
 
 		if (!conn)
 			return;
@@ -333,7 +336,8 @@ void o2ib_transmit(struct o2ib_path *path)
 		invalidate_keys(conn);
 		send_answers(conn);
 	}
-	begin_queued(path);
+	begin_queued(path, true);
+	begin_queued(path, false);
 	list_for_each_entry(conn, &path->conns, node) {
 		if (o2ib_conn_failed(conn))
 			continue;

@@ -30,7 +30,7 @@ static struct lnet_tunables default_tunables = {
 static s32 defaults[O2IB_OPTIONS] = {
 	[O2IB_OPT_MAP_ON_DEMAND] = 1, [O2IB_OPT_POOL_SIZE] = 512, [O2IB_OPT_FLUSH_TRIGGER] = 384,
 	[O2IB_OPT_FMR_CACHE] = 1,     [O2IB_OPT_NTX] = 512,	  [O2IB_OPT_CONNS_PER_PEER] = 1,
-	[O2IB_OPT_TIMEOUT] = 50,      [O2IB_OPT_TOS] = -1,
+	[O2IB_OPT_TIMEOUT] = 50,      [O2IB_OPT_TOS] = -1, [O2IB_OPT_RESERVED_TOS] = -1,
 };
 
 static int nscheds, wrq_sge = 2, dev_failover, cksum;
@@ -63,6 +63,8 @@ PARAM(concurrent_sends, defaults[O2IB_OPT_CONCURRENT_SENDS], int, 0444,
 PARAM(conns_per_peer, defaults[O2IB_OPT_CONNS_PER_PEER], int, 0444, "Connections to dial");
 PARAM(fmr_pool_size, defaults[O2IB_OPT_POOL_SIZE], int, 0444, "Idle memory regions to keep");
 PARAM(tos, defaults[O2IB_OPT_TOS], int, 0444, "Type of service; -1 for the default");
+PARAM(reserved_tos, defaults[O2IB_OPT_RESERVED_TOS], int, 0444,
+      "That of reserved connections; -1 for tos");
 PARAM(map_on_demand, defaults[O2IB_OPT_MAP_ON_DEMAND], int, 0444, "Obsolete");
 PARAM(fmr_flush_trigger, defaults[O2IB_OPT_FLUSH_TRIGGER], int, 0444, "Obsolete");
 PARAM(fmr_cache, defaults[O2IB_OPT_FMR_CACHE], int, 0444, "Obsolete");
@@ -97,6 +99,7 @@ const struct lnet_driver_option o2ib_options[O2IB_OPTIONS] = {
 	[O2IB_OPT_TIMEOUT] = { "timeout", 0, TIMEOUT_MAX,
 			       LNET_OPTION_LIVE | LNET_OPTION_NOT_EXPORTED },
 	[O2IB_OPT_TOS] = { "tos", -1, U8_MAX },
+	[O2IB_OPT_RESERVED_TOS] = { "reserved_tos", -1, U8_MAX },
 };
 
 const char *const o2ib_counters[O2IB_COUNTERS] = {
@@ -105,6 +108,7 @@ const char *const o2ib_counters[O2IB_COUNTERS] = {
 	[O2IB_DIALS_FAILED] = "dials_failed",
 	[O2IB_REQUESTS_REJECTED] = "requests_rejected",
 	[O2IB_PROTOCOL_ERRORS] = "protocol_errors",
+	[O2IB_RESERVED_SENDS] = "reserved_sends",
 };
 
 int o2ib_params_check(void)
@@ -139,7 +143,7 @@ static void default_to(s32 *value, s32 fallback)
 /* In the exports of older releases, 0 asks for the default. */
 static bool zero_is_unset(enum o2ib_option option)
 {
-	return option != O2IB_OPT_TIMEOUT && option != O2IB_OPT_TOS;
+	return option != O2IB_OPT_TIMEOUT && o2ib_options[option].min == 0;
 }
 
 void o2ib_tunables_settle(struct lnet_iface *iface)
@@ -164,4 +168,7 @@ void o2ib_tunables_settle(struct lnet_iface *iface)
 		clamp(options[O2IB_OPT_CONCURRENT_SENDS] ?: depth, depth / 2, 2 * depth);
 	options[O2IB_OPT_MAP_ON_DEMAND] = 1;
 	options[O2IB_OPT_CONNS_PER_PEER] = max(options[O2IB_OPT_CONNS_PER_PEER], 1);
+	/* Stock lacks it, so it is shown only if it was given. */
+	if (options[O2IB_OPT_RESERVED_TOS] < 0)
+		options[O2IB_OPT_RESERVED_TOS] = LNET_UNSET;
 }

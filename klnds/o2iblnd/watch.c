@@ -93,7 +93,7 @@ static bool silent_since(struct o2ib_path *path, unsigned long *since)
 			asked = conn->sendq.asked_at;
 	}
 	conn = list_first_entry_or_null(&path->opening, struct o2ib_conn, node);
-	if (conn && list_empty(&path->conns) && o2ib_path_has_queue(path)) {
+	if (conn && !o2ib_path_is_connected(path) && o2ib_path_has_queue(path)) {
 		owes = true;
 		asked = conn->heard_at;
 	}

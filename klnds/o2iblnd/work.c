@@ -12,6 +12,18 @@
 /* Reporting transfers brings new ones; after this many rounds other paths get a turn. */
 #define ROUNDS_MAX 8
 
+static enum o2ib_class classify(struct o2ib_path *path, const struct lnet_xfer *xfer)
+{
+	if (!(xfer->flags & LNET_XFER_RESERVED))
+		return xfer->flags & LNET_XFER_EXPEDITED ? O2IB_EXPEDITED : O2IB_ORDINARY;
+	if (!o2ib_any_conn(&path->conns, true)) {
+		path->reserved_wanted = true;
+		return O2IB_EXPEDITED;
+	}
+	o2ib_count(path->port->iface, O2IB_RESERVED_SENDS);
+	return O2IB_RESERVED;
+}
+
 static void admit_one(struct o2ib_path *path, struct o2ib_op *op)
 {
 	struct lnet_xfer *xfer = o2ib_xfer_of(op);
@@ -22,9 +34,7 @@ static void admit_one(struct o2ib_path *path, struct o2ib_op *op)
 		o2ib_op_finish(path, op);
 	} else {
 		op->since = jiffies;
-		list_move_tail(&op->node,
-			       &path->queue[xfer->flags & LNET_XFER_EXPEDITED ? O2IB_EXPEDITED :
-										O2IB_ORDINARY]);
+		list_move_tail(&op->node, &path->queue[classify(path, xfer)]);
 	}
 }
 
@@ -79,7 +89,8 @@ static void serve(struct o2ib_path *path)
 
 	do {
 		admit(path);
-		o2ib_connect_if_needed(path);
+		if (unlikely(o2ib_should_dial(path)))
+			o2ib_dial(path);
 		o2ib_transmit(path);
 	} while (o2ib_ops_report(path) && --rounds);
 	if (!rounds)
@@ -110,7 +121,7 @@ static enum lnet_tx_status send_directly(struct o2ib_path *path, struct o2ib_op 
 		list_del(&op->node);
 		status = LNET_TX_FINISHED;
 	}
-	if (list_empty(&path->conns) || !list_empty(&path->finished))
+	if (!o2ib_path_is_connected(path) || o2ib_should_dial(path) || !list_empty(&path->finished))
 		o2ib_path_kick(path);
 	else
 		timer_reduce(&path->timer, jiffies + O2IB_TICK);

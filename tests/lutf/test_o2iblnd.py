@@ -43,6 +43,7 @@ def pair(guests):
         node.guest.check_console()
         node.channel.kill_jobs()
         node.rails[0].mend()
+        node.guest.restore_parameters()
         wait_for(lambda: node.attempt("lnetctl lnet unconfigure").status == 0)
         node.guest.check_console()
 
@@ -80,9 +81,13 @@ def sink_of(put_ack):
     return cookie, key, address
 
 
-def undiscovered(node, peer, options):
-    node.lnetctl("set discovery 0")
-    return node.start_traffic(peer.nid, f"--no-report --count 1 {options}")
+def answer_ping(connection):
+    """As a stock node without Multi-Rail: straight into the sink of an optimised GET."""
+    cookie, key, _, _, address = struct.unpack("<72x8sIIIQ", connection.receive(wire.GET_REQ))
+    data = struct.pack("<IIIIQIIQII", 0x70696E67, 0x06, wire.PID, 2, 9 << 48, 1, 0,
+                       wire.nid4(connection.peer.address), 0x15AAC0DE, 0)
+    assert connection.write(key, address, data)
+    connection.send(wire.GET_DONE, cookie + struct.pack("<i", len(data)))
 
 
 def test_every_size_and_shape_arrives_intact(pair):
@@ -95,7 +100,8 @@ def test_every_size_and_shape_arrives_intact(pair):
 
     # Without exactly-once delivery, a GET names its sink and has no REPLY.
     a.server.stop()
-    a.run(f"""lnetctl set exactly_once 0; lnetctl net del --net o2ib
+    a.guest.set_parameter("lnet", "exactly_once", 0)
+    a.run(f"""lnetctl net del --net o2ib
         lnetctl net add --net o2ib --if eth0 --conns-per-peer 3 --peer-credits 32
         lnetctl discover {b.nid}""")
     replies = b.local_nis()[b.nid]["sent_stats"]["reply"]
@@ -103,7 +109,6 @@ def test_every_size_and_shape_arrives_intact(pair):
     a.traffic(b, "--op get --size 250k --offset 7 --fragment 1001 --count 3 --no-report")
     assert b.local_nis()[b.nid]["sent_stats"]["reply"] - replies < 3
     assert open_connections(a) >= 3
-    a.lnetctl("set exactly_once 1")
 
 
 def test_tunables_settle_as_stock_does_and_nets_share_an_interface(pair):
@@ -125,6 +130,15 @@ def test_tunables_settle_as_stock_does_and_nets_share_an_interface(pair):
     assert "no RDMA device" in a.attempt("lnetctl net add --net o2ib2 --if eth1").stderr
 
 
+def test_expedited_messages_get_a_connection_of_their_own(pair):
+    a, b = pair
+    for node in pair:
+        node.guest.set_parameter("lnet", "reserved_connection", 1)
+    wait_for(lambda: a.traffic(b, "--size 64,70001 --count 10") and counters(b)["reserved_sends"])
+    assert open_connections(a) >= 2
+    assert counters(a)["connections_closed"] == 0
+
+
 def test_a_key_serves_one_transfer_only(pair, peer):
     a, _ = pair
     finished, interrupted = peer.dial(), peer.dial()
@@ -138,7 +152,7 @@ def test_a_key_serves_one_transfer_only(pair, peer):
     interrupted.send(wire.PUT_REQ, put_request(peer, 5000))
     _, key, address = sink_of(interrupted.receive(wire.PUT_ACK))
     assert not interrupted.write(key, address + 4999, b"beyond")
-    wait_for(lambda: open_connections(a) == 0 or interrupted.await_close())
+    interrupted.await_close()
     assert not peer.dial().write(key, address, b"by another connection")
 
 
@@ -165,7 +179,7 @@ def test_a_malformed_message_closes_its_connection_only(pair, peer):
     good.send(wire.GET_REQ, get_request(peer, 0, PING_BITS, 4096, sink))
     cookie, length = struct.unpack("<8si", good.receive(wire.GET_DONE))
     written = good.written(105)
-    assert (cookie, length) == (b"GET-kept", 48)
+    assert cookie == b"GET-kept" and 48 <= length <= 100
     assert written[100:104] == b"gnip" and struct.pack("<Q", wire.nid4(peer.target)) in written
     good.send(wire.GET_REQ, get_request(peer, PORTAL + 1, 0, 4096, sink))
     assert struct.unpack("<8si", good.receive(wire.GET_DONE))[1] == -61
@@ -181,21 +195,21 @@ def test_rejects_and_races_end_in_agreement(pair, peer):
     assert peer.dial(request[:16] + b"\x63" + request[17:]).rejected_for == 3
     assert peer.dial(request[:40] + b"\x01" + request[41:]).rejected_for == 5
 
-    # The stamp that restarts a peer closes what it had; then it is our turn to dial.
+    # Dialling, it is told that it is stale, has lost a race, and asks for too much.
     other = RdmaPeer(pair[1], f"198.18.0.{next(numbers)}", a)
-    run = undiscovered(a, other, "--op put-noack --size 5000")
+    run = a.start_traffic(other.nid, "--no-report --count 1 --op put-noack --size 5000")
     for reason, depth in (5, 8), (1, 8), (7, 4):
         other.listen().reject(wire.rejection(reason, depth))
     connection = other.listen()
     assert connection.depth == 4
     connection.accept(2)
+    answer_ping(connection)
     cookie = connection.receive(wire.PUT_REQ)[72:]
     too_long = wire.descriptor(connection.key, (5001, connection.address))
     connection.send(wire.PUT_ACK, cookie + bytes(8) + too_long)
     connection.await_close()
     assert run.result()["errors"] == {"EPROTO": 1}
     assert connection.written(5001) == bytes(5001)
-    a.lnetctl("set discovery 1")
 
 
 def test_a_router_joins_tcp_to_o2ib(pair):

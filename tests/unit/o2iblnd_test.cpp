@@ -249,6 +249,24 @@ TEST(O2ibHandshake, BundlesOnlyIfBothEndsOfferTo)
     }
 }
 
+TEST(O2ibHandshake, ReservesAConnectionOnlyIfTheAnswerSaysSo)
+{
+    for (bool asked : {false, true}) {
+        o2ib_terms dialler{{here, {there.nid4, 0}}, 8, 257, false, asked}, to_stock = dialler;
+        o2ib_terms listener{{there, {here.nid4, 0}}, 8, 257};
+        Bytes wire = hello(O2IB_CONNACK, 8);
+        ASSERT_TRUE(o2ib_judge_answer(&to_stock, wire.data(), wire.size()));
+        EXPECT_FALSE(to_stock.reserved);
+
+        o2ib_encode_hello(&dialler, O2IB_CONNREQ, wire.data());
+        ASSERT_EQ(o2ib_judge_request(&listener, wire.data(), wire.size()), O2IB_ACCEPT);
+        o2ib_encode_hello(&listener, O2IB_CONNACK, wire.data());
+        ASSERT_TRUE(o2ib_judge_answer(&dialler, wire.data(), wire.size()));
+        EXPECT_EQ(dialler.reserved, asked);
+        EXPECT_EQ(listener.reserved, asked);
+    }
+}
+
 TEST(O2ibHandshake, RejectsWithTheReasonThatStockActsOn)
 {
     EXPECT_EQ(judge(hello(O2IB_CONNREQ, 8).set(4, 2, 0x11)), O2IB_REJECT_VERSION);

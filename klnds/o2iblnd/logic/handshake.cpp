@@ -7,7 +7,7 @@ namespace o2ib {
 namespace {
 
 // A hello's credits byte, which stock sends as 0, ignores and does not echo.
-constexpr uint8_t offers_bundles = 0x80;
+constexpr uint8_t offers_bundles = 0x80, is_reserved = 0x40;
 
 constexpr uint32_t reject_reason = 6, reject_stamp = 8, reject_limits = 16;
 
@@ -52,6 +52,7 @@ void agree(o2ib_terms &terms, const Reader &hello)
     if (theirs.fragments < terms.max_fragments)
         terms.max_fragments = theirs.fragments;
     terms.bundles = terms.bundles && (hello.get<uint8_t>(at::credits) & offers_bundles);
+    terms.reserved = terms.reserved && (hello.get<uint8_t>(at::credits) & is_reserved);
 }
 
 o2ib_redial lower(uint16_t &offer, uint16_t theirs, uint16_t least)
@@ -70,7 +71,9 @@ using namespace o2ib;
 void o2ib_encode_hello(const o2ib_terms *terms, o2ib_type type, void *wire)
 {
     const Writer out{static_cast<uint8_t *>(wire)};
-    out.header(type, terms->bundles ? offers_bundles : 0, O2IB_HELLO_SIZE, terms->ends);
+    const uint8_t extensions =
+        (terms->bundles ? offers_bundles : 0) | (terms->reserved ? is_reserved : 0);
+    out.header(type, extensions, O2IB_HELLO_SIZE, terms->ends);
     out.put(at::body, limits_of(*terms));
 }
 
@@ -122,6 +125,7 @@ o2ib_reject o2ib_judge_request(o2ib_terms *terms, const void *wire, uint32_t siz
         return O2IB_REJECT_DEPTH;
     if (!theirs.fragments)
         return O2IB_REJECT_FRAGMENTS;
+    terms->reserved = true;
     agree(*terms, in);
     return O2IB_ACCEPT;
 }

@@ -77,12 +77,12 @@ class Connection:
         self.send_raw(self.frame(kind, body, credits))
 
     def receive(self, wanted: int) -> bytes:
-        """The body of the next message but for NOOPs."""
+        """The body of the next message, but for NOOPs and those of LNet's own, such as pings."""
         while message := unhex(self._do("receive")):
             self.owed += message[6] in (IMMEDIATE, GET_REQ, PUT_DONE)
             if message[6] == wanted:
                 return message[HEADER.size:]
-            if message[6] != NOOP:
+            if message[6] not in (NOOP, IMMEDIATE):
                 break
         raise LabError(f"wanted a message of type {wanted:#x}, got {message.hex() or 'a close'}")
 
