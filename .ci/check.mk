@@ -43,7 +43,7 @@ $(UOUT)/rdma-peer: $(UOUT)/obj/tests/lutf/lab/rdma_peer.o
 lab: modules-for-$(KERNEL) lnetctl $(UOUT)/lab-agent $(UOUT)/rdma-peer
 
 lutf: lab
-	@$(PYTEST) --kernel $(KERNEL) $(or $(TESTS),tests/lutf) $(ARGS)
+	@$(PYTEST) --kernel=$(KERNEL) $(or $(TESTS),tests/lutf) $(ARGS)
 
 kunit: TESTS = tests/lutf/test_kunit.py
 kunit: lutf
@@ -55,7 +55,7 @@ shell: lab
 	@KERNEL=$(KERNEL) $(PYTHON) -m lab
 
 smoke-on-%: modules-for-% lnetctl $(UOUT)/lab-agent
-	@$(PYTEST) --kernel $* -q -m smoke tests/lutf
+	@$(PYTEST) --kernel=$* -q -m smoke tests/lutf
 
 smoke: smoke-on-6.1 smoke-on-6.12
 
