@@ -83,7 +83,7 @@ def test_a_peer_that_is_not_multi_rail_sees_one_source(lab):
 def test_a_locked_primary_outlasts_discovery_and_deletion(lab):
     a, b = lab.nodes(a=RAILS, b=RAILS)
     locked = b.nids[1]
-    a.lnetctl(f"peer add --prim_nid {locked} --lock_prim")
+    a.lnetctl(f"peer add --prim_nid {locked} --nid {b.nid} --lock_prim")
     discover(a, locked)
     assert a.peers() == {locked: [locked, b.nid]}
     a.lnetctl(f"peer del --prim_nid {locked}")

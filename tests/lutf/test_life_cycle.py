@@ -8,7 +8,8 @@ import pytest
 from lab import side_by_side, wait_for
 
 RAILS = "tcp tcp1"
-MIXED = "--op put,get,put-noack --size 64,100k --pause 5"
+# An odd number of kinds, or each of two rails would always get the same ones.
+MIXED = "--op put,get,put-noack --size 64,4k,32k --pause 10"
 
 
 @pytest.mark.debug_kernel

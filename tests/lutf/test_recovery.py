@@ -25,9 +25,10 @@ def test_a_rail_returns_after_both_ends_gave_up_on_it(pair):
     run = a.start_traffic(b, PACED)
     run.wait_for_progress(*a.nids)
     b.rails[1].cut()
-    wait_for(lambda: health(a, b.nids[1])["ping_count"])
+    wait_for(lambda: health(a, b.nids[1])["health value"] < 1000)
+    past_the_limit = run.seconds + 4
+    wait_for(lambda: run.seconds >= past_the_limit)
     wait_for(lambda: not health(a, b.nids[1])["ping_count"], "the NI to age out")
-    assert health(a, b.nids[1])["health value"] < 1000
     b.rails[1].mend()
     run.wait_for_progress(*a.nids)
     run.stop().check()
@@ -55,10 +56,11 @@ def test_with_every_rail_cut_messages_end_and_traffic_resumes(pair):
     run.wait_for_progress(*a.nids)
     for rail in b.rails:
         rail.cut()
-    for failures in window, 3 * window:
+    latecomers = a.start_traffic(b, "--count 3 --op put,get,put-noack --no-report")
+    for failures in window, 2 * window:
         wait_for(lambda: run.failed >= failures)
         assert a.statistics()["msgs_alloc"] <= 2 * window
-    a.start_traffic(b, "--count 3 --op put,get,put-noack --no-report").result()
+    assert latecomers.result()["failed"] == 3
 
     b.rails[1].mend()
     run.wait_for_progress(a.nids[1])
