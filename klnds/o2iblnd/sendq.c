@@ -82,7 +82,6 @@ static struct o2ib_slot *slot_of(struct o2ib_sendq *queue, u32 number)
 void o2ib_sendq_post(struct o2ib_conn *conn)
 {
 	struct o2ib_sendq *queue = &conn->sendq;
-	int err;
 
 	if (!queue->nr_staged)
 		return;
@@ -91,8 +90,8 @@ void o2ib_sendq_post(struct o2ib_conn *conn)
 	queue->staged[queue->nr_staged - 1].wr.send_flags |= IB_SEND_SIGNALED;
 	queue->nr_staged = 0;
 	queue->unsignalled = 0;
-	err = ib_post_send(conn->qp, &queue->staged[0].wr, NULL);
-	if (unlikely(err))
+	/* After a chain was refused, a later one's completion would vouch for it. */
+	if (likely(!o2ib_conn_failed(conn)) && ib_post_send(conn->qp, &queue->staged[0].wr, NULL))
 		o2ib_conn_fail(conn, O2IB_FAULT_LOCAL);
 }
 

@@ -82,7 +82,8 @@ static void serve(struct o2ib_path *path)
 		o2ib_close_all(path, O2IB_FAULT_ABANDONED);
 	else if (asked & BIT(O2IB_ASK_TICK))
 		o2ib_watch(path);
-	if (unlikely(asked & BIT(O2IB_ASK_CLOSE)))
+	/* Even one that has only just failed: the core must hear of it before another is used. */
+	if (unlikely((asked | READ_ONCE(path->asked)) & BIT(O2IB_ASK_CLOSE)))
 		o2ib_close_failed(path);
 	if (unlikely(asked & BIT(O2IB_ASK_PROBE)))
 		knock(path);
@@ -150,10 +151,19 @@ static bool hand_over(struct o2ib_path *path, struct o2ib_op *op, enum lnet_tx_s
 	return live;
 }
 
+/*
+ * Stock reports success but omits its last write when an optimised GET's data ends inside a
+ * fragment of the sink, as the answer to a ping always does.
+ */
+static bool is_worth_fetching(const struct lnet_xfer *xfer)
+{
+	return xfer->length > O2IB_IMMEDIATE_MAX && xfer->hdr.portal != LNET_RESERVED_PORTAL;
+}
+
 static enum o2ib_role role_of(const struct lnet_xfer *xfer)
 {
 	if (xfer->flags & LNET_XFER_FETCH)
-		return xfer->length > O2IB_IMMEDIATE_MAX ? O2IB_GET_SINK : O2IB_SEND_IMMEDIATE;
+		return is_worth_fetching(xfer) ? O2IB_GET_SINK : O2IB_SEND_IMMEDIATE;
 	return xfer->hdr.payload_length > O2IB_IMMEDIATE_MAX ? O2IB_PUT_SOURCE :
 							       O2IB_SEND_IMMEDIATE;
 }

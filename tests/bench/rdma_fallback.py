@@ -22,12 +22,12 @@ def cut_once(a: Node, b: Node, load: str) -> tuple[float, float]:
     """The longest stall, and the time from mending to the first second wholly on RDMA."""
     rdma, tcp = a.nids
     run = a.start_traffic(b, load)
-    wait_for(lambda: run.shares == {rdma: 1})
+    wait_for(lambda: run.shares.get(rdma) == 1)
     b.rails[0].cut()
     run.wait_for_progress(tcp)
     b.rails[0].mend()
     mended = time.monotonic()
-    wait_for(lambda: run.shares == {rdma: 1})
+    wait_for(lambda: run.shares.get(rdma) == 1)
     back = time.monotonic() - mended
     return run.stop().check()["stall_s"], back
 

@@ -82,12 +82,12 @@ def sink_of(put_ack):
 
 
 def answer_ping(connection):
-    """As a stock node without Multi-Rail: straight into the sink of an optimised GET."""
-    cookie, key, _, _, address = struct.unpack("<72x8sIIIQ", connection.receive(wire.GET_REQ))
+    """As a stock node without Multi-Rail."""
+    handle = connection.receive(wire.IMMEDIATE)[32:48]
     data = struct.pack("<IIIIQIIQII", 0x70696E67, 0x06, wire.PID, 2, 9 << 48, 1, 0,
                        wire.nid4(connection.peer.address), 0x15AAC0DE, 0)
-    assert connection.write(key, address, data)
-    connection.send(wire.GET_DONE, cookie + struct.pack("<i", len(data)))
+    reply = connection.peer.lnet_header(wire.REPLY, len(data), handle)
+    connection.send(wire.IMMEDIATE, reply + data)
 
 
 def test_every_size_and_shape_arrives_intact(pair):
@@ -240,16 +240,16 @@ def test_traffic_leaves_a_silent_fabric_and_comes_back(pair):
     run.wait_for_progress(rdma)
     b.rails[0].cut()
     run.wait_for_progress(tcp)
-    assert rdma not in run.shares
+    wait_for(lambda: run.shares.get(tcp) == 1)
     b.rails[0].mend()
-    wait_for(lambda: run.shares == {rdma: 1})
+    wait_for(lambda: run.shares.get(rdma) == 1)
 
     # The same when the device goes, and when another takes its place.
     a.run("rdma link delete rxe_eth0")
     assert a.local_nis(1)[rdma]["status"] == "down"
     run.wait_for_progress(tcp)
     a.run("rdma link add rxe_eth0 type rxe netdev eth0")
-    wait_for(lambda: run.shares == {rdma: 1})
+    wait_for(lambda: run.shares.get(rdma) == 1)
     run.stop().check()
 
 
