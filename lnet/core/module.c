@@ -3,8 +3,8 @@
 #include <lnet/logic/silence.h>
 #include <net/net_namespace.h>
 
+#include "lnet/compat/compat.h"
 #include "lnet/core/registry.h"
-#include "lnet/debugfs/debugfs.h"
 #include "lnet/msg/msg.h"
 #include "lnet/net/device.h"
 
@@ -39,9 +39,12 @@ static int __init lnet_init(void)
 	lnet_wq = alloc_workqueue("lnet", WQ_MEM_RECLAIM | WQ_HIGHPRI | WQ_UNBOUND, 0);
 	if (!lnet_wq)
 		return -ENOMEM;
-	error = lnet_msg_cache_init();
+	error = lnet_partitions_init();
 	if (error)
 		goto destroy_workqueue;
+	error = lnet_msg_cache_init();
+	if (error)
+		goto exit_partitions;
 	error = lnet_devices_init();
 	if (error)
 		goto exit_cache;
@@ -51,7 +54,9 @@ static int __init lnet_init(void)
 	error = lnet_netlink_init();
 	if (error)
 		goto exit_registry;
-	lnet_debugfs_init();
+	error = lnet_compat_init();
+	if (error)
+		goto exit_netlink;
 
 	if (lnet_config_on_load) {
 		__module_get(THIS_MODULE);
@@ -59,12 +64,16 @@ static int __init lnet_init(void)
 	}
 	return 0;
 
+exit_netlink:
+	lnet_netlink_exit();
 exit_registry:
 	lnet_registry_exit();
 exit_devices:
 	lnet_devices_exit();
 exit_cache:
 	lnet_msg_cache_exit();
+exit_partitions:
+	lnet_partitions_exit();
 destroy_workqueue:
 	destroy_workqueue(lnet_wq);
 	return error;
@@ -74,13 +83,14 @@ destroy_workqueue:
 static void __exit lnet_exit(void)
 {
 	flush_work(&configure_work);
-	lnet_debugfs_exit();
+	lnet_compat_exit();
 	lnet_netlink_exit();
 	lnet_registry_exit();
 	lnet_devices_exit();
 	destroy_workqueue(lnet_wq);
 	rcu_barrier();
 	lnet_msg_cache_exit();
+	lnet_partitions_exit();
 }
 
 module_init(lnet_init);

@@ -103,4 +103,5 @@ void lnet_debugfs_exit(void)
 		debugfs_lookup_and_remove(table->name, directory);
 	dput(directory);
 	debugfs_remove(own_directory);
+	own_directory = NULL;
 }

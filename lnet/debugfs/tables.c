@@ -3,6 +3,7 @@
 #include <linux/seq_file.h>
 #include <linux/topology.h>
 
+#include "lnet/compat/lustre.h"
 #include "lnet/debugfs/debugfs.h"
 #include "lnet/net/ni.h"
 #include "lnet/peer/report.h"
@@ -173,27 +174,35 @@ static void show_lnd_timeout(struct seq_file *file, struct lnet *lnet)
 		   lnet_settings_lnd_timeout(lnet ? lnet->settings : &lnet_host_settings));
 }
 
-/* A CPU partition is a NUMA node. */
 static void show_partitions(struct seq_file *file, struct lnet *lnet)
 {
-	int node, cpu;
+	int cpu;
 
-	for_each_online_node(node) {
-		seq_printf(file, "%d\t:", node);
-		for_each_cpu(cpu, cpumask_of_node(node))
+	for (int cpt = 0; cpt < cfs_cpt_number(cfs_cpt_tab); cpt++) {
+		seq_printf(file, "%d\t:", cpt);
+		for_each_cpu(cpu, *cfs_cpt_cpumask(cfs_cpt_tab, cpt))
 			seq_printf(file, " %d", cpu);
 		seq_putc(file, '\n');
 	}
 }
 
+/* Between their farthest NUMA nodes. */
+static int partition_distance(int from, int to)
+{
+	int distance = 0, a, b;
+
+	for_each_node_mask(a, *cfs_cpt_nodemask(cfs_cpt_tab, from))
+		for_each_node_mask(b, *cfs_cpt_nodemask(cfs_cpt_tab, to))
+			distance = max(distance, node_distance(a, b));
+	return distance;
+}
+
 static void show_distances(struct seq_file *file, struct lnet *lnet)
 {
-	int from, to;
-
-	for_each_online_node(from) {
+	for (int from = 0; from < cfs_cpt_number(cfs_cpt_tab); from++) {
 		seq_printf(file, "%d\t:", from);
-		for_each_online_node(to)
-			seq_printf(file, " %d:%d", to, node_distance(from, to));
+		for (int to = 0; to < cfs_cpt_number(cfs_cpt_tab); to++)
+			seq_printf(file, " %d:%d", to, partition_distance(from, to));
 		seq_putc(file, '\n');
 	}
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "lnet/compat/compat.h"
 #include "lnet/fault/fault.h"
 #include "lnet/msg/send.h"
 #include "lnet/net/device.h"
@@ -197,6 +198,7 @@ static void ni_publish(struct lnet_ni *ni)
 	if (new_net)
 		lnet_routing_nets_changed(lnet);
 	lnet_announce(lnet);
+	lnet_compat_net_changed(lnet, lnet_ni_net(ni));
 }
 
 struct lnet_ni *lnet_ni_add(struct lnet *lnet, const struct lnet_ni_spec *spec,
@@ -252,6 +254,7 @@ void lnet_ni_del(struct lnet_ni *ni)
 	if (!lnet_ni_first_on_net(lnet, lnet_ni_net(ni)))
 		lnet_routing_nets_changed(lnet);
 	lnet_announce(lnet);
+	lnet_compat_net_changed(lnet, lnet_ni_net(ni));
 
 	WRITE_ONCE(ni->stopping, true);
 	lnet_recovery_forget(lnet, &ni->health);

@@ -2,6 +2,7 @@
 /* Starting and stopping an instance. */
 #include <linux/nodemask.h>
 
+#include "lnet/compat/lustre.h"
 #include "lnet/netlink/family.h"
 
 /* Keeps the instance that a request was authorised for from giving way to another. */
@@ -78,7 +79,7 @@ static int describe(struct lnet_nl_request *request)
 	if ((lnet->ns && nla_put_flag(skb, LNET_A_INSTANCE_PRIVATE)) ||
 	    (lnet->large_nids && nla_put_flag(skb, LNET_A_INSTANCE_LARGE_NIDS)) ||
 	    nla_put_u32(skb, LNET_A_INSTANCE_GENERATION, lnet->generation) ||
-	    nla_put_u32(skb, LNET_A_INSTANCE_CPTS, nr_node_ids))
+	    nla_put_u32(skb, LNET_A_INSTANCE_CPTS, cfs_cpt_number(cfs_cpt_tab)))
 		return -EMSGSIZE;
 	return 0;
 }

@@ -2,6 +2,7 @@
 /* Adding, deleting and changing local interfaces. */
 #include <linux/nodemask.h>
 
+#include "lnet/compat/lustre.h"
 #include "lnet/net/ni.h"
 #include "lnet/netlink/netlink.h"
 
@@ -61,7 +62,7 @@ static int read_spec(struct lnet_nl_request *request, struct lnet_ni_spec *spec)
 	}
 	if (attrs[LNET_A_NI_CPTS]) {
 		spec->cpts = nla_get_u64(attrs[LNET_A_NI_CPTS]);
-		if (fls64(spec->cpts) > nr_node_ids)
+		if (fls64(spec->cpts) > cfs_cpt_number(cfs_cpt_tab))
 			return lnet_nl_refuse(request, -EINVAL, attrs[LNET_A_NI_CPTS],
 					      "this node has no such CPT");
 	}

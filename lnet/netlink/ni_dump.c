@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "lnet/compat/compat.h"
 #include "lnet/net/ni.h"
 #include "lnet/netlink/family.h"
 
@@ -65,7 +66,8 @@ static int put_interface(struct sk_buff *skb, const struct lnet_ni *ni)
 {
 	return nla_put_string(skb, LNET_A_NI_INTERFACE, ni->iface.name) ||
 	       (ni->cpts && nla_put_u64_64bit(skb, LNET_A_NI_CPTS, ni->cpts, LNET_A_NI_PAD)) ||
-	       nla_put_s32(skb, LNET_A_NI_DEVICE_CPT, ni->iface.numa_node) ||
+	       nla_put_s32(skb, LNET_A_NI_DEVICE_CPT,
+			   lnet_partition_of_node(ni->iface.numa_node)) ||
 	       (READ_ONCE(ni->health.vitals.link_failed) &&
 		nla_put_flag(skb, LNET_A_NI_LINK_FAILED)) ||
 	       nla_put_s32(skb, LNET_A_NI_FREE_CREDITS, lnet_gate_credits(&ni->gate)) ||

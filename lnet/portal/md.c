@@ -438,6 +438,21 @@ void lnet_mds_unlink_all(struct lnet *lnet)
 	rhashtable_walk_exit(&walk);
 }
 
+bool lnet_mds_name_handler(struct lnet *lnet, lnet_handler_t handler)
+{
+	const struct lnet_libmd *md;
+	struct rhashtable_iter walk;
+	bool found = false;
+
+	rhashtable_walk_enter(&lnet->mds->by_cookie, &walk);
+	rhashtable_walk_start(&walk);
+	while (!found && (md = rhashtable_walk_next(&walk)))
+		found = !IS_ERR(md) && md->handler == handler;
+	rhashtable_walk_stop(&walk);
+	rhashtable_walk_exit(&walk);
+	return found;
+}
+
 void lnet_mds_destroy(struct lnet *lnet)
 {
 	if (!lnet->mds)

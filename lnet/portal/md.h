@@ -37,6 +37,7 @@ int lnet_mds_create(struct lnet *lnet);
 /* Unlinks every descriptor that callers have left. */
 void lnet_mds_unlink_all(struct lnet *lnet);
 void lnet_mds_destroy(struct lnet *lnet);
+bool lnet_mds_name_handler(struct lnet *lnet, lnet_handler_t handler);
 
 /* With its handle published; or an ERR_PTR(). */
 struct lnet_libmd *lnet_md_create(struct lnet *lnet, const struct lnet_md *spec,
