@@ -2,6 +2,7 @@
 /* As much of the netlink family `lnet` as lctl's network, list_nids, ping and which_nid need. */
 #include <linux/module.h>
 #include <net/genetlink.h>
+#include <net/sock.h>
 
 #include "lnet/compat/parts.h"
 #include "lnet/peer/ping.h"
@@ -14,7 +15,7 @@ enum command {
 };
 
 /* lctl weighs a NID by the numbers that came before it. */
-enum key {
+enum column {
 	KEY_TITLE = 1,
 	KEY_DISTANCE,
 	KEY_ORDER,

@@ -76,18 +76,18 @@ struct cfs_cpt_table *cfs_cpt_table_alloc(int count)
 }
 EXPORT_SYMBOL(cfs_cpt_table_alloc);
 
-static void add_node(struct cfs_cpt_table *table, int cpt, int node)
+static void take_node(struct cfs_cpt_table *table, int cpt, int node)
 {
 	node_set(node, table->part[cpt].nodes);
 	node_set(node, table->whole.nodes);
 }
 
-static void add_cpu(struct cfs_cpt_table *table, int cpt, int cpu)
+static void take_cpu(struct cfs_cpt_table *table, int cpt, int cpu)
 {
 	table->of_cpu[cpu] = cpt;
 	cpumask_set_cpu(cpu, table->part[cpt].cpus);
 	cpumask_set_cpu(cpu, table->whole.cpus);
-	add_node(table, cpt, cpu_to_node(cpu));
+	take_node(table, cpt, cpu_to_node(cpu));
 }
 
 int cfs_cpt_set_node(struct cfs_cpt_table *table, int cpt, int node)
@@ -97,8 +97,8 @@ int cfs_cpt_set_node(struct cfs_cpt_table *table, int cpt, int node)
 	if (cpt < 0 || cpt >= table->count || node < 0 || node >= nr_node_ids)
 		return 0;
 	for_each_cpu(cpu, cpumask_of_node(node))
-		add_cpu(table, cpt, cpu);
-	add_node(table, cpt, node);
+		take_cpu(table, cpt, cpu);
+	take_node(table, cpt, node);
 	return 1;
 }
 EXPORT_SYMBOL(cfs_cpt_set_node);
@@ -251,7 +251,7 @@ int lnet_partitions_init(void)
 	cfs_cpt_tab = cfs_cpt_table_alloc(count);
 	for (unsigned int cpu = 0; cfs_cpt_tab && cpu < nr_cpu_ids; cpu++)
 		if (cpus[cpu].partition >= 0)
-			add_cpu(cfs_cpt_tab, cpus[cpu].partition, cpu);
+			take_cpu(cfs_cpt_tab, cpus[cpu].partition, cpu);
 	the_lnet.partitions = cfs_cpt_tab;
 	kfree(page);
 	kfree(cpus);
