@@ -40,7 +40,12 @@ modules-for-%:
 $(UOUT)/rdma-peer: $(UOUT)/obj/tests/lutf/lab/rdma_peer.o
 	$(call link,-lrdmacm -libverbs)
 
-lab: modules-for-$(KERNEL) lnetctl $(UOUT)/lab-agent $(UOUT)/rdma-peer
+# Lustre's modules load only in the kernel that they were built for.
+STOCK_KERNEL := $(if $(STOCK_LUSTRE),$(firstword \
+	$(shell /sbin/modinfo -F vermagic $(STOCK_LUSTRE)/lnet/lnet/lnet.ko)))
+BUILT_FOR_STOCK := $(filter-out $(KERNEL),$(shell echo $(STOCK_KERNEL) | cut -d. -f1,2))
+
+lab: $(addprefix modules-for-,$(KERNEL) $(BUILT_FOR_STOCK)) lnetctl $(UOUT)/lab-agent $(UOUT)/rdma-peer
 
 lutf: lab
 	@$(PYTEST) --kernel=$(KERNEL) $(or $(TESTS),tests/lutf) $(ARGS)

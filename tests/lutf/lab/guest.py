@@ -44,6 +44,7 @@ class Machine:
     numa: bool = False
     icount: bool = False
     stock: bool = False
+    lustre: bool = False
     kernel: str | None = None
     kernel_arguments: str = ""
     qemu_arguments: Sequence[str] = ()

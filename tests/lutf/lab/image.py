@@ -20,7 +20,9 @@ BOOT_MODULES = "virtio_pci virtio_console virtio_net 9pnet_virtio 9p overlay".sp
 MODULES = """veth bridge dummy sch_netem sch_tbf sch_prio sch_ingress cls_u32 act_gact tcp_diag
     rdma_rxe rdma_ucm crc32_generic crc32c_generic libcrc32c""".split()
 STOCK_MODULES = "libcfs lnet ksocklnd ko2iblnd lnet_selftest".split()
-STOCK_TOOLS = ["lnet/utils/lnetctl", "lnet/utils/lst", "lustre/utils/lctl"]
+STOCK_TOOLS = ["lnet/utils/lnetctl", "lnet/utils/lst", "lustre/utils/lctl",
+               "lustre/utils/mount.lustre"]
+SWITCH_LNET = CHECKOUT / "lnet/compat/switch-lnet"
 
 
 def output_of(*command: str | Path) -> str:
@@ -71,6 +73,12 @@ def stock_kernel(tree: Path) -> Kernel:
     return kernel_named(output_of("modinfo", "-F", "vermagic", stock_modules(tree)[0]).split()[0])
 
 
+@cache
+def lustre_modules(tree: Path) -> list[Path]:
+    """All but LNet's core and its drivers."""
+    return [ko for ko in tree.rglob("*.ko") if not re.fullmatch(r"lnet|.*lnd", ko.stem)]
+
+
 def copy_module(source: Path, target: Path) -> None:
     """Decompressing here spares the emulated CPU."""
     data = source.read_bytes()
@@ -89,7 +97,8 @@ def wrap_stock_tool(tool: Path, tree: Path, script: Path) -> None:
 class Image:
     """Holds copies, so that rebuilding the checkout does not disturb a running guest."""
 
-    def __init__(self, stage: Path, kernel: Kernel, stock: Path | None = None) -> None:
+    def __init__(self, stage: Path, kernel: Kernel, stock: Path | None = None,
+                 lustre: Path | None = None) -> None:
         self.stage = stage
         self.kernel = kernel
         self.stock = stock
@@ -99,12 +108,18 @@ class Image:
         else:
             modules = list((CHECKOUT / "build" / kernel.release).glob("*.ko"))
             tools = [CHECKOUT / "build/user/lnetctl"]
+        if lustre and not stock:
+            output_of(SWITCH_LNET, "stage", "--lustre", lustre, "--to", stage / "matched")
+            modules = list((stage / "matched").glob("*.ko"))
+            tools += [lustre / tool for tool in STOCK_TOOLS if not tool.endswith("/lnetctl")]
+        if lustre:
+            modules = list(dict.fromkeys(modules + lustre_modules(lustre)))
         self.modules = {module.stem for module in modules}
         self._stage_modules(modules)
         (stage / "bin").mkdir()
         for tool in filter(Path.exists, tools):
-            if stock:
-                wrap_stock_tool(tool, stock, stage / "bin" / tool.name)
+            if (tree := stock or lustre) and tool.is_relative_to(tree):
+                wrap_stock_tool(tool, tree, stage / "bin" / tool.name)
             else:
                 shutil.copy(tool, stage / "bin")
         self._pack_initramfs()

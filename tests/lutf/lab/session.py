@@ -54,11 +54,14 @@ class Session:
 
     def boot(self, name: str, machine: Machine, taps: list[str]) -> Guest:
         key = "stock" if machine.stock else machine.kernel or self.kernel_name
+        key += "-lustre" if machine.lustre else ""
         if key not in self._images:
-            if not machine.stock:
+            if not machine.stock and not machine.lustre:
                 self._images[key] = Image(self.work / key, kernel_named(key))
             elif self.stock:
-                self._images[key] = Image(self.work / key, stock_kernel(self.stock), self.stock)
+                self._images[key] = Image(self.work / key, stock_kernel(self.stock),
+                                          self.stock if machine.stock else None,
+                                          self.stock if machine.lustre else None)
             else:
                 raise LabError("a stock guest needs STOCK_LUSTRE")
         console = self.work / f"{name}-{next(self.serial)}.console"

@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A Lustre file system, with its MGS, MDT and OST in the memory of one server."""
+
+import re
+
+from .guest import Machine
+from .node import Node
+from .topology import side_by_side
+
+MOUNT = "/run/lustre"
+SERVER_MODULES = "osd_wbcfs mgs mdd mdt lod osp ofd"
+CLIENT_MODULES = "mgc lustre"
+SLOW_S = 600
+
+
+def machine(nets: str, stock: bool = False) -> Machine:
+    return Machine(nets, memory_mb=2048, stock=stock, lustre=True)
+
+
+class FileSystem:
+    """Mounted at MOUNT on the client."""
+
+    def __init__(self, server: Node, client: Node) -> None:
+        self.server = server
+        self.client = client
+        self._mgs = ",".join(server.nids)
+        self._loaded_before = {node.name: self._loaded(node) for node in (server, client)}
+        side_by_side(lambda job: job[0].run(f"modprobe -a {job[1]}", timeout=SLOW_S),
+                     [(server, SERVER_MODULES), (client, CLIENT_MODULES)])
+        server.run(f"mkdir {MOUNT}-mdt {MOUNT}-ost")
+        self._start_target("mdt", "mgs,svname=lab-MDT0000")
+        self._start_target("ost", f"mgsnode={server.nid},svname=lab-OST0000")
+        client.run(f"mkdir {MOUNT}")
+        self.mount()
+        client.run(f"touch {MOUNT}/first", timeout=SLOW_S)  # Waits until the MDT has found the OST.
+
+    @staticmethod
+    def _loaded(node: Node) -> list[str]:
+        """The newest first."""
+        return [row.split()[0] for row in node.read("/proc/modules").splitlines()]
+
+    def _start_target(self, name: str, options: str) -> None:
+        self.server.run(f"mount -i -t lustre -o osd=osd-wbcfs,virgin,update,{options},"
+                        f"device=lustre-wbcfs lustre-wbcfs {MOUNT}-{name}", timeout=SLOW_S)
+
+    def mount(self) -> None:
+        self.client.run(f"mount.lustre {self._mgs}:/lab {MOUNT}", timeout=SLOW_S)
+
+    def unmount(self) -> None:
+        self.client.run(f"umount {MOUNT}", timeout=SLOW_S)
+
+    def connections(self) -> int:
+        """How often the client has connected to the MDT and the OST, together."""
+        imports = self.client.run("lctl get_param -n 'mdc.*.import' 'osc.*.import'")
+        return sum(map(int, re.findall(r"connection_attempts: (\d+)", imports)))
+
+    def close(self) -> None:
+        """Unmounts, and unloads all that mounting loaded."""
+        self.unmount()
+        self.server.run(f"umount {MOUNT}-mdt {MOUNT}-ost", timeout=SLOW_S)
+
+        def unload(node: Node) -> None:
+            before = self._loaded_before[node.name]
+            node.run(["rmmod", *(name for name in self._loaded(node) if name not in before)],
+                     timeout=SLOW_S)
+
+        side_by_side(unload, [self.client, self.server])
