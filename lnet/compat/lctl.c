@@ -234,16 +234,12 @@ static int start_dump(struct netlink_callback *cb)
 
 static bool put_fields(struct sk_buff *skb, u8 cmd, const struct row *row)
 {
-	char text[LNET_NID_TEXT_SIZE + 8];
-	int used = cmd == CMD_PING ? sprintf(text, "%u-", LNET_PID_LUSTRE) : 0;
-
 	if (row->error)
 		return !nla_put_s32(skb, KEY_ERRNO, row->error);
 	if (cmd == CMD_DISTANCE && (nla_put_u32(skb, KEY_DISTANCE, row->distance) ||
 				    nla_put_u32(skb, KEY_ORDER, row->order)))
 		return false;
-	lnet_nid_format(&row->nid, text + used, sizeof(text) - used);
-	return !nla_put_string(skb, KEY_NID, text);
+	return !nla_put_string(skb, KEY_NID, lnet_nid_text(&row->nid));
 }
 
 /*
