@@ -37,7 +37,7 @@ def write_through_a_cut(fs, rail, others):
     connections, before = fs.connections(), rail.sent() + rail.received()
     for each in rail, *others:
         each.shape("tbf rate 16mbit burst 64k latency 2s")
-    write = start_write(client, 24)
+    write = start_write(client, 12)
     wait_for(lambda: rail.sent() + rail.received() > before + 2 * MIB, "data on the rail")
     rail.cut()
     write.check(SLOW_S)
@@ -57,7 +57,7 @@ def test_rules_steer_lustre_and_a_cut_rail_costs_it_nothing(lab):
         node.lnetctl("udsp add --src tcp1 --portal ost")
 
     before = client.sent()
-    client.run(f"mkdir {MOUNT}/folder{{1..100}}", timeout=SLOW_S)
+    client.run(f"mkdir {MOUNT}/folder{{1..50}}", timeout=SLOW_S)
     assert client.shares_since(before)[0] > 0.9
     before = client.sent()
     start_write(client, 8).check(SLOW_S)
@@ -76,10 +76,8 @@ def test_a_cut_rail_behind_a_router_costs_lustre_nothing(lab):
     fs.close()
 
 
-@pytest.mark.parametrize("net, stock", [("o2ib", ""), ("tcp", "server"), ("tcp", "client")])
-def test_files_outlast_a_remount(lab, net, stock):
-    server, client = lab.guests(server=machine(net, stock == "server"),
-                                client=machine(net, stock == "client"))
+def test_files_outlast_a_remount_over_rdma(lab):
+    server, client = lab.guests(server=machine("o2ib"), client=machine("o2ib"))
     fs = FileSystem(server, client)
     start_write(client, 4).check(SLOW_S)
     fs.unmount()

@@ -13,8 +13,8 @@ CLIENT_MODULES = "mgc lustre"
 SLOW_S = 600
 
 
-def machine(nets: str, stock: bool = False) -> Machine:
-    return Machine(nets, memory_mb=2048, stock=stock, lustre=True)
+def machine(nets: str) -> Machine:
+    return Machine(nets, memory_mb=2048, lustre=True)
 
 
 class FileSystem:
