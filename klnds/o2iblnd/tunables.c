@@ -30,7 +30,7 @@ static struct lnet_tunables default_tunables = {
 static s32 defaults[O2IB_OPTIONS] = {
 	[O2IB_OPT_MAP_ON_DEMAND] = 1, [O2IB_OPT_POOL_SIZE] = 512, [O2IB_OPT_FLUSH_TRIGGER] = 384,
 	[O2IB_OPT_FMR_CACHE] = 1,     [O2IB_OPT_NTX] = 512,	  [O2IB_OPT_CONNS_PER_PEER] = 1,
-	[O2IB_OPT_TIMEOUT] = 50,      [O2IB_OPT_TOS] = -1, [O2IB_OPT_RESERVED_TOS] = -1,
+	[O2IB_OPT_TIMEOUT] = 50,      [O2IB_OPT_TOS] = -1,	  [O2IB_OPT_RESERVED_TOS] = -1,
 };
 
 static int nscheds, wrq_sge = 2, dev_failover, cksum;
@@ -40,7 +40,7 @@ static int nscheds, wrq_sge = 2, dev_failover, cksum;
 	MODULE_PARM_DESC(name, text)
 
 PARAM(service, o2ib_params.service, uint, 0444, "RDMA port");
-PARAM(ipif_name, o2ib_params.ipif_name, charp, 0444, "Interface to use when none is named");
+PARAM(ipif_name, o2ib_params.ipif_name, charp, 0444, "No effect: name the interface");
 PARAM(ib_mtu, o2ib_params.ib_mtu, uint, 0444, "Path MTU, 256 to 4096; 0 for the route's");
 PARAM(retry_count, o2ib_params.retry_count, uint, 0644, "Retransmissions without an answer");
 PARAM(rnr_retry_count, o2ib_params.rnr_retry_count, uint, 0644, "Retries at a full receiver");

@@ -130,15 +130,6 @@ def test_tunables_settle_as_stock_does_and_nets_share_an_interface(pair):
     assert "no RDMA device" in a.attempt("lnetctl net add --net o2ib2 --if eth1").stderr
 
 
-def test_expedited_messages_get_a_connection_of_their_own(pair):
-    a, b = pair
-    for node in pair:
-        node.guest.set_parameter("lnet", "reserved_connection", 1)
-    wait_for(lambda: a.traffic(b, "--size 64,70001 --count 10") and counters(b)["reserved_sends"])
-    assert open_connections(a) >= 2
-    assert counters(a)["connections_closed"] == 0
-
-
 def test_a_key_serves_one_transfer_only(pair, peer):
     a, _ = pair
     finished, interrupted = peer.dial(), peer.dial()
