@@ -19,9 +19,19 @@ struct lnet_handle_md {
 
 #define LNET_HANDLE_INVALID (~0ULL)
 
-enum lnet_unlink { LNET_RETAIN, LNET_UNLINK };
-enum lnet_ins_pos { LNET_INS_BEFORE, LNET_INS_AFTER, LNET_INS_LOCAL };
-enum lnet_ack_req { LNET_ACK_REQ, LNET_NOACK_REQ };
+enum lnet_unlink {
+	LNET_RETAIN,
+	LNET_UNLINK
+};
+enum lnet_ins_pos {
+	LNET_INS_BEFORE,
+	LNET_INS_AFTER,
+	LNET_INS_LOCAL
+};
+enum lnet_ack_req {
+	LNET_ACK_REQ,
+	LNET_NOACK_REQ
+};
 
 enum lnet_event_kind {
 	LNET_EVENT_GET = 1,
@@ -51,7 +61,7 @@ struct lnet_event {
 	int status;
 	int unlinked; /* the descriptor's last event */
 	unsigned int offset;
-	unsigned long sequence;
+	unsigned long sequence; /* with LNET_MD_HOLD_SLOT, a PUT's slot; or 0 */
 };
 static_assert(BITS_PER_LONG != 64 || sizeof(struct lnet_event) == 184);
 
@@ -71,6 +81,10 @@ typedef void (*lnet_handler_t)(struct lnet_event *event);
 #define LNET_MD_BULK_HANDLE 0x200
 #define LNET_MD_TRACK_RESPONSE 0x400
 #define LNET_MD_NO_TRACK_RESPONSE 0x800
+/* Ours, from the top down. What is sent from it, a REPLY included, passes ordinary messages. */
+#define LNET_MD_EXPEDITE 0x40000000
+/* PUTs are delivered in fair turns, and each holds a slot until lnet_slot_release(). */
+#define LNET_MD_HOLD_SLOT 0x20000000
 
 #define LNET_MD_THRESH_INF (-1)
 
@@ -127,12 +141,19 @@ struct lnet_request {
 /* Follow it with LNetMDAttach(), on any instance. */
 struct lnet_me *lnet_me_attach(struct lnet *lnet, unsigned int portal,
 			       const struct lnet_processid *match_id, u64 match_bits,
-			       u64 ignore_bits, enum lnet_unlink unlink, enum lnet_ins_pos position);
+			       u64 ignore_bits, enum lnet_unlink unlink,
+			       enum lnet_ins_pos position);
 int lnet_md_bind(struct lnet *lnet, const struct lnet_md *md, enum lnet_unlink unlink,
 		 struct lnet_handle_md *handle);
 int lnet_md_unlink(struct lnet *lnet, struct lnet_handle_md handle);
 /* An error brings no event. After 0, failure shows in the SEND event. */
-int lnet_submit(struct lnet *lnet, struct lnet_handle_md handle, const struct lnet_request *request);
+int lnet_submit(struct lnet *lnet, struct lnet_handle_md handle,
+		const struct lnet_request *request);
 int lnet_portal_set_lazy(struct lnet *lnet, unsigned int portal, bool lazy);
+
+/* How many requests the node's senders share, or 0 to follow the delay. Does not sleep. */
+int lnet_set_budget(struct lnet *lnet, unsigned int requests);
+/* Its request has been served. Ignores 0, and a slot that has expired. A handler may call it. */
+void lnet_slot_release(struct lnet *lnet, unsigned long slot);
 
 #endif

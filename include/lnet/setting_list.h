@@ -9,12 +9,17 @@ enum lnet_setting_flag {
 	LNET_SETTING_INVERTED = 0x4, /* the field and the parameter say the opposite of the name */
 	LNET_SETTING_OBSOLETE = 0x8, /* accepted, and left as it is */
 	LNET_SETTING_HIDDEN = 0x10, /* only a parameter: another command shows and sets it */
+	LNET_SETTING_PORTALS =
+		0x20, /* a u64 with a bit for each portal, which users spell as a list */
 };
 
 #define LNET_SETTING_MAX 0x7fffffff
 /* A smaller max_interfaces means the default. */
 #define LNET_INTERFACES_MIN 16
 #define LNET_INTERFACES_DEFAULT 200
+
+/* Lustre's request portals but for its locks': 6, 7, 12, 13, 23, 24, 26 and 28 to 32. */
+#define LNET_REQUEST_PORTALS 0x1f58030c0LL
 
 /* X(name, field of struct lnet_settings, module parameter, default, min, max, flags, help) */
 /* clang-format off */
@@ -53,6 +58,24 @@ enum lnet_setting_flag {
 	  "Offer peers exactly-once delivery across failures") \
 	X(max_peers, max_peers, max_peers, 1000000, 1, LNET_SETTING_MAX, 0, \
 	  "The most peers to keep") \
+	X(overtaking, overtaking, overtaking, 1, 0, 1, 0, \
+	  "Expedited messages pass ordinary ones") \
+	X(reserved_connection, reserved_connection, reserved_connection, 0, 0, 1, 0, \
+	  "Expedited messages get a connection of their own, to neighbours that agree") \
+	X(receiver_windows, receiver_windows, receiver_windows, 1, 0, 1, 0, \
+	  "Set senders' windows, and keep to those that peers set") \
+	X(window_portals, window_portals, window_portals, LNET_REQUEST_PORTALS, -__INT64_MAX__ - 1, \
+	  __INT64_MAX__, LNET_SETTING_PORTALS, "The portals whose PUTs wait for a window, or none") \
+	X(default_window, default_window, default_window, 4, 1, 8192, 0, \
+	  "Requests in flight to a peer that has not set a window lately") \
+	X(budget_min, budget_min, budget_min, 16, 1, 8192, 0, \
+	  "The fewest requests that this node's senders share") \
+	X(budget_max, budget_max, budget_max, 4096, 1, 8192, 0, \
+	  "The most requests that this node's senders share") \
+	X(target_delay_ms, target_delay_ms, target_delay_ms, 20, 1, 60000, 0, \
+	  "The queueing delay that the budget aims at") \
+	X(slot_timeout, slot_timeout, slot_timeout, 10, 1, 3600, 0, \
+	  "Seconds for which a service may hold a request's slot") \
 	X(alive_router_check_interval, alive_router_check_interval, alive_router_check_interval, \
 	  60, -LNET_SETTING_MAX, 1000000, 0, "Seconds between checks of a gateway; 0 for none") \
 	X(router_ping_timeout, router_ping_timeout, router_ping_timeout, 50, 0, 1000000, 0, \

@@ -9,6 +9,8 @@
 #define SPLICE_MIN 2048U
 /* More than this is not written in the sender's own time. */
 #define DIRECT_MAX SZ_64K
+/* Long enough for the work item to refill a socket before it runs dry. */
+#define UNSENT_MS 2
 
 static struct socklnd_conn *least_loaded_bulk(struct socklnd_path *path)
 {
@@ -60,6 +62,15 @@ static bool should_splice(const struct socklnd_conn *conn, const struct lnet_xfe
 		       max(READ_ONCE(socklnd_params.zc_min_payload), SPLICE_MIN);
 }
 
+/* A router's senders take turns in the core, so their queue must form there and not in here. */
+static void limit_unsent(struct socklnd_conn *conn)
+{
+	unsigned long rate = READ_ONCE(conn->socket.sock->sk->sk_pacing_rate);
+
+	WRITE_ONCE(socklnd_tcp(&conn->socket)->notsent_lowat,
+		   clamp_t(unsigned long, rate / MSEC_PER_SEC * UNSENT_MS, SZ_16K, SZ_1G));
+}
+
 /* False, with the transfer failed, if the connection cannot carry its header. */
 static bool assign(struct socklnd_conn *conn, struct lnet_xfer *xfer)
 {
@@ -71,6 +82,9 @@ static bool assign(struct socklnd_conn *conn, struct lnet_xfer *xfer)
 		return false;
 	}
 	tx->head_size = SOCKLND_FRAME_SIZE + conn->form;
+	if (conn->type == SOCKLND_BULK_OUT &&
+	    !lnet_nid_equal(&xfer->hdr.src.nid, &xfer->iface->nid))
+		limit_unsent(conn);
 	if (should_splice(conn, xfer)) {
 		tx->cookie = path->next_cookie++;
 		tx->conn = conn;

@@ -3,6 +3,7 @@
 #include <linux/random.h>
 #include <net/net_namespace.h>
 
+#include "lnet/congestion/budget.h"
 #include "lnet/core/registry.h"
 #include "lnet/delivery/delivery.h"
 #include "lnet/fault/fault.h"
@@ -76,6 +77,7 @@ static int create_parts(struct lnet *lnet)
 	return lnet_mds_create(lnet)		    ?:
 		       lnet_portals_create(lnet)    ?:
 		       lnet_sessions_create(lnet)   ?:
+		       lnet_budget_create(lnet)	    ?:
 		       lnet_recoveries_create(lnet) ?:
 		       lnet_routing_create(lnet)    ?:
 		       lnet_selector_create(lnet)   ?:
@@ -129,6 +131,7 @@ static void drain(struct lnet *lnet)
 
 static void destroy_parts(struct lnet *lnet)
 {
+	lnet_budget_destroy(lnet);
 	lnet_mds_destroy(lnet);
 	lnet_portals_destroy(lnet);
 	lnet_peers_destroy(lnet);

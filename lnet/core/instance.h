@@ -65,6 +65,7 @@ struct lnet {
 	struct lnet_selector *selector;
 	struct lnet_faults *faults;
 	struct lnet_routing *routing;
+	struct lnet_budget *budget;
 
 	struct lnet_stats __percpu *stats;
 	struct percpu_counter msgs;

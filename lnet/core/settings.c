@@ -4,6 +4,7 @@
 #include <lnet/driver.h>
 #include <lnet/setting_list.h>
 #include <net/net_namespace.h>
+#include <udsp/rule.h>
 
 #include "lnet/core/instance.h"
 #include "lnet/routing/routing.h"
@@ -30,9 +31,15 @@ static s32 *field_of(const struct lnet_settings *settings, const struct lnet_set
 	return (void *)settings + type->offset;
 }
 
+static u64 *portals_of(const struct lnet_settings *settings, const struct lnet_setting_type *type)
+{
+	return (void *)settings + type->offset;
+}
+
 s64 lnet_setting_read(const struct lnet_settings *settings, const struct lnet_setting_type *type)
 {
-	s32 value = READ_ONCE(*field_of(settings, type));
+	s64 value = type->flags & LNET_SETTING_PORTALS ? READ_ONCE(*portals_of(settings, type)) :
+							 (s64)READ_ONCE(*field_of(settings, type));
 
 	return type->flags & LNET_SETTING_INVERTED ? !value : value;
 }
@@ -50,6 +57,8 @@ static int store(struct lnet_settings *settings, const struct lnet_setting_chang
 	if (type->flags & LNET_SETTING_OBSOLETE) {
 		if (change->value != *field)
 			pr_notice_once("lnet: %s is obsolete, and has no effect\n", type->name);
+	} else if (type->flags & LNET_SETTING_PORTALS) {
+		*portals_of(settings, type) = change->value;
 	} else if (type->flags & LNET_SETTING_INVERTED) {
 		*field = !change->value;
 	} else {
@@ -66,6 +75,10 @@ static int reconcile(struct lnet_settings *new, const struct lnet_settings *old,
 	if (old->health_sensitivity && !new->health_sensitivity)
 		new->retry_count = 0;
 
+	if (new->budget_min > new->budget_max) {
+		NL_SET_ERR_MSG(extack, "budget_min must not be above budget_max");
+		return -EINVAL;
+	}
 	if (new->retry_count && !new->health_sensitivity) {
 		NL_SET_ERR_MSG(extack, "retry_count must be 0 while health_sensitivity is 0");
 		return -EINVAL;
@@ -81,7 +94,8 @@ static int reconcile(struct lnet_settings *new, const struct lnet_settings *old,
 static unsigned int announced(const struct lnet_settings *settings)
 {
 	return settings->discovery_disabled | settings->exactly_once << 1 |
-	       settings->router_nacks << 2 | settings->router_adverts << 3;
+	       settings->router_nacks << 2 | settings->router_adverts << 3 |
+	       settings->receiver_windows << 4 | settings->reserved_connection << 5;
 }
 
 int lnet_settings_change(struct lnet_settings *settings, const struct lnet_setting_change *changes,
@@ -102,7 +116,9 @@ int lnet_settings_change(struct lnet_settings *settings, const struct lnet_setti
 		for (i = 0; i < lnet_nr_setting_types; i++) {
 			const struct lnet_setting_type *type = &lnet_setting_types[i];
 
-			if (*field_of(settings, type) != *field_of(&new, type))
+			if (type->flags & LNET_SETTING_PORTALS)
+				WRITE_ONCE(*portals_of(settings, type), *portals_of(&new, type));
+			else if (*field_of(settings, type) != *field_of(&new, type))
 				WRITE_ONCE(*field_of(settings, type), *field_of(&new, type));
 		}
 	}
@@ -135,11 +151,25 @@ static void host_settings_changed(bool tell_peers)
 	lnet_put(lnet);
 }
 
+static int parse_portals(const char *text, s64 *value)
+{
+	struct lnet_text_error error;
+	u64 portals = 0;
+
+	if (!sysfs_streq(text, "none") &&
+	    !udsp_portals_parse(&portals, text, strcspn(text, "\n"), &error))
+		return -EINVAL;
+	*value = portals;
+	return 0;
+}
+
 static int set_parameter(const char *text, const struct kernel_param *parameter)
 {
 	struct lnet_setting_change change = { .type = parameter->arg };
 	struct netlink_ext_ack extack = {};
-	int result = kstrtos64(text, 0, &change.value);
+	int result = change.type->flags & LNET_SETTING_PORTALS ?
+			     parse_portals(text, &change.value) :
+			     kstrtos64(text, 0, &change.value);
 
 	if (result)
 		return result;
@@ -156,7 +186,15 @@ static int set_parameter(const char *text, const struct kernel_param *parameter)
 
 static int get_parameter(char *text, const struct kernel_param *parameter)
 {
-	return sprintf(text, "%d\n", READ_ONCE(*field_of(&lnet_host_settings, parameter->arg)));
+	const struct lnet_setting_type *type = parameter->arg;
+	char list[4 * LNET_PORTALS];
+	u64 portals;
+
+	if (!(type->flags & LNET_SETTING_PORTALS))
+		return sprintf(text, "%d\n", READ_ONCE(*field_of(&lnet_host_settings, type)));
+	portals = lnet_setting_read(&lnet_host_settings, type);
+	return sprintf(text, "%s\n",
+		       portals ? udsp_portals_format(portals, list, sizeof(list)) : "none");
 }
 
 static const struct kernel_param_ops setting_ops = { .set = set_parameter, .get = get_parameter };

@@ -25,6 +25,15 @@ struct lnet_settings {
 	u32 exactly_once;
 	u32 max_peers;
 
+	u32 overtaking;
+	u32 reserved_connection;
+	u32 receiver_windows;
+	u64 window_portals;
+	u32 default_window;
+	u32 budget_min, budget_max;
+	u32 target_delay_ms;
+	u32 slot_timeout;
+
 	s32 alive_router_check_interval;
 	u32 router_ping_timeout;
 	u32 avoid_asym_router_failure;

@@ -33,6 +33,9 @@ enum lnet_stat {
 	LNET_STAT_RECOVERY_PINGS,
 	LNET_STAT_PROTOCOL_ERRORS,
 	LNET_STAT_LIMIT_REFUSALS,
+	LNET_STAT_WINDOW_WAITS,
+	LNET_STAT_WINDOW_EXCESSES,
+	LNET_STAT_SLOTS_EXPIRED,
 	/* Routing's. */
 	LNET_STAT_MISSING_ACK_INQUIRIES,
 	LNET_STAT_MISSING_ACKS_CHARGED,
@@ -62,7 +65,12 @@ struct lnet_stats {
 #define lnet_stat_inc(lnet, stat) lnet_stat_add(lnet, stat, 1)
 
 /* What became of a message at one interface. */
-enum lnet_fate { LNET_SENT, LNET_RECEIVED, LNET_DROPPED, LNET_FATES };
+enum lnet_fate {
+	LNET_SENT,
+	LNET_RECEIVED,
+	LNET_DROPPED,
+	LNET_FATES
+};
 
 void lnet_stats_read(struct lnet *lnet, struct lnet_stats *total);
 /* The instance's, its NIs' and its peers'. The caller holds lnet->mutex. */

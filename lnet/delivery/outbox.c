@@ -5,6 +5,7 @@
 #include <linux/sched/mm.h>
 #include <lnet/logic/ping.h>
 
+#include "lnet/congestion/window.h"
 #include "lnet/delivery/delivery.h"
 #include "lnet/msg/send.h"
 
@@ -215,6 +216,8 @@ int lnet_outbox_tag(struct lnet_msg *msg)
 		rcu_read_unlock();
 
 		if (msg->outbox) {
+			if (msg->window)
+				msg->tag.flags |= lnet_window_depart(msg);
 			lnet_tag_encode(&msg->tag, &msg->xfer.hdr.handle);
 			lnet_stat_add(msg->lnet, LNET_STAT_RST_ALLOC, (s64)msg->tracked);
 		} else if ((error = make_room(msg, full_size))) {

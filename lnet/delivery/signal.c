@@ -9,6 +9,8 @@ void lnet_signal_send_back(struct lnet_msg *msg, enum lnet_signal signal)
 {
 	lnet_send_turn_round(msg, LNET_MSG_ACK);
 	lnet_send_as_signal(msg, signal);
+	if (msg->grant.target_ms)
+		lnet_grant_encode(&msg->grant, &msg->xfer.hdr);
 	lnet_send(msg);
 }
 
@@ -51,6 +53,8 @@ static bool tell_request(struct lnet *lnet, const struct lnet_tag *tag, unsigned
 		fits = !ack || request->tag.flags & LNET_TAG_RELIABLE;
 	if (fits && news == LNET_NEWS_ACKED)
 		record_ack(request, ack);
+	if (fits && ack && request->tag.flags & LNET_TAG_REPORT && !request->grant.target_ms)
+		lnet_grant_decode(&request->grant, &ack->xfer.hdr);
 	claimed = fits && lnet_msg_tell(request, news);
 	lnet_outbox_unlock(request);
 

@@ -19,7 +19,7 @@ static bool take_peer_credit(struct lnet_msg *msg)
 	if (!msg->probe)
 		hop->watch.wanted_at = jiffies;
 	WRITE_ONCE(hop->queued_bytes, hop->queued_bytes + msg->xfer.hdr.payload_length);
-	granted = lnet_gate_enter(&hop->gate, msg);
+	granted = lnet_gate_enter(&hop->gate, msg, &msg->xfer.hdr.src.nid);
 	publish(&hop->health, &hop->gate);
 	spin_unlock(&hop->lock);
 	return granted;
@@ -32,8 +32,9 @@ static bool take_ni_credit(struct lnet_msg *msg)
 
 	msg->step = LNET_STEP_TRANSMIT;
 	msg->has_credits = true;
+	msg->peer_credit_class = msg->waiter.class;
 	spin_lock(&ni->lock);
-	granted = lnet_gate_enter(&ni->gate, msg);
+	granted = lnet_gate_enter(&ni->gate, msg, &msg->xfer.hdr.src.nid);
 	publish(&ni->health, &ni->gate);
 	spin_unlock(&ni->lock);
 	return granted;
@@ -56,13 +57,13 @@ void lnet_credits_return(struct lnet_msg *msg, struct list_head *runnable)
 	msg->has_credits = false;
 
 	spin_lock(&ni->lock);
-	lnet_gate_leave(&ni->gate, runnable);
+	lnet_gate_leave(&ni->gate, msg->waiter.class, runnable);
 	publish(&ni->health, &ni->gate);
 	spin_unlock(&ni->lock);
 
 	spin_lock(&hop->lock);
 	WRITE_ONCE(hop->queued_bytes, hop->queued_bytes - msg->xfer.hdr.payload_length);
-	lnet_gate_leave(&hop->gate, runnable);
+	lnet_gate_leave(&hop->gate, msg->peer_credit_class, runnable);
 	publish(&hop->health, &hop->gate);
 	spin_unlock(&hop->lock);
 }
@@ -73,17 +74,14 @@ void lnet_credits_evict(struct lnet_peer_ni *hop, const struct lnet_ni *ni)
 	LIST_HEAD(runnable);
 
 	spin_lock(&hop->lock);
-	for (int class = 0; class < LNET_CLASSES; class ++) {
-		list_for_each_entry_safe(msg, next, &hop->gate.waiting[class], queue) {
-			if (msg->path.ni != ni)
-				continue;
-			lnet_gate_withdraw(&hop->gate, msg);
-			WRITE_ONCE(hop->queued_bytes,
-				   hop->queued_bytes - msg->xfer.hdr.payload_length);
-			publish(&hop->health, &hop->gate);
-			msg->step = LNET_STEP_CHOOSE;
-			list_add_tail(&msg->queue, &runnable);
-		}
+	list_for_each_entry_safe(msg, next, &hop->gate.waiting, queue) {
+		if (msg->path.ni != ni)
+			continue;
+		lnet_gate_withdraw(&hop->gate, msg);
+		WRITE_ONCE(hop->queued_bytes, hop->queued_bytes - msg->xfer.hdr.payload_length);
+		publish(&hop->health, &hop->gate);
+		msg->step = LNET_STEP_CHOOSE;
+		list_add_tail(&msg->queue, &runnable);
 	}
 	spin_unlock(&hop->lock);
 	lnet_send_run(&runnable);

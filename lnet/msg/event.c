@@ -37,6 +37,15 @@ void lnet_event_received(struct lnet_msg *msg, int status)
 	lnet_md_event(msg->md, &event);
 }
 
+void lnet_event_holding_slot(struct lnet_msg *msg)
+{
+	struct lnet_event event;
+
+	describe(&event, msg, LNET_EVENT_PUT, 0);
+	event.sequence = msg->slot.id;
+	lnet_md_event(msg->md, &event);
+}
+
 /* The GET's addresses live on in the REPLY's request for a path. */
 void lnet_event_answered(struct lnet_msg *msg, int status)
 {

@@ -7,6 +7,7 @@
 
 /* An incoming PUT, GET or REPLY. */
 void lnet_event_received(struct lnet_msg *msg, int status);
+void lnet_event_holding_slot(struct lnet_msg *msg);
 /* The GET that the outgoing REPLY @msg answers. */
 void lnet_event_answered(struct lnet_msg *msg, int status);
 

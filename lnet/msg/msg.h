@@ -6,6 +6,7 @@
 #include <lnet/api.h>
 #include <lnet/driver.h>
 #include <lnet/logic/tag.h>
+#include <lnet/logic/window.h>
 
 #include "lnet/net/ni.h"
 #include "lnet/peer/peer.h"
@@ -45,6 +46,15 @@ struct lnet_arrival {
 	struct lnet_arrival_record record;
 };
 
+/* An incoming request's place in the budget of a service that holds slots. */
+struct lnet_slot {
+	struct lnet_client *client;
+	u64 arrived_us, let_in_us;
+	u32 id; /* 0 until the service has it */
+	u8 window_class; /* of its credit at its sender's gate */
+	bool excess; /* it had to wait for that */
+};
+
 /*
  * One thread at a time owns a message, and only it touches the unmarked fields. A queue, a driver
  * and a fault rule each own what they hold. While it is @resting nobody does, and whoever clears
@@ -55,6 +65,7 @@ struct lnet_msg {
 	refcount_t ref;
 	u8 step;
 	u8 class; /* enum lnet_class */
+	u8 peer_credit_class;
 	u8 resends;
 	bool incoming : 1;
 	bool forwarded : 1; /* routing is told how it ends */
@@ -77,6 +88,9 @@ struct lnet_msg {
 	bool injected : 1; /* a fault rule failed this attempt */
 	bool watched : 1; /* on path.hop->watch */
 	bool insistent : 1; /* the next attempt dials despite any backoff */
+	bool waited : 1; /* at some gate */
+	bool window_waited : 1;
+	bool owes_ack : 1; /* incoming: its sender is to get an ACK */
 	bool looped; /* incoming, from this node */
 	bool succeeding; /* incoming: it has been another's successor */
 	u8 chases; /* times that it was overdue; under path.hop->lock */
@@ -103,6 +117,8 @@ struct lnet_msg {
 	spinlock_t reply_lock;
 	struct lnet_arrival reply; /* a GET's; under reply_lock */
 	struct lnet_forward *forward; /* routing's */
+	struct lnet_window *window; /* in which it has or awaits a place */
+	struct lnet_grant grant; /* in the answer to a PUT; at its sender, under the outbox's lock */
 
 	unsigned long born, response_deadline; /* jiffies */
 	unsigned long left_at; /* jiffies; like @due, under path.hop->lock while it is watched */
@@ -118,6 +134,11 @@ struct lnet_msg {
 		struct lnet_nid target, source, sender, initiator;
 		unsigned int length;
 	} ack;
+	struct lnet_waiter waiter;
+	union {
+		u64 departed_us; /* with @window */
+		struct lnet_slot slot;
+	};
 	struct lnet_nid target; /* as the caller named it */
 	struct lnet_path_request route;
 	struct lnet_xfer xfer;
@@ -132,6 +153,8 @@ static inline struct lnet_msg *lnet_msg_of(const struct lnet_xfer *xfer)
 struct lnet_msg *lnet_msg_alloc(struct lnet *lnet);
 void lnet_msg_put(struct lnet_msg *msg);
 void lnet_path_release(struct lnet_path *path);
+/* As its header and descriptor say; a rule may expedite it too. */
+enum lnet_class lnet_msg_class(const struct lnet_msg *msg);
 /* In the counters of the node and of msg->path. */
 void lnet_msg_count(struct lnet_msg *msg, enum lnet_fate fate);
 
@@ -172,6 +195,8 @@ enum lnet_rx_status lnet_receive_match(struct lnet_msg *msg);
 void lnet_msg_map(struct lnet_msg *msg);
 /* Marks an incoming message as dropped. Its payload is still to be read past. */
 void lnet_receive_discard(struct lnet_msg *msg);
+/* Confirms a PUT whose event has been delivered, if its sender wants that. Consumes the reference. */
+void lnet_receive_answer_put(struct lnet_msg *msg);
 /* Lets the driver go on with a paused message. */
 void lnet_receive_unpause(struct lnet_msg *msg);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What follows an attempt to send: the wait for an answer, a resend, or the end. */
+#include "lnet/congestion/window.h"
 #include "lnet/delivery/delivery.h"
 #include "lnet/msg/event.h"
 #include "lnet/msg/send.h"
@@ -46,6 +47,8 @@ void lnet_outcome_finish(struct lnet_msg *msg, int error)
 		lnet_outbox_release(msg);
 	if (msg->inbox)
 		lnet_inbox_reply_ended(msg);
+	if (msg->window)
+		lnet_window_leave(msg);
 
 	/* Nothing can find it any more, so this is the last word. */
 	news = READ_ONCE(msg->news);
@@ -158,6 +161,9 @@ static void blame_timeout(struct lnet_msg *msg)
 	u64 waited = jiffies_to_msecs(jiffies - msg->left_at);
 
 	lnet_stat_inc(msg->lnet, LNET_STAT_RESPONSE_TIMEOUT_COUNT);
+	/* It spent most of its time in this node's own queues. */
+	if (msg->waited && msg->left_at - msg->born > jiffies - msg->left_at)
+		return;
 	/* Silence beyond a gateway is not its fault, and a receiver that says it is busy is well. */
 	if (lnet_msg_is_routed(msg) ||
 	    (msg->reliable && READ_ONCE(hop->health.last_heard) + waited > lnet_now()))

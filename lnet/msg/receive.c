@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An incoming message: its header finds it a buffer, and its end brings an event and an answer. */
+#include "lnet/congestion/budget.h"
 #include "lnet/delivery/delivery.h"
 #include "lnet/fault/fault.h"
 #include "lnet/msg/event.h"
@@ -226,16 +227,17 @@ static bool wants_ack(const struct lnet_msg *msg)
 	return !lnet_handle_is_none(&msg->xfer.hdr.handle);
 }
 
-static void deliver_put(struct lnet_msg *msg)
+static void complete_put(struct lnet_msg *msg)
 {
-	bool ack = wants_ack(msg);
+	if (msg->inbox)
+		lnet_arrival_complete(msg, msg->owes_ack ? LNET_ARRIVAL_ACKED : LNET_ARRIVAL_TAKEN);
+}
 
-	if (msg->reliable)
-		lnet_arrival_complete(msg, ack ? LNET_ARRIVAL_ACKED : LNET_ARRIVAL_TAKEN);
-	if (msg->md)
-		lnet_event_received(msg, 0);
-	else if (!msg->dropped)
-		lnet_responder_pushed(msg);
+void lnet_receive_answer_put(struct lnet_msg *msg)
+{
+	bool ack = msg->owes_ack;
+
+	complete_put(msg);
 	msg->md = NULL;
 	msg->xfer.nr_bvec = msg->xfer.offset = 0;
 	msg->xfer.hdr.length = msg->md_length;
@@ -248,6 +250,21 @@ static void deliver_put(struct lnet_msg *msg)
 	} else {
 		lnet_msg_put(msg);
 	}
+}
+
+static void deliver_put(struct lnet_msg *msg)
+{
+	msg->owes_ack = wants_ack(msg);
+	if (unlikely(msg->md && msg->md->options & LNET_MD_HOLD_SLOT) && lnet_slots_admit(msg))
+		return;
+	complete_put(msg);
+	if (lnet_budget_covers(msg))
+		lnet_budget_charge(msg);
+	if (msg->md)
+		lnet_event_received(msg, 0);
+	else if (!msg->dropped)
+		lnet_responder_pushed(msg);
+	lnet_receive_answer_put(msg);
 }
 
 static void deliver_get(struct lnet_msg *msg)

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An outgoing message's way to its driver: discovery, a path, credits, a tag. */
+#include "lnet/congestion/reserved.h"
+#include "lnet/congestion/window.h"
 #include "lnet/delivery/delivery.h"
 #include "lnet/fault/fault.h"
 #include "lnet/msg/send.h"
@@ -108,7 +110,7 @@ static void prepare_xfer(struct lnet_msg *msg)
 	if (msg->insistent || (lnet_msg_is_own(msg) && !msg->forwarded))
 		xfer->flags |= LNET_XFER_PROBE;
 	if (msg->class == LNET_EXPEDITED)
-		xfer->flags |= LNET_XFER_EXPEDITED;
+		xfer->flags |= lnet_expedited_flags(msg);
 	if (needs_receipt(msg))
 		xfer->flags |= LNET_XFER_RECEIPT;
 
@@ -186,6 +188,8 @@ static void advance(struct lnet_msg *msg, struct list_head *runnable)
 				lnet_outcome_finish(msg, error);
 			return;
 		}
+		if (lnet_window_may_apply(msg) && !lnet_window_enter(msg))
+			return;
 	}
 	if (msg->step == LNET_STEP_TRANSMIT || lnet_credits_take(msg))
 		transmit(msg, runnable);
@@ -202,10 +206,10 @@ void lnet_send_run(struct list_head *runnable)
 	}
 }
 
-static enum lnet_class class_of(const struct lnet_msg *msg)
+enum lnet_class lnet_msg_class(const struct lnet_msg *msg)
 {
-	if (msg->xfer.hdr.type == LNET_MSG_ACK || msg->route.portal == LNET_RESERVED_PORTAL ||
-	    msg->tag.flags & LNET_TAG_EXPEDITED)
+	if (msg->xfer.hdr.type == LNET_MSG_ACK || lnet_msg_is_own(msg) ||
+	    msg->tag.flags & LNET_TAG_EXPEDITED || (msg->md && msg->md->options & LNET_MD_EXPEDITE))
 		return LNET_EXPEDITED;
 	return LNET_ORDINARY;
 }
@@ -229,7 +233,8 @@ void lnet_send(struct lnet_msg *msg)
 		msg->incoming = msg->counted = false;
 	}
 	msg->xfer.iface = NULL;
-	msg->class = class_of(msg);
+	msg->class = msg->route.portal == LNET_RESERVED_PORTAL ? LNET_EXPEDITED :
+								 lnet_msg_class(msg);
 	msg->born = jiffies;
 	msg->response_deadline = msg->born + timeout * HZ;
 	msg->step = LNET_STEP_CHOOSE;

@@ -3,6 +3,7 @@
 #include <linux/slab.h>
 #include <uapi/lnet/rules.h>
 
+#include "lnet/congestion/report.h"
 #include "lnet/netlink/netlink.h"
 #include "lnet/select/selector.h"
 
@@ -98,7 +99,8 @@ static int put_ranking(struct sk_buff *skb, int type, const struct lnet_ranking 
 	return 0;
 }
 
-static int reply(struct lnet_nl_request *request, const struct lnet_explanation *why)
+static int reply(struct lnet_nl_request *request, const struct lnet_explanation *why,
+		 const char *wait)
 {
 	const u32 candidates = shown(&why->destinations) + shown(&why->paths);
 	struct sk_buff *skb = lnet_nl_reply(request, (candidates + 1) * CANDIDATE_SIZE);
@@ -109,6 +111,7 @@ static int reply(struct lnet_nl_request *request, const struct lnet_explanation 
 	    put_flag(skb, LNET_A_EXPLAIN_PINNED, why->pinned) ||
 	    put_rule(skb, LNET_A_EXPLAIN_EXPEDITE_RULE, why->expedite_rule) ||
 	    put_rule(skb, LNET_A_EXPLAIN_GATEWAY_RULE, why->gateway_rule) ||
+	    nla_put_string(skb, LNET_A_EXPLAIN_WAIT, wait) ||
 	    put_ranking(skb, LNET_A_EXPLAIN_DESTINATIONS, &why->destinations) ||
 	    put_ranking(skb, LNET_A_EXPLAIN_PATHS, &why->paths))
 		return -EMSGSIZE;
@@ -157,7 +160,7 @@ static int explain_for(struct lnet_nl_request *request, struct lnet_peer_ni *tar
 	why.paths.candidate = room + LNET_CANDIDATES_SHOWN;
 	error = lnet_path_explain(target, message, &why);
 	if (!error)
-		error = reply(request, &why);
+		error = reply(request, &why, lnet_explain_wait(target, message, &why));
 	else if (error == -EINVAL)
 		NL_SET_ERR_MSG(request->extack, "the source is not one of this node's NIDs");
 	else if (error == -EHOSTUNREACH)

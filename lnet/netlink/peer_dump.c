@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A message for each peer NI, so that no peer is too large to show. */
+#include "lnet/congestion/report.h"
 #include "lnet/netlink/family.h"
 #include "lnet/peer/report.h"
 
@@ -88,6 +89,8 @@ static int fill(struct lnet_nl_dump *dump, void *object)
 	       nla_put_u32(skb, LNET_A_PEER_STATE, lnet_peer_state(peer)) ||
 	       nla_put_u32(skb, LNET_A_PEER_STATUS, status_of(&report)) ||
 	       (dump->attrs[LNET_A_PEER_WANT_COUNTERS] && put_counters(skb, pni, &report)) ||
+	       (dump->attrs[LNET_A_PEER_WANT_COUNTERS] &&
+		lnet_nl_put_window(skb, LNET_A_PEER_WINDOW, peer)) ||
 	       (dump->attrs[LNET_A_PEER_WANT_POLICY] && put_policy(skb, pni));
 }
 

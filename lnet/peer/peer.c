@@ -2,6 +2,7 @@
 /* Finding peers and their NIs, and their lifetimes. */
 #include <linux/rhashtable.h>
 
+#include "lnet/congestion/window.h"
 #include "lnet/delivery/delivery.h"
 #include "lnet/peer/members.h"
 #include "lnet/peer/table.h"
@@ -92,6 +93,7 @@ void lnet_peer_put(struct lnet_peer *peer)
 	if (!refcount_dec_and_test(&peer->ref))
 		return;
 	lnet_selector_forget(peer);
+	lnet_window_free(peer);
 	nis = rcu_dereference_protected(peer->nis, true);
 	for (unsigned int i = 0; i < nis->count; i++)
 		lnet_peer_ni_put(nis->ni[i]);

@@ -77,6 +77,7 @@ struct lnet_peer {
 	u16 incarnation;
 	u64 last_used; /* lnet_now(), to the second, of the last message that a caller sent it */
 	u32 features; /* enum lnet_ping_feature, likewise */
+	struct lnet_window *window; /* NULL until the first request; set once */
 
 	spinlock_t lock; /* guards the rest */
 	struct lnet_path_table __rcu *tables; /* selection's */

@@ -15,7 +15,9 @@ static u32 own_capabilities(const struct lnet *lnet)
 	bool notices = lnet_setting(lnet, router_nacks) || lnet_setting(lnet, router_adverts);
 
 	return (lnet_setting(lnet, exactly_once) ? LNET_CAN_CONFIRM : 0) |
-	       (notices ? LNET_CAN_NOTIFY : 0);
+	       (notices ? LNET_CAN_NOTIFY : 0) |
+	       (lnet_setting(lnet, receiver_windows) ? LNET_CAN_SET_WINDOWS : 0) |
+	       (lnet_setting(lnet, reserved_connection) ? LNET_CAN_RESERVE : 0);
 }
 
 /* Returns how many there are, which may exceed @room. */

@@ -22,6 +22,7 @@ struct lnet_forward {
 
 	/* Under pools->lock. */
 	u8 stage;
+	u8 credit_class;
 	struct list_head credit_node; /* empty unless it holds one of its sender's credits */
 	u64 since; /* when it took that credit */
 };

@@ -69,6 +69,7 @@ static bool seek_buffer(struct lnet_pools *pools, struct lnet_msg *msg)
 	u64 now = lnet_now();
 
 	forward->since = now;
+	forward->credit_class = msg->waiter.class;
 	list_add_tail(&forward->credit_node, &forward->from->sender.holders);
 
 	if (!pools->stopped && (expedited || list_empty(&share->waiting)) && has_room(pool, msg)) {
@@ -130,7 +131,7 @@ static void return_credit(struct lnet_pools *pools, struct lnet_forward *forward
 	if (list_empty(&forward->credit_node))
 		return;
 	list_del_init(&forward->credit_node);
-	lnet_gate_leave(&sender->credits, &granted);
+	lnet_gate_leave(&sender->credits, forward->credit_class, &granted);
 	if (!sender->credits.queued)
 		list_del_init(&sender->stalled_node);
 	list_for_each_entry_safe(msg, next, &granted, queue) {
@@ -156,13 +157,14 @@ bool lnet_pools_enter(struct lnet_msg *msg)
 	struct lnet_pools *pools = pools_of(msg);
 	bool decided = false;
 
+	msg->class = lnet_setting(msg->lnet, overtaking) ? lnet_msg_class(msg) : LNET_ORDINARY;
 	spin_lock(&pools->lock);
 	if (!sender->credits.limit)
 		lnet_gate_init(&sender->credits, buffer_credits(msg->path.ni));
 	if (pools->stopped) {
 		msg->forward->stage = LNET_FORWARD_REFUSED;
 		decided = true;
-	} else if (lnet_gate_enter(&sender->credits, msg)) {
+	} else if (lnet_gate_enter(&sender->credits, msg, &msg->xfer.hdr.src.nid)) {
 		decided = seek_buffer(pools, msg);
 	} else {
 		msg->forward->stage = LNET_FORWARD_AWAITS_CREDIT;

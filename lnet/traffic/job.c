@@ -272,6 +272,8 @@ static const struct nla_policy serve_policy[] = {
 	[LNET_TRAFFIC_A_PORTAL] = TRAFFIC_PORTAL,
 	[LNET_TRAFFIC_A_NUMA_NODE] = { .type = NLA_U32 },
 	[LNET_TRAFFIC_A_BUFFERS] = NLA_POLICY_RANGE(NLA_U32, 1, LNET_TRAFFIC_MAX_BUFFERS),
+	[LNET_TRAFFIC_A_BUDGET] = NLA_POLICY_RANGE(NLA_U32, 1, LNET_TRAFFIC_MAX_BUDGET),
+	[LNET_TRAFFIC_A_SERVICE_NS] = { .type = NLA_U64 },
 };
 
 static const struct nla_policy run_policy[] = {
@@ -290,6 +292,7 @@ static const struct nla_policy run_policy[] = {
 	[LNET_TRAFFIC_A_TIMEOUT_NS] = { .type = NLA_U64 },
 	[LNET_TRAFFIC_A_NO_CHECK] = { .type = NLA_FLAG },
 	[LNET_TRAFFIC_A_NO_REPORT] = { .type = NLA_FLAG },
+	[LNET_TRAFFIC_A_EXPEDITE] = { .type = NLA_FLAG },
 };
 
 static const struct genl_ops traffic_ops[] = {

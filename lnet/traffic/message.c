@@ -69,7 +69,7 @@ void traffic_message_submit(struct traffic_message *message, struct lnet_md *md,
 	int err;
 
 	md->threshold = message->op == LNET_TRAFFIC_PUT_NOACK ? 1 : 2;
-	md->options |= LNET_MD_TRACK_RESPONSE;
+	md->options |= LNET_MD_TRACK_RESPONSE | (run->expedited ? LNET_MD_EXPEDITE : 0);
 	md->user_ptr = message;
 	md->handler = message_event;
 	md->bulk_handle.cookie = LNET_HANDLE_INVALID;

@@ -147,6 +147,7 @@ static int run_parse(struct traffic_run *run, struct genl_info *info)
 	run->timeout = parse_time(attrs[LNET_TRAFFIC_A_TIMEOUT_NS], FOR_EVER);
 	run->pause = parse_time(attrs[LNET_TRAFFIC_A_PAUSE_NS], 0);
 	run->checked = !attrs[LNET_TRAFFIC_A_NO_CHECK];
+	run->expedited = attrs[LNET_TRAFFIC_A_EXPEDITE];
 	run->wants_report = !attrs[LNET_TRAFFIC_A_NO_REPORT];
 	return parse_list(&run->ops, info, LNET_TRAFFIC_A_OPS, LNET_TRAFFIC_GET)     ?:
 		       parse_list(&run->sizes, info, LNET_TRAFFIC_A_SIZES, LNET_MTU) ?:

@@ -39,7 +39,7 @@ struct traffic_run {
 	u32 fragment; /* 0: buffers have no gaps */
 	u64 count;
 	ktime_t duration, pause, timeout;
-	bool checked, wants_report;
+	bool checked, wants_report, expedited;
 
 	void *memory;
 	struct bio_vec *fragments; /* for the descriptor being made */

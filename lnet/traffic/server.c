@@ -9,6 +9,7 @@
 
 #define SMALL_BUFFERS 64
 #define RETRY_MS 100
+#define SERVICE_NS_MAX (86400 * NSEC_PER_SEC)
 #define REPORTS (TRAFFIC_REPORT_ROWS * TRAFFIC_REPORT_COLUMNS)
 
 struct traffic_buffer {
@@ -18,6 +19,8 @@ struct traffic_buffer {
 	enum traffic_kind kind;
 	void *data;
 	u32 size;
+	unsigned long slot; /* of the request in it, until that is served */
+	ktime_t arrived_at;
 };
 
 struct traffic_server {
@@ -26,6 +29,12 @@ struct traffic_server {
 	struct traffic_buffer *buffers;
 	unsigned int buffer_count;
 	struct list_head returned; /* under job.wait.lock */
+
+	/* As a service, it serves the PUTs one at a time. */
+	bool is_service;
+	u32 budget;
+	ktime_t service_time, served_at;
+	struct list_head requests;
 
 	/* Under job.lock. The arrays are parallel. */
 	struct traffic_report *reports;
@@ -102,6 +111,10 @@ static void server_event(struct lnet_event *event)
 		server_count(server, event, put_is_intact(buffer, event));
 	if (!event->status && event->type == LNET_EVENT_GET && buffer->kind == TRAFFIC_GET)
 		server_count(server, event, true);
+	if (event->sequence) {
+		buffer->slot = event->sequence;
+		buffer->arrived_at = ktime_get();
+	}
 	if (!event->unlinked)
 		return;
 	spin_lock_irq(&server->job.wait.lock);
@@ -118,7 +131,7 @@ static int buffer_post(struct traffic_buffer *buffer)
 		.start = buffer->data,
 		.length = buffer->size,
 		.threshold = sink ? 1 : LNET_MD_THRESH_INF,
-		.options = LNET_MD_TRUNCATE |
+		.options = LNET_MD_TRUNCATE | (buffer->server->is_service ? LNET_MD_HOLD_SLOT : 0) |
 			   (sink ? LNET_MD_OP_PUT : LNET_MD_OP_GET | LNET_MD_MANAGE_REMOTE),
 		.user_ptr = buffer,
 		.handler = server_event,
@@ -156,6 +169,27 @@ static int server_post(struct list_head *idle)
 	return 0;
 }
 
+/* Takes the requests off @idle, and puts back those it has served. Returns when the next is due. */
+static ktime_t server_serve(struct traffic_server *server, struct list_head *idle)
+{
+	struct traffic_buffer *buffer, *next;
+
+	list_for_each_entry_safe(buffer, next, idle, link)
+		if (buffer->slot)
+			list_move_tail(&buffer->link, &server->requests);
+	list_for_each_entry_safe(buffer, next, &server->requests, link) {
+		ktime_t due = max(server->served_at, buffer->arrived_at) + server->service_time;
+
+		if (due > ktime_get())
+			return due;
+		server->served_at = due;
+		lnet_slot_release(server->job.lnet, buffer->slot);
+		buffer->slot = 0;
+		list_move_tail(&buffer->link, idle);
+	}
+	return KTIME_MAX;
+}
+
 /* Returns when every buffer is on @idle. */
 static void server_withdraw(struct traffic_server *server, struct list_head *idle)
 {
@@ -166,6 +200,8 @@ static void server_withdraw(struct traffic_server *server, struct list_head *idl
 		struct list_head *each;
 
 		server_collect(server, idle);
+		server->service_time = server->served_at = 0;
+		server_serve(server, idle);
 		list_for_each(each, idle)
 			count++;
 		if (count == server->buffer_count)
@@ -176,17 +212,24 @@ static void server_withdraw(struct traffic_server *server, struct list_head *idl
 
 static void server_work(struct traffic_job *job)
 {
+	struct traffic_server *server = server_of(job);
 	LIST_HEAD(idle);
 
+	if (server->budget)
+		lnet_set_budget(job->lnet, server->budget);
 	while (!READ_ONCE(job->abandoned)) {
-		server_collect(server_of(job), &idle);
+		ktime_t due;
+
+		server_collect(server, &idle);
+		due = server_serve(server, &idle);
 		if (server_post(&idle))
-			traffic_job_sleep(job, ktime_add_ms(ktime_get(), RETRY_MS));
-		else
-			traffic_job_sleep(job, KTIME_MAX);
+			due = min(due, ktime_add_ms(ktime_get(), RETRY_MS));
+		traffic_job_sleep(job, due);
 	}
+	if (server->budget)
+		lnet_set_budget(job->lnet, 0);
 	lnet_portal_set_lazy(job->lnet, job->portal, false);
-	server_withdraw(server_of(job), &idle);
+	server_withdraw(server, &idle);
 }
 
 static void *server_carve(struct traffic_server *server, struct list_head *idle,
@@ -203,6 +246,17 @@ static void *server_carve(struct traffic_server *server, struct list_head *idle,
 	return buffer->data;
 }
 
+static void server_configure_service(struct traffic_server *server, struct nlattr **attrs)
+{
+	const struct nlattr *budget = attrs[LNET_TRAFFIC_A_BUDGET];
+	const struct nlattr *time = attrs[LNET_TRAFFIC_A_SERVICE_NS];
+
+	INIT_LIST_HEAD(&server->requests);
+	server->is_service = budget || time;
+	server->budget = budget ? nla_get_u32(budget) : 0;
+	server->service_time = time ? min_t(u64, nla_get_u64(time), SERVICE_NS_MAX) : 0;
+}
+
 static int server_prepare(struct traffic_job *job, struct genl_info *info)
 {
 	const size_t table_size = REPORTS * sizeof(struct traffic_report);
@@ -216,6 +270,7 @@ static int server_prepare(struct traffic_job *job, struct genl_info *info)
 		return -EINVAL;
 	large = nla_get_u32(info->attrs[LNET_TRAFFIC_A_BUFFERS]);
 	INIT_LIST_HEAD(&server->returned);
+	server_configure_service(server, info->attrs);
 	server->buffers = kvcalloc(2 + large + SMALL_BUFFERS, sizeof(*server->buffers), GFP_KERNEL);
 	server->memory = traffic_job_buffers(
 		job, table_size + (1ULL + large) * LNET_MTU + small_size, info->extack);

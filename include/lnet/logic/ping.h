@@ -22,6 +22,8 @@ enum lnet_ping_feature {
 enum lnet_capability {
 	LNET_CAN_CONFIRM = 0x1, /* exactly-once delivery */
 	LNET_CAN_NOTIFY = 0x2, /* routers' notices */
+	LNET_CAN_SET_WINDOWS = 0x4,
+	LNET_CAN_RESERVE = 0x8, /* a connection for expedited messages */
 };
 
 struct lnet_ping_entry {

@@ -15,6 +15,7 @@ enum lnet_tag_flag {
 	LNET_TAG_WANTS_ACK = 0x02, /* the caller asked for an ACK */
 	LNET_TAG_RESENT = 0x04, /* an earlier copy may have arrived */
 	LNET_TAG_EXPEDITED = 0x08,
+	/* The rest are LNET_TAG_REPORT. */
 };
 
 struct lnet_tag {

@@ -120,6 +120,16 @@ enum {
 	LNET_A_PEER_TRAFFIC, /* nest */
 	LNET_A_PEER_HEALTH, /* nest */
 	LNET_A_PEER_POLICY, /* nest */
+	LNET_A_PEER_WINDOW, /* nest; only for a peer that sets windows */
+};
+
+/* All u32. */
+enum {
+	LNET_A_WINDOW_SIZE = 1, /* left out if there is no limit */
+	LNET_A_WINDOW_IN_FLIGHT,
+	LNET_A_WINDOW_WAITING,
+	LNET_A_WINDOW_DELAY_US,
+	LNET_A_WINDOW_ROUND_TRIP_US,
 };
 
 enum lnet_peer_status {

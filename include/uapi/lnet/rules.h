@@ -70,6 +70,7 @@ enum {
 	LNET_A_EXPLAIN_GATEWAY_RULE, /* u32 */
 	LNET_A_EXPLAIN_DESTINATIONS, /* a ranking of the peer's NIDs; only if it is routed */
 	LNET_A_EXPLAIN_PATHS, /* a ranking of the paths to the neighbour */
+	LNET_A_EXPLAIN_WAIT, /* string: what a PUT would first wait for */
 };
 
 enum {

@@ -13,6 +13,7 @@
 #define LNET_TRAFFIC_FIRST_PORTAL 34
 #define LNET_TRAFFIC_MAX_BUFFERS 1024
 #define LNET_TRAFFIC_MAX_WINDOW 1024
+#define LNET_TRAFFIC_MAX_BUDGET 8192
 #define LNET_TRAFFIC_MAX_LIST 256
 #define LNET_TRAFFIC_MAX_OFFSET 4095
 
@@ -59,6 +60,11 @@ enum lnet_traffic_attribute {
 	LNET_TRAFFIC_A_BYTES, /* u64 */
 	LNET_TRAFFIC_A_REPORT_ERRNO, /* 0 once the server's counts were fetched */
 	LNET_TRAFFIC_A_ENDED, /* flag */
+	/* SERVE: either makes it a service that holds slots */
+	LNET_TRAFFIC_A_BUDGET,
+	LNET_TRAFFIC_A_SERVICE_NS, /* u64 */
+	/* RUN */
+	LNET_TRAFFIC_A_EXPEDITE, /* flag */
 	LNET_TRAFFIC_ATTRIBUTES
 };
 

@@ -129,6 +129,7 @@ int explain(const Arguments &arguments)
     if (reply.has(LNET_A_EXPLAIN_PINNED))
         node.boolean("pinned", true);
     report.add_rule(node, "expedited by", reply, LNET_A_EXPLAIN_EXPEDITE_RULE);
+    node.text("waits for", reply.text(LNET_A_EXPLAIN_WAIT));
     report.add_ranking(node, "destination", reply.nest(LNET_A_EXPLAIN_DESTINATIONS));
     report.add_rule(node, "gateway preferred by", reply, LNET_A_EXPLAIN_GATEWAY_RULE);
     report.add_ranking(node, "path", reply.nest(LNET_A_EXPLAIN_PATHS));

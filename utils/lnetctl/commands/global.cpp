@@ -48,6 +48,18 @@ int list_settings()
     return status_refused;
 }
 
+int set_portals(const Setting &setting, const std::string &text)
+{
+    const std::string name = setting.name;
+    const auto portals = parse_portal_set(text);
+
+    if (!portals)
+        throw Failure{EPERM, "cannot parse " + name + " value " + quote(text) +
+                                 ": give portals from 0 to 63, such as 6,12-13, or none"};
+    Socket().call(settings_request({{name, *portals}}), "cannot set " + name);
+    return 0;
+}
+
 int set(const Arguments &arguments)
 {
     const std::vector<std::string> &words = arguments.operands();
@@ -59,6 +71,9 @@ int set(const Arguments &arguments)
                       "unknown setting " + quote(words[0]) + suggestion(words[0], setting_names())};
     if (words.size() != 2)
         throw Failure{EINVAL, words[0] + " takes one value", status_refused};
+
+    if (setting->flags & LNET_SETTING_PORTALS)
+        return set_portals(*setting, words[1]);
 
     int64_t value = 0;
     try {

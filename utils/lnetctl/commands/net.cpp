@@ -46,6 +46,8 @@ NiSpec tuned_spec(const Arguments &arguments)
         spec.set_option("conns_per_peer", arguments.number("conns-per-peer", -1, 127));
     if (arguments.has("tos"))
         spec.set_option("tos", arguments.number("tos", -1, 255));
+    if (arguments.has("reserved-tos"))
+        spec.set_option("reserved_tos", arguments.number("reserved-tos", -1, 255));
     return spec;
 }
 
@@ -206,6 +208,7 @@ const Commands commands{
                  {"cpt", 's', "[CPTS]", "CPU partitions, such as [0,1]"},
                  {"conns-per-peer", 'm', "N", "connections to each peer NI"},
                  {"tos", 0, "N", "the type of service, or -1"},
+                 {"reserved-tos", 0, "N", "the same for the reserved connection"},
                  {"skip-mr-route-setup", 'k', {}, "leave IP routing and ARP settings alone"},
                  {"auth-key", 'a', "KEY", "kfi only"},
                  {"traffic-class", 'T', "CLASS", "kfi only"}},

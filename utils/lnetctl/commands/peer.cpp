@@ -48,8 +48,12 @@ int show(const Arguments &arguments)
     Socket socket;
     Node root;
     Node &entries = root.list("peer");
-    for (const Peer &peer : read_peers(socket, verbosity, one ? &nid : nullptr))
-        describe(entries.item(), peer, verbosity);
+    for (const Peer &peer : read_peers(socket, verbosity, one ? &nid : nullptr)) {
+        Node &entry = entries.item();
+
+        describe(entry, peer, verbosity);
+        describe_window(entry, peer);
+    }
     print(root, Layout::wide);
     return 0;
 }

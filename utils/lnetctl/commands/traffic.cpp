@@ -135,16 +135,27 @@ Request job_request(uint8_t command, uint32_t portal, const Arguments &arguments
     return request;
 }
 
+Request serve_request(uint32_t portal, const Arguments &arguments)
+{
+    Request request = job_request(LNET_TRAFFIC_CMD_SERVE, portal, arguments);
+
+    if (const auto budget = arguments.optional_number("budget", 1, LNET_TRAFFIC_MAX_BUDGET))
+        request.u32(LNET_TRAFFIC_A_BUDGET, *budget);
+    if (arguments.has("service-time"))
+        request.u64(LNET_TRAFFIC_A_SERVICE_NS, parse_time(arguments, "service-time", ns_per_ms));
+    return request.u32(
+        LNET_TRAFFIC_A_BUFFERS,
+        arguments.optional_number("buffers", 1, LNET_TRAFFIC_MAX_BUFFERS).value_or(16));
+}
+
 int serve(const Arguments &arguments)
 {
     const double duration = double(parse_time(arguments, "duration", ns_per_s)) / 1e9;
-    const auto buffers = arguments.optional_number("buffers", 1, LNET_TRAFFIC_MAX_BUFFERS);
     std::list<Job> servers;
 
     count_interruptions();
     for (const uint32_t portal : parse_list(arguments, "portal", parse_portal, default_portal))
-        servers.emplace_back(job_request(LNET_TRAFFIC_CMD_SERVE, portal, arguments)
-                                 .u32(LNET_TRAFFIC_A_BUFFERS, buffers.value_or(16)),
+        servers.emplace_back(serve_request(portal, arguments),
                              "cannot serve portal " + std::to_string(portal));
     fputs("ready\n", stderr);
 
@@ -199,6 +210,7 @@ Request run_request(const Arguments &arguments, const lnet_nid &to)
     return request.nid(LNET_TRAFFIC_A_TO, to)
         .u32(LNET_TRAFFIC_A_WINDOW,
              arguments.optional_number("window", 1, LNET_TRAFFIC_MAX_WINDOW).value_or(8))
+        .flag(LNET_TRAFFIC_A_EXPEDITE, arguments.has("expedite"))
         .flag(LNET_TRAFFIC_A_NO_CHECK, arguments.has("no-check"))
         .flag(LNET_TRAFFIC_A_NO_REPORT, arguments.has("no-report"));
 }
@@ -253,6 +265,8 @@ const Commands commands{
      .options = {{"portal", 0, "P[,P...]", "the portals to serve, 34 to 63 (40)"},
                  {"duration", 0, "SECONDS", "when to stop (at Ctrl-C)"},
                  {"buffers", 0, "N", "1 MiB receive buffers for each portal (16)"},
+                 {"service-time", 0, "MS", "serve PUTs one at a time, each for this long"},
+                 {"budget", 0, "N", "the PUTs that all clients share (follows the delay)"},
                  {"numa-node", 0, "N", "where the buffers are"}}},
     {.name = "traffic run",
      .run = run,
@@ -271,6 +285,7 @@ const Commands commands{
                  {"portal", 0, "P", "the server's portal (40)"},
                  {"source", 0, "NID", "the local NI to prefer"},
                  {"numa-node", 0, "N", "where the buffers are"},
+                 {"expedite", 0, {}, "pass ordinary messages"},
                  {"no-check", 0, {}, "neither fill nor check payloads"},
                  {"no-report", 0, {}, "do not ask the server for its counts"},
                  {"quiet", 0, {}, "no line each second"}},

@@ -132,11 +132,21 @@ private:
         }
     }
 
+    static int64_t setting_value(const Setting &setting, const Value &value)
+    {
+        if (setting.flags & LNET_SETTING_PORTALS) {
+            if (const auto portals = parse_portal_set(text_of(value)))
+                return *portals;
+            value.refuse("invalid value: give portals from 0 to 63, such as 6,12-13, or none");
+        }
+        const bool is_switch = setting.max == 1 || (setting.flags & LNET_SETTING_SWITCH);
+        return is_switch ? number_or_truth_of(value, setting.min, setting.max)
+                         : number_of(value, setting.min, setting.max);
+    }
+
     void read_setting(const Setting &setting, const Value &value)
     {
-        const bool is_switch = setting.max == 1 || (setting.flags & LNET_SETTING_SWITCH);
-        const int64_t number = is_switch ? number_or_truth_of(value, setting.min, setting.max)
-                                         : number_of(value, setting.min, setting.max);
+        const int64_t number = setting_value(setting, value);
         if (const NamedValue *earlier = find_value(config_.settings, setting.name)) {
             if (earlier->number != setting.stored(number))
                 value.refuse_key(value.key + " has another value on line " +

@@ -44,7 +44,9 @@ void plan_settings(Transaction &plan, const std::vector<NamedValue> &wanted, con
         if (present && present->number == value.number)
             continue;
         changed.push_back(value);
-        what += (what.empty() ? "set " : ", ") + value.name + " to " + std::to_string(value.number);
+        what += (what.empty() ? "set " : ", ") + value.name + " to " +
+                (names_portals(value.name) ? portal_set_text(value.number)
+                                           : std::to_string(value.number));
     }
     // All of them, since changing one may change another.
     for (const NamedValue &value : state.settings)

@@ -31,7 +31,7 @@ void PeerReader::add_nid(size_t index, const lnet_nid &nid, const Value &where)
 void PeerReader::read_peer(const Value &entry)
 {
     const Fields fields(entry, {"primary nid", "Multi-Rail", "peer ni", "lock_prim"},
-                        {"peer state"});
+                        {"peer state", "requests"});
     const Value &primary = fields.require("primary nid");
     PeerSpec given{.primary = nid_of(primary)};
     if (lnet_nid_is_lo(&given.primary))

@@ -4,6 +4,7 @@
 #include <lnet/logic/header.h>
 
 #include "utils/lnetctl/cli/text.hpp"
+#include "utils/lnetctl/model/settings.hpp"
 
 namespace lnetctl {
 namespace {
@@ -80,7 +81,9 @@ void describe_values(Node &map, const std::vector<NamedValue> &values, uint32_t 
     for (const NamedValue &value : values) {
         if (value.flags & unwanted_flags)
             continue;
-        if (value.flags & LNET_VALUE_BOOL)
+        if (names_portals(value.name))
+            map.text(value.name, portal_set_text(value.number));
+        else if (value.flags & LNET_VALUE_BOOL)
             map.boolean(value.name, value.number);
         else
             map.number(value.name, value.number);

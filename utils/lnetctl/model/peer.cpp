@@ -127,6 +127,21 @@ void describe(Node &entry, const Peer &peer, int verbosity)
         describe_ni(entries.item(), ni, verbosity);
 }
 
+void describe_window(Node &entry, const Peer &peer)
+{
+    if (!peer.nis[0].has(LNET_A_PEER_WINDOW))
+        return;
+    const Attributes window = peer.nis[0].nest(LNET_A_PEER_WINDOW);
+    Node &node = entry.map("requests");
+
+    if (window.has(LNET_A_WINDOW_SIZE))
+        node.number("window", window.u32(LNET_A_WINDOW_SIZE));
+    node.number("in flight", window.u32(LNET_A_WINDOW_IN_FLIGHT))
+        .number("waiting", window.u32(LNET_A_WINDOW_WAITING))
+        .number("queueing delay us", window.u32(LNET_A_WINDOW_DELAY_US))
+        .number("round trip us", window.u32(LNET_A_WINDOW_ROUND_TRIP_US));
+}
+
 void describe_for_export(Node &entry, const Peer &peer, int verbosity)
 {
     describe(entry, peer, verbosity);

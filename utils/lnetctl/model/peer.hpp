@@ -33,6 +33,8 @@ const char *status_text(uint32_t status);
 
 // Entries of the list under `peer:`.
 void describe(Node &entry, const Peer &peer, int verbosity);
+// Nothing, unless the peer sets windows and was read verbosely.
+void describe_window(Node &entry, const Peer &peer);
 void describe_for_export(Node &entry, const Peer &peer, int verbosity);
 void describe_for_backup(Node &entry, const Peer &peer);
 

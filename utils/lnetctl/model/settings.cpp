@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "utils/lnetctl/model/settings.hpp"
 
+#include <udsp/rule.h>
+
 namespace lnetctl {
 
 int64_t Setting::stored(int64_t value) const
@@ -40,6 +42,30 @@ std::vector<std::string> setting_names()
     for (const Setting &setting : all_settings())
         names.emplace_back(setting.name);
     return names;
+}
+
+bool names_portals(std::string_view setting)
+{
+    const Setting *found = find_setting(setting);
+
+    return found && (found->flags & LNET_SETTING_PORTALS);
+}
+
+std::optional<int64_t> parse_portal_set(std::string_view text)
+{
+    lnet_text_error error{};
+    uint64_t portals = 0;
+
+    if (text != "none" && !udsp_portals_parse(&portals, text.data(), text.size(), &error))
+        return {};
+    return int64_t(portals);
+}
+
+std::string portal_set_text(int64_t value)
+{
+    char list[4 * LNET_PORTALS];
+
+    return value ? udsp_portals_format(uint64_t(value), list, sizeof(list)) : "none";
 }
 
 std::vector<NamedValue> read_settings(Socket &socket)

@@ -2,6 +2,8 @@
 // The settings of `set` and `global show`.
 #pragma once
 
+#include <optional>
+
 #include <lnet/setting_list.h>
 
 #include "utils/lnetctl/cli/netlink.hpp"
@@ -22,6 +24,11 @@ const std::vector<Setting> &all_settings();
 // Null if there is none.
 const Setting *find_setting(std::string_view name);
 std::vector<std::string> setting_names();
+
+bool names_portals(std::string_view setting);
+// The value of such a setting; nothing if @text is no list of portals.
+std::optional<int64_t> parse_portal_set(std::string_view text);
+std::string portal_set_text(int64_t value);
 
 std::vector<NamedValue> read_settings(Socket &socket);
 // As the module's options left them.
