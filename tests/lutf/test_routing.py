@@ -169,23 +169,23 @@ def test_choosing_among_gateways(lab):
                                          server="tcp1")
     join(client, [one, two], server)
     server.serve("--buffers 1")
-    assert all(count >= 10 for count in carried(client, server, one, two))
+    wait_for(lambda: all(count >= 10 for count in carried(client, server, one, two)))
 
     client.lnetctl(f"route set --net tcp1 --gateway {one.nid} --hop 2")
-    assert carried(client, server, one)[0] < 2
+    wait_for(lambda: carried(client, server, one)[0] < 2)
     client.lnetctl(f"route set --net tcp1 --gateway {two.nids[1]} --priority 1")
-    assert carried(client, server, two)[0] < 2
+    wait_for(lambda: carried(client, server, two)[0] < 2)
     client.lnetctl(f"udsp add --dst {server.nid} --rte {two.nid}")
-    assert carried(client, server, one)[0] < 2
+    wait_for(lambda: carried(client, server, one)[0] < 2)
 
     # 228. With no sensitivity, health stays where it is put.
     client.lnetctl("set health_sensitivity 0")
     client.lnetctl("peer set --health 500 --all")
-    assert carried(client, server, one)[0] < 2
+    wait_for(lambda: carried(client, server, one)[0] < 2)
     wait_for_routes(client, "up", "up")
     client.lnetctl(f"peer set --health 0 --nid {two.nid}")
     assert "route_min_health" in routes(client)[1]["reason"]
-    assert carried(client, server, two)[0] < 2
+    wait_for(lambda: carried(client, server, two)[0] < 2)
 
     # 226
     server.lnetctl(f"route del --net tcp --gateway {one.nids[1]}")

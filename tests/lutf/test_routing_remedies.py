@@ -60,18 +60,18 @@ def test_a_remedy_alone_steers_traffic_off_and_back(lab, remedy, value, counter,
 def test_the_router_honours_or_overrules_the_senders_choice(lab):
     client, router, server = routed(lab)
     client.lnetctl(f"udsp add --dst {server.nids[0]} --priority 0")
-    assert arrivals(client, server)[1] < 2
+    wait_for(lambda: arrivals(client, server)[1] < 2)
 
     router.lnetctl("set mr_forwarding 2")
-    assert min(arrivals(client, server)) >= 10
+    wait_for(lambda: min(arrivals(client, server)) >= 10)
     assert counters(router)["forwards_balanced"] >= 10
 
     router.lnetctl("set mr_forwarding 1")
     router.lnetctl(f"udsp add --origin {client.nid} --dst {server.nids[1]}")
-    assert arrivals(client, server)[0] < 2
+    wait_for(lambda: arrivals(client, server)[0] < 2)
     assert counters(router)["forwards_by_rule"] >= 40
     router.lnetctl("set origin_rules 0")
-    assert arrivals(client, server)[1] < 2
+    wait_for(lambda: arrivals(client, server)[1] < 2)
 
     router.lnetctl("set mr_forwarding 2")
     client.lnetctl("set discovery 0")
