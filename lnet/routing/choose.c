@@ -302,7 +302,8 @@ struct lnet_peer_ni *lnet_route_choose(struct lnet_peer_ni *dst,
 
 	rcu_read_lock();
 	gateway = choose_gateway(dst, request, dry_run);
-	if (!gateway || !lnet_peer_ni_tryget(gateway))
+	/* A router takes a message for its NID on another net as a protocol error. */
+	if (!gateway || lnet_peer_of(gateway) == lnet_peer_of(dst) || !lnet_peer_ni_tryget(gateway))
 		gateway = ERR_PTR(-EHOSTUNREACH);
 	rcu_read_unlock();
 	return gateway;

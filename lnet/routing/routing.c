@@ -166,6 +166,18 @@ bool lnet_net_is_local(struct lnet *lnet, u32 net)
 	return local;
 }
 
+bool lnet_peer_ni_is_gateway(const struct lnet_peer_ni *pni)
+{
+	const struct lnet_peer *peer;
+	bool gateway;
+
+	rcu_read_lock();
+	peer = lnet_peer_of(pni);
+	gateway = peer && lnet_peer_is(peer, LNET_PEER_GATEWAY);
+	rcu_read_unlock();
+	return gateway;
+}
+
 bool lnet_peer_ni_listens(const struct lnet_peer_ni *pni)
 {
 	const struct lnet_peer *peer;

@@ -60,6 +60,7 @@ void lnet_routing_probe(struct lnet_peer_routing *state);
 void lnet_routing_blame(struct lnet_peer_routing *state, const char *cause);
 
 bool lnet_net_is_local(struct lnet *lnet, u32 net);
+bool lnet_peer_ni_is_gateway(const struct lnet_peer_ni *pni);
 /* Has the peer that owns @pni announced that it understands routers' signals? */
 bool lnet_peer_ni_listens(const struct lnet_peer_ni *pni);
 

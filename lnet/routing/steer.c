@@ -76,8 +76,11 @@ static enum lnet_steering decide(struct lnet_msg *msg)
 		.healthy = is_healthy(dst),
 	};
 
-	if (msg->forward->transit || lnet_hdr_is_exact(hdr))
+	if (lnet_hdr_is_exact(hdr))
 		return LNET_STEER_KEEP;
+	/* The next router's far NID is reached by its near one. */
+	if (msg->forward->transit)
+		return lnet_peer_ni_is_gateway(dst) ? LNET_STEER_FREELY : LNET_STEER_KEEP;
 	rcu_read_lock();
 	facts.destination = known_rails(dst);
 	facts.origin = known_rails(lnet_nid_equal(&hdr->src.nid, &msg->forward->from->pni->nid) ?

@@ -9,18 +9,6 @@
 
 #define GATEWAYS_MAX 2048
 
-static bool is_gateway(const struct lnet_peer_ni *pni)
-{
-	const struct lnet_peer *peer;
-	bool gateway;
-
-	rcu_read_lock();
-	peer = lnet_peer_of(pni);
-	gateway = peer && lnet_peer_is(peer, LNET_PEER_GATEWAY);
-	rcu_read_unlock();
-	return gateway;
-}
-
 static bool take_turn(struct lnet_adverts *adverts)
 {
 	u64 now = lnet_now();
@@ -48,7 +36,8 @@ void lnet_suspicion_spread(struct lnet_peer_ni *informant, const struct lnet_adv
 	struct lnet_nid *nids;
 	struct lnet_hdr hdr;
 
-	if (!advert->down || !is_gateway(informant) || !take_turn(&lnet->routing->adverts))
+	if (!advert->down || !lnet_peer_ni_is_gateway(informant) ||
+	    !take_turn(&lnet->routing->adverts))
 		return;
 	nids = kmalloc_array(GATEWAYS_MAX, sizeof(*nids), GFP_NOIO | __GFP_NOWARN);
 	if (!nids)

@@ -178,7 +178,8 @@ static void prepare_query(struct choosing *c)
 }
 
 /* A shared net beats a route, unless the message is bound to a NID that only a route reaches. */
-static bool goes_direct(const struct choosing *c, const struct udsp_table *table)
+static bool goes_direct(const struct choosing *c, const struct lnet_peer *peer,
+			const struct udsp_table *table)
 {
 	const u32 net = lnet_nid_net(&c->target->nid);
 
@@ -186,8 +187,10 @@ static bool goes_direct(const struct choosing *c, const struct udsp_table *table
 		return lnet_ni_net(c->source) == net;
 	if (!c->query.target || shares_net(table, net))
 		return table->nr_paths;
-	return table->nr_paths && !c->query.target_only && !c->request->has_via &&
-	       !lnet_route_alive(c->lnet, net);
+	/* A router takes a message for its NID on another net as a protocol error. */
+	return table->nr_paths && !c->query.target_only &&
+	       (lnet_peer_is(peer, LNET_PEER_GATEWAY) ||
+		(!c->request->has_via && !lnet_route_alive(c->lnet, net)));
 }
 
 static int choose_hop(struct choosing *c, struct udsp_table *table, struct lnet_peer_ni *dst)
@@ -293,7 +296,7 @@ static int choose_by_table(struct choosing *c, struct lnet_peer *peer)
 	if (unlikely(!table))
 		return -ENOMEM;
 	prepare_query(c);
-	error = goes_direct(c, table) ? choose_hop(c, table, NULL) : choose_routed(c, table);
+	error = goes_direct(c, peer, table) ? choose_hop(c, table, NULL) : choose_routed(c, table);
 	if (error)
 		return error;
 
