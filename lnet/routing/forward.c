@@ -2,7 +2,6 @@
 /* A forwarded message's way through the router: a buffer, its payload, then the next hop. */
 #include <linux/slab.h>
 
-#include "lnet/msg/send.h"
 #include "lnet/routing/forward.h"
 #include "lnet/routing/state.h"
 
@@ -117,12 +116,6 @@ static bool has_way_onward(struct lnet_msg *msg, bool *transit)
 	return alive && !(*transit && is_looping(msg));
 }
 
-static bool is_expedited(const struct lnet_msg *msg)
-{
-	return msg->xfer.hdr.type == LNET_MSG_ACK || lnet_msg_is_own(msg) ||
-	       (msg->tag.flags & LNET_TAG_EXPEDITED);
-}
-
 enum lnet_rx_status lnet_forward_begin(struct lnet_msg *msg)
 {
 	LIST_HEAD(settled);
@@ -139,7 +132,6 @@ enum lnet_rx_status lnet_forward_begin(struct lnet_msg *msg)
 		lnet_receive_discard(msg);
 		return LNET_RX_READY;
 	}
-	msg->class = is_expedited(msg) ? LNET_EXPEDITED : LNET_ORDINARY;
 	if (!lnet_pools_enter(msg))
 		return LNET_RX_PAUSED;
 	receive_or_discard(msg, &settled);
