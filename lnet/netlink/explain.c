@@ -132,11 +132,12 @@ static int describe_message(struct lnet_nl_request *request, struct lnet_path_re
 		message->source_binding = message->target_binding = LNET_PREFERRED;
 	}
 	if (attrs[LNET_A_EXPLAIN_ORIGIN]) {
-		const u32 forwarding = lnet_setting(request->lnet, mr_forwarding);
+		static const u8 by_mode[] = { LNET_STRICT, LNET_PREFERRED, LNET_FREE };
 
 		message->origin = *lnet_nla_nid(attrs[LNET_A_EXPLAIN_ORIGIN]);
 		message->forwarded = message->no_pin = true;
-		message->target_binding = forwarding == 2 ? LNET_FREE : LNET_PREFERRED;
+		message->target_binding =
+			by_mode[min(lnet_setting(request->lnet, mr_forwarding), 2U)];
 	}
 	if (!node)
 		return 0;

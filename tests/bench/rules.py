@@ -8,7 +8,7 @@ from lab import Machine, open_lab
 
 RULES = 1000
 PEERS = 10_000
-MESSAGES = 8000
+MESSAGES = 3000
 
 
 def busy_ns(node):
@@ -19,14 +19,16 @@ def busy_ns(node):
     return now - idle - iowait
 
 
-def instructions(a, b):
-    """The sender's, for an acknowledged 64-byte PUT, less the cost of starting a run."""
+def instructions(a, b, window):
+    """Both nodes', for an acknowledged 64-byte PUT, less the cost of starting a run."""
     def spend(count):
         before = busy_ns(a)
-        a.traffic(b, f"--size 64 --window 1 --count {count} --no-check --quiet")
+        a.start_traffic(b, f"--size 64 --window {window} --count {count} --no-check --quiet"
+                        ).check(timeout=1200)
         return busy_ns(a) - before
 
-    return round(median((spend(MESSAGES + 100) - spend(100)) / MESSAGES for _ in range(3)))
+    start = spend(100)
+    return round(median((spend(MESSAGES + 100) - start) / MESSAGES for _ in range(3)))
 
 
 def rule_file(a, b):
@@ -47,18 +49,25 @@ def rule_file(a, b):
 
 
 def cost_of_a_send(a, b):
-    base = instructions(a, b)
+    bases = {}
 
     def report(what):
-        cost = instructions(a, b)
-        print(f"{what:48} {cost:6} {cost / base - 1:+7.1%}", flush=True)
+        line = f"{what:40}"
+        for window in 1, 64:
+            cost = instructions(a, b, window)
+            line += f"  window {window}: {cost:6} {cost / bases.setdefault(window, cost) - 1:+6.1%}"
+        print(line, flush=True)
 
-    print(f"{'instructions a send, with no rules':48} {base:6}", flush=True)
-    a.lnetctl("fault drop add -s 10.9.9.9@tcp -d '*' -r 1")
+    a.traffic(b, "--size 64 --window 64 --count 500")
+    report("instructions with no rules")
+    for node in a, b:
+        node.lnetctl("fault drop add -s 10.9.9.9@tcp -d '*' -r 1")
     report("a fault rule that matches nothing")
-    a.lnetctl("fault drop del --all")
+    for node in a, b:
+        node.lnetctl("fault drop del --all")
     report("no fault rules again")
-    a.run("lnetctl import", rule_file(a, b), timeout=600)
+    for node, other in (a, b), (b, a):
+        node.run("lnetctl import", rule_file(node, other), timeout=600)
     assert len(a.lnetctl("udsp show")["udsp"]) == RULES
     report(f"{RULES} selection rules, of which 6 apply")
 
@@ -69,9 +78,9 @@ def cost_of_a_change(a, b):
 
     def worst_ms(command):
         run = a.start_traffic(b, "--size 64 --window 1 --pause 1")
-        run.wait_for_progress()
+        run.wait_for_progress(timeout=600)
         a.run(f"for i in $(seq 10); do {command}; done", timeout=600)
-        run.wait_for_progress()
+        run.wait_for_progress(timeout=600)
         return run.stop().check()["worst_s"] * 1000
 
     for what, command in (("running lnetctl global show", "lnetctl global show"),
@@ -80,8 +89,8 @@ def cost_of_a_change(a, b):
               f"{worst_ms(command):.1f} ms", flush=True)
 
 
-with open_lab() as lab:
-    sender, receiver = lab.guests(a=Machine("tcp tcp", icount=True), b="tcp tcp")
+with open_lab(shared=Machine(icount=True, memory_mb=2048)) as lab:
+    sender, receiver = lab.nodes(a="tcp tcp", b="tcp tcp")
     receiver.serve()
     cost_of_a_send(sender, receiver)
     cost_of_a_change(sender, receiver)
