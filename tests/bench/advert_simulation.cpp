@@ -244,9 +244,13 @@ private:
             if (lnet_advert_from_record(&advert, &router.records[server], &nid, now_))
                 length += lnet_advert_write(&advert, trailer + length, sizeof(trailer) - length);
         }
-        for (size_t at = 0; size_t size = lnet_advert_read(&advert, trailer + at, length - at);
-             at += size)
+        for (size_t at = 0; at < length;) {
+            const size_t size = lnet_advert_read(&advert, trailer + at, length - at);
+            if (!size)
+                break;
             accept(client, advert);
+            at += size;
+        }
     }
 
     Scenario scenario_;
