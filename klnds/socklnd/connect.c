@@ -126,8 +126,8 @@ static void advance(struct socklnd_path *path, struct socklnd_greeting *greeting
 								hear_answer(path, greeting);
 	} else if (error == -EAGAIN && age >= socklnd_iface_timeout_ms(path->iface)) {
 		error = -ETIMEDOUT;
-	} else if (error == -EAGAIN && greeting->phase == SOCKLND_CONNECTING &&
-		   greeting->type == SOCKLND_CONTROL && age >= FRESH_SYN_MS) {
+	} else if (error == -EAGAIN && greeting->phase == SOCKLND_CONNECTING && !path->control &&
+		   age >= FRESH_SYN_MS) {
 		socklnd_greeting_free(greeting);
 		return;
 	}

@@ -212,6 +212,8 @@ int socklnd_flush(struct socklnd_conn *conn)
 		result = flush_batch(conn, &corked);
 	}
 	WRITE_ONCE(conn->plugged, false);
+	/* What the socket had no room for may have expired since. */
+	conn->stalled &= has_work(conn);
 	socklnd_flush_receipts(conn, &receipted);
 	if (socklnd_rx_is_unfinished(&conn->rx))
 		socklnd_path_watch(path);

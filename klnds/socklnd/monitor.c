@@ -230,9 +230,20 @@ static void visit(struct lnet_iface *core, const struct lnet_nid *hop,
 	spin_unlock(&path->lock);
 }
 
+/* Many responses are overdue at once, and one NOOP serves them all. */
+static void probe(struct socklnd_path *path)
+{
+	u64 now = socklnd_now_ms();
+
+	if (now - path->probed_ms < LNET_SILENCE_TICK_MS)
+		return;
+	path->probed_ms = now;
+	ask_once(path);
+}
+
 void socklnd_probe(struct lnet_iface *core, const struct lnet_nid *hop)
 {
-	visit(core, hop, ask_once);
+	visit(core, hop, probe);
 }
 
 static void reset(struct socklnd_path *path)

@@ -48,6 +48,7 @@ struct socklnd_path {
 	struct list_head arrivals;
 	unsigned int nr_arrivals;
 	u64 next_cookie;
+	u64 probed_ms;
 	/* The work item changes these under the lock, and so may read them without it. */
 	struct list_head conns;
 	struct socklnd_link link;
