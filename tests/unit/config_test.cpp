@@ -90,6 +90,7 @@ statistics: {errors: 0}
     EXPECT_NE(meaning(plain).find("add LNet NI tcp1(eth0)"), std::string::npos);
     EXPECT_EQ(meaning(windows), meaning(plain));
     EXPECT_EQ(meaning(reordered), meaning(plain));
+    EXPECT_EQ(meaning("numa:\n\u00a0range:\u00a05\n"), meaning("numa: {range: 5}"));
     EXPECT_EQ(meaning("# nothing\n"), "");
 }
 
@@ -120,6 +121,7 @@ TEST(Config, AMistakeHasAPlaceAndAFix)
         {"global:\n\tdiscovery: 0\n", "2:1:", "not tabs"},
         {"global:\n  discovery:0\n", "2:3:", "dash"},
         {"route:\n- net: tcp1\n  gateway: 1.1.1.1@tcp\n  net: tcp2\n", "4:3:", "dash"},
+        {"net:\n- net type: tcp\n  interfaces:\n    0:eth0\n", "4:5:", "space after"},
         {"route:\n- net: tcp1\n", "2:3:", "needs 'gateway'"},
         {"route:\n- {net: tcp1, gateway: '1.[0-255].[0-255].[0-255]@tcp'}\n", "2:24:", ""},
         {"net: [net type: tcp1]\nroute: [{net: tcp1, gateway: 1.1.1.1}]\n", "2:9:", "local net"},

@@ -99,8 +99,8 @@ private:
         const char *fix = "check the indentation, and that each key ends in a colon and a space";
         if (line.find('\t') != line.npos)
             fix = "YAML is indented with spaces, not tabs";
-        else if (line.find("\u00a0") != line.npos)
-            fix = "the line has non-breaking spaces; replace them with ordinary ones";
+        else if (line.starts_with("```"))
+            fix = "remove the lines of backticks, which are Markdown's";
         else if (problem.starts_with("found unexpected"))
             fix = "close the quote";
         else if (line.find_first_of("[*@") != line.npos && parser_.context &&
@@ -242,7 +242,18 @@ void Value::refuse_key(std::string why) const
 
 Value parse_yaml(std::string_view text, bool (*unread)(const Value &))
 {
-    return Loader(text, unread).load();
+    // Text pasted from a web page has these for spaces, and no name in a file can hold one.
+    constexpr std::string_view no_break_space = "\u00a0";
+    const bool is_utf16 = text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff");
+    if (is_utf16 || text.find(no_break_space) == text.npos)
+        return Loader(text, unread).load();
+
+    std::string cleaned;
+    for (size_t at = 0; (at = text.find(no_break_space)) != text.npos;) {
+        cleaned.append(text.substr(0, at)).push_back(' ');
+        text.remove_prefix(at + no_break_space.size());
+    }
+    return Loader(cleaned.append(text), unread).load();
 }
 
 } // namespace lnetctl

@@ -54,8 +54,6 @@ const Value &Fields::require(const char *key) const
 void refuse_unknown_key(const Value &child, const std::vector<std::string> &known)
 {
     std::string fix = suggestion(child.key, known);
-    if (child.key.find("\u00a0") != fix.npos)
-        fix = "; replace its non-breaking spaces with ordinary ones";
     if (fix.empty()) {
         fix = "; check its indentation. Here the keys are";
         for (const std::string &name : known)
@@ -90,6 +88,8 @@ std::vector<const Value *> entries_of(const Value &list)
 
 std::vector<const Value *> indexed_values(const Value &value)
 {
+    if (value.text.starts_with("0:") && !value.text.starts_with("0::"))
+        value.refuse("invalid value: " + quote(value.text) + "; put a space after the colon");
     if (value.kind == Value::Kind::scalar)
         return {&value};
     std::vector<const Value *> values;
