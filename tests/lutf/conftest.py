@@ -10,6 +10,7 @@ def pytest_addoption(parser):
     parser.addoption("--kernel", help="debug, 6.1 or 6.12; the default is $KERNEL, or debug")
     parser.addoption("--leaks", choices=("end", "each", "never"), default="end",
                      help="when to scan the shared guest for leaks: at its end, or after each test")
+    parser.addoption("--rounds", type=int, default=3, help="how often to load and unload LNet")
 
 
 def pytest_runtest_setup(item):

@@ -49,8 +49,10 @@ def test_a_device_returns_with_a_new_index(pair):
 
 def test_with_every_rail_cut_messages_end_and_traffic_resumes(pair):
     a, b = pair
-    window = 16
-    a.lnetctl("set transaction_timeout 5")
+    window, timeout = 16, 5
+    # Each waiting message is asked after about once a second, and a query lasts until its deadline.
+    most_messages = window * 2 * timeout
+    a.lnetctl(f"set transaction_timeout {timeout}")
     b.serve("--buffers 1")
     run = a.start_traffic(b, f"{PACED} --window {window}")
     run.wait_for_progress(*a.nids)
@@ -59,7 +61,7 @@ def test_with_every_rail_cut_messages_end_and_traffic_resumes(pair):
     latecomers = a.start_traffic(b, "--count 3 --op put,get,put-noack --no-report")
     for failures in window, 2 * window:
         wait_for(lambda: run.failed >= failures)
-        assert a.statistics()["msgs_alloc"] <= 2 * window
+        assert a.statistics()["msgs_alloc"] <= most_messages
     assert latecomers.result()["failed"] == 3
 
     b.rails[1].mend()
