@@ -6,8 +6,18 @@
 
 #define TICK (HZ / 10)
 #define CHASE_INTERVAL_MAX HZ
-/* So that asking after a backlog does not add to it. */
-#define CHASES_PER_TICK 16
+
+/*
+ * Asking after a backlog must not add to it. So only the oldest few messages are chased eagerly,
+ * and those that this has not helped take turns, one a tick.
+ */
+#define EAGER_MESSAGES 16
+#define EAGER_CHASES 5
+
+struct allowance {
+	int eager, patient;
+	struct list_head chased; /* these go to the back of the line */
+};
 
 bool lnet_watch_path_broke(struct lnet_msg *msg)
 {
@@ -34,7 +44,17 @@ void lnet_watch_break(struct lnet_peer_ni *hop, const struct lnet_ni *ni)
 	spin_unlock(&hop->lock);
 }
 
-static unsigned int news_for(struct lnet_msg *msg, const struct lnet_watch *watch, int *chases_left)
+static bool may_chase(const struct lnet_msg *msg, struct allowance *allowance)
+{
+	bool due = time_after_eq(jiffies, msg->due);
+
+	if (msg->chases < EAGER_CHASES)
+		return allowance->eager-- > 0 && due;
+	return due && allowance->patient-- > 0;
+}
+
+static unsigned int news_for(struct lnet_msg *msg, const struct lnet_watch *watch,
+			     struct allowance *allowance)
 {
 	unsigned long interval;
 
@@ -48,13 +68,15 @@ static unsigned int news_for(struct lnet_msg *msg, const struct lnet_watch *watc
 		return time_after_eq(jiffies, msg->due) ? LNET_NEWS_DUE : 0;
 	if (lnet_watch_path_broke(msg))
 		return LNET_NEWS_LOST;
-	if (time_before(jiffies, msg->due) || !*chases_left)
+	if (!may_chase(msg, allowance))
 		return 0;
 
-	--*chases_left;
 	WRITE_ONCE(msg->chases, msg->chases == U8_MAX ? U8_MAX - 1 : msg->chases + 1);
 	interval = max(TICK << min_t(int, msg->chases, 4), 2 * watch->answer_time);
 	msg->due = jiffies + min_t(unsigned long, interval, CHASE_INTERVAL_MAX);
+	/* However many there are, each gets its turn before another has a second. */
+	if (msg->chases >= EAGER_CHASES)
+		list_move_tail(&msg->awaiting_node, &allowance->chased);
 	return LNET_NEWS_DUE;
 }
 
@@ -62,7 +84,7 @@ static void tick(struct work_struct *work)
 {
 	struct lnet_peer_ni *hop = container_of(work, struct lnet_peer_ni, watch.tick.work);
 	struct lnet_watch *watch = &hop->watch;
-	int chases_left = CHASES_PER_TICK;
+	struct allowance allowance = { EAGER_MESSAGES, 1, LIST_HEAD_INIT(allowance.chased) };
 	struct lnet *lnet = hop->lnet;
 	struct lnet_msg *msg, *next;
 	LIST_HEAD(claimed);
@@ -73,12 +95,13 @@ static void tick(struct work_struct *work)
 	watch->armed = !idle;
 	if (!idle)
 		queue_delayed_work(lnet_wq, &watch->tick, TICK);
-	list_for_each_entry(msg, &watch->awaiting, awaiting_node) {
-		unsigned int news = news_for(msg, watch, &chases_left);
+	list_for_each_entry_safe(msg, next, &watch->awaiting, awaiting_node) {
+		unsigned int news = news_for(msg, watch, &allowance);
 
 		if (news && lnet_msg_tell(msg, news))
 			list_add_tail(&msg->queue, &claimed);
 	}
+	list_splice_tail(&allowance.chased, &watch->awaiting);
 	spin_unlock(&hop->lock);
 
 	list_for_each_entry_safe(msg, next, &claimed, queue)
