@@ -23,7 +23,7 @@ static int on_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	case RDMA_CM_EVENT_ESTABLISHED:
 		/* A negative status is a local error; any other is the peer's. */
 		if (event->status >= 0)
-			WRITE_ONCE(echoes->heard_at, jiffies);
+			WRITE_ONCE(echoes->alive_until, jiffies + O2IB_ECHO_GRACE);
 		break;
 	default:
 		break;
@@ -34,7 +34,7 @@ static int on_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 void o2ib_echoes_init(struct o2ib_echoes *echoes)
 {
 	echoes->sent_at = jiffies;
-	echoes->heard_at = echoes->sent_at;
+	echoes->alive_until = echoes->sent_at;
 }
 
 static void cancel(struct rdma_cm_id **id)

@@ -79,7 +79,7 @@ static void watch_conn(struct o2ib_conn *conn, unsigned long timeout, bool stuck
 /* False if the path owes no sign of life. */
 static bool silent_since(struct o2ib_path *path, unsigned long *since)
 {
-	unsigned long heard = READ_ONCE(path->echoes.heard_at), asked = jiffies;
+	unsigned long heard = READ_ONCE(path->echoes.alive_until), asked = jiffies;
 	struct o2ib_conn *conn;
 	bool owes = false;
 
@@ -97,7 +97,7 @@ static bool silent_since(struct o2ib_path *path, unsigned long *since)
 		owes = true;
 		asked = conn->heard_at;
 	}
-	*since = later(asked, heard);
+	*since = time_after(heard, jiffies) ? jiffies : later(asked, heard);
 	return owes;
 }
 
@@ -119,8 +119,8 @@ static void watch_silence(struct o2ib_path *path)
 		return;
 	}
 	/* Ever more rarely: a long silence that brings no verdict is the whole peer's. */
-	pause = max(usecs_to_jiffies(path->rtt_us) / 2, (jiffies - since) / 4);
-	if (sample.outstanding && has_lasted(since, O2IB_TICK / 2) &&
+	pause = max(usecs_to_jiffies(path->rtt_us) / 2, (jiffies - since) / 2);
+	if (sample.outstanding && has_lasted(since, O2IB_TICK) &&
 	    has_lasted(path->echoes.sent_at, pause))
 		o2ib_echo_send(&path->echoes, path->port, path->nid4);
 }

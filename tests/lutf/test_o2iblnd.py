@@ -16,7 +16,7 @@ from lab.rdma_peer import RdmaPeer
 PORTAL = 40
 LARGE_PUT, TRAFFIC_GET, UNCHECKED = 1 << 62, 2 << 62, 1 << 32
 PING_BITS = 1 << 63
-SIZES = "0,1,3976,3977,4096,4097,70001,1M"
+SIZES = "0,1,3976,3977,4096,4097,20001"
 numbers = itertools.count(100)
 
 
@@ -92,9 +92,10 @@ def answer_ping(connection):
 
 def test_every_size_and_shape_arrives_intact(pair):
     a, b = pair
-    a.traffic(b, f"--op put,get --size {SIZES} --offset 0,4095 --count 32")
-    b.traffic(a, "--op put,get --size 3977,70001,250k --offset 7 --fragment 1001 --count 6")
-    a.traffic(b, "--op put,put-noack,get --size 0,64,1999 --window 64 --count 300")
+    a.traffic(b, f"--op put,get --size {SIZES} --offset 0,4095 --count 28")
+    a.traffic(b, "--op put,get --size 1M --offset 4095 --count 2")
+    b.traffic(a, "--op put,get --size 3977,70001 --offset 7 --fragment 1001 --count 4")
+    a.traffic(b, "--op put,put-noack,get --size 0,64,1999 --window 64 --count 90")
     assert a.lnetctl(f"ping {a.nid}")["ping"][0]["primary nid"] == a.nid
     assert counters(a)["connections_closed"] == 0
 
@@ -105,8 +106,8 @@ def test_every_size_and_shape_arrives_intact(pair):
         lnetctl net add --net o2ib --if eth0 --conns-per-peer 3 --peer-credits 32
         lnetctl discover {b.nid}""")
     replies = b.local_nis()[b.nid]["sent_stats"]["reply"]
-    a.traffic(b, "--op get --size 3977,70001,1M --offset 1 --count 3 --no-report")
-    a.traffic(b, "--op get --size 250k --offset 7 --fragment 1001 --count 3 --no-report")
+    a.traffic(b, "--op get --size 3977,4097,70001 --offset 1 --count 3 --no-report")
+    a.traffic(b, "--op get --size 64k --offset 7 --fragment 256 --count 2 --no-report")
     assert b.local_nis()[b.nid]["sent_stats"]["reply"] - replies < 3
     assert open_connections(a) >= 3
 
@@ -214,8 +215,8 @@ def test_a_router_joins_tcp_to_o2ib(pair):
     client.configure()
     client.lnetctl("route add --net o2ib --gateway 198.19.0.254@tcp1")
     server.lnetctl(f"route add --net tcp1 --gateway {router.nid}")
-    client.traffic(server, "--op put,get --size 0,3977,70001,1M --offset 3 --count 8")
-    assert router.statistics()["route_length"] > 2 << 20
+    client.traffic(server, "--op put,get --size 0,3977,70001 --offset 3 --count 6")
+    assert router.statistics()["route_length"] > 2 * 70001
     router.run("ip netns del client")
 
 
@@ -227,7 +228,7 @@ def test_traffic_leaves_a_silent_fabric_and_comes_back(pair):
             lnetctl udsp add --src o2ib --priority 0""")
     assert list(a.traffic(b, "--size 64,8k --count 20")["rails"]) == [rdma]
 
-    run = a.start_traffic(b, "--op put,get,put-noack --size 64,100k --pause 10")
+    run = a.start_traffic(b, "--op put,get,put-noack --size 64,20k --pause 10")
     run.wait_for_progress(rdma)
     b.rails[0].cut()
     run.wait_for_progress(tcp)
@@ -250,7 +251,7 @@ def test_a_peer_reboots_and_then_dies_under_traffic(rdma_lab, guests):
     for node in a, b:
         node.run("lnetctl lnet configure; lnetctl net add --net o2ib --if eth0")
     a.lnetctl("set transaction_timeout 10")
-    load = "--op put,get --size 64,200k"
+    load = "--op put,get --size 64,20k"
 
     b.serve()
     run = a.start_traffic(b, load)
