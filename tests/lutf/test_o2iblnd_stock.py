@@ -11,7 +11,9 @@ pytestmark = pytest.mark.stock
 
 
 def test_stock_carries_every_kind_of_transfer(lab):
-    a, stock, b = lab.guests(a="o2ib", stock=Machine("o2ib tcp", stock=True), b="tcp")
+    # Stock's router buffers take more than 1 GiB.
+    router = Machine("o2ib tcp", stock=True, memory_mb=2048)
+    a, stock, b = lab.guests(a="o2ib", stock=router, b="tcp")
 
     def restart(node, options=""):
         node.run(f"lnetctl net del --net o2ib; lnetctl net add --net o2ib --if eth0 {options}")
