@@ -250,15 +250,31 @@ static const struct lnet_peer *peer_to_avoid(struct lnet *lnet,
 	return pni ? lnet_peer_of(pni) : NULL;
 }
 
-/* A response goes back by the gateway that brought its request, unless that has since gone. */
-static struct lnet_peer_ni *way_back(struct lnet *lnet, u32 net, const struct lnet_nid *via,
+static bool is_answering_gateway(const struct lnet_peer_ni *pni)
+{
+	const struct lnet_peer_nis *nis = nis_of(pni);
+	unsigned int i;
+
+	for (i = 0; nis && i < nis->count; i++) {
+		const struct lnet_gateway *gateway = rcu_dereference(nis->ni[i]->gateway);
+
+		if (gateway)
+			return READ_ONCE(gateway->contact) <= LNET_CONTACT_MADE;
+	}
+	return false;
+}
+
+/*
+ * A response goes back by the gateway that brought its request, unless that has since gone. It
+ * needs no route, so a router two hops away can ping this node from the net between the routers.
+ */
+static struct lnet_peer_ni *way_back(struct lnet *lnet, const struct lnet_nid *via,
 				     const struct wish *wish)
 {
 	struct lnet_peer_ni *pni = lnet_peer_ni_find(lnet, via);
-	const struct lnet_route *route = pni ? lnet_route_through(pni, net) : NULL;
 
-	if (!route || READ_ONCE(route->gateway->contact) > LNET_CONTACT_MADE ||
-	    (wish->avoid && lnet_peer_of(pni) == wish->avoid) || !is_on_net(pni, wish->source_net))
+	if (!pni || !is_answering_gateway(pni) || !is_on_net(pni, wish->source_net) ||
+	    (wish->avoid && lnet_peer_of(pni) == wish->avoid))
 		return NULL;
 	return pni;
 }
@@ -276,13 +292,11 @@ static struct lnet_peer_ni *choose_gateway(struct lnet_peer_ni *dst,
 	struct choice choice = {};
 	unsigned int cursor = 0;
 
-	if (!net)
-		return NULL;
 	if (request->source_binding != LNET_FREE)
 		wish.source_net = lnet_nid_net(&request->source);
 	if (request->has_via)
-		choice.gateway = way_back(dst->lnet, net->net, &request->via, &wish);
-	if (choice.gateway || !READ_ONCE(net->usable))
+		choice.gateway = way_back(dst->lnet, &request->via, &wish);
+	if (choice.gateway || !net || !READ_ONCE(net->usable))
 		return choice.gateway;
 
 	do {

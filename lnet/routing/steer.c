@@ -66,6 +66,22 @@ static bool is_healthy(const struct lnet_peer_ni *pni)
 	return lnet_health_value(&pni->health) == LNET_HEALTH_MAX && !READ_ONCE(pni->down);
 }
 
+static enum lnet_steering decide_in_transit(struct lnet_peer_ni *dst)
+{
+	bool unknown;
+
+	/* The next router's far NID is reached by its near one. */
+	if (lnet_peer_ni_is_gateway(dst))
+		return LNET_STEER_FREELY;
+	rcu_read_lock();
+	unknown = known_rails(dst) == LNET_RAILS_UNKNOWN;
+	rcu_read_unlock();
+	/* To pass advertisements on, it must know which NIDs are one peer's. */
+	if (unknown && lnet_setting(dst->lnet, router_adverts))
+		ask(dst->lnet, &dst->nid);
+	return LNET_STEER_KEEP;
+}
+
 static enum lnet_steering decide(struct lnet_msg *msg)
 {
 	const struct lnet_hdr *hdr = &msg->xfer.hdr;
@@ -78,9 +94,8 @@ static enum lnet_steering decide(struct lnet_msg *msg)
 
 	if (lnet_hdr_is_exact(hdr))
 		return LNET_STEER_KEEP;
-	/* The next router's far NID is reached by its near one. */
 	if (msg->forward->transit)
-		return lnet_peer_ni_is_gateway(dst) ? LNET_STEER_FREELY : LNET_STEER_KEEP;
+		return decide_in_transit(dst);
 	rcu_read_lock();
 	facts.destination = known_rails(dst);
 	facts.origin = known_rails(lnet_nid_equal(&hdr->src.nid, &msg->forward->from->pni->nid) ?

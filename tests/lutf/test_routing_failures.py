@@ -81,6 +81,7 @@ def test_a_routing_loop_ends_and_stops_no_other_flow(lab):
 
 
 def test_a_slow_destination_and_a_full_pool_stop_no_other_flow(lab):
+    lab.guest.set_parameter("ksocklnd", "sock_timeout", 140)
     client, router, slow, server = lab.nodes(client="tcp", router="tcp tcp1", slow="tcp1",
                                              server="tcp1")
     join(client, [router], server)

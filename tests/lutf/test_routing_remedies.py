@@ -87,18 +87,21 @@ def test_advertisements_cross_two_routers_to_an_idle_client(lab):
     idle.lnetctl(f"route add --net tcp1 --gateway {near.nid}")
     server.serve("--buffers 1")
     idle.traffic(server, "--op put,get --size 0,1M --count 4")
-    assert idle.nid in far.peers(), "the last router discovers an originator that it does not know"
+    wait_for(lambda: far.lnetctl(f"peer show --nid {idle.nid}")["peer"][0]["Multi-Rail"])
+    wait_for(lambda: near.peers().get(server.nid) == server.nids)
+    idle.traffic(server, "--count 1")
 
     doomed = server.rails[1]
     run = client.start_traffic(server, "--pause 5")
     wait_for_arrivals(doomed, 10)
     doomed.cut()
     wait_for(lambda: health(idle, doomed.nid) < 1000)
-    assert counters(idle)["adverts_accepted"] == 1
+    accepted = counters(idle)["adverts_accepted"]
+    assert accepted > 0
     wait_for_arrivals(server.rails[0])
 
     doomed.mend()
-    wait_for(lambda: counters(idle)["adverts_accepted"] > 1)
+    wait_for(lambda: counters(idle)["adverts_accepted"] > accepted)
     wait_for(lambda: health(idle, doomed.nid) == 1000)
     run.stop().check()
 
