@@ -91,7 +91,7 @@ def test_output_has_stocks_shape(lab):
     assert sum(ni["sent_stats"]["get"] for ni in nis.values()) >= 2
 
     peer, = json.loads(a.run(f"lnetctl peer show --nid {b.nids[1]} -v 4 --json"))["peer"]
-    assert list(peer) == ["primary nid", "Multi-Rail", "peer state", "peer ni"]
+    assert list(peer) == ["primary nid", "Multi-Rail", "peer state", "peer ni", "requests"]
     assert list(peer["peer ni"][0]) == [
         "nid", "udsp info", "state", "max_ni_tx_credits", "available_tx_credits", "min_tx_credits",
         "tx_q_num_of_buf", "available_rtr_credits", "min_rtr_credits", "refcount", "statistics",
