@@ -5,13 +5,36 @@ One router has 500 addresses. The sender has discovery off, so each is a gateway
 connections of its own.
 """
 
-from rules import instructions
+import re
+from statistics import median
 
-from lab import Machine, open_lab, wait_for
+from lab import Machine, Node, open_lab, wait_for
 from lab.routed import add_route, routes
 
 ROUTES = 500
+MESSAGES = 1500
 ADDRESSES = [f"198.19.{number // 250}.{number % 250 + 1}" for number in range(ROUTES - 1)]
+
+
+def busy_ns(node: Node) -> int:
+    """With icount, a nanosecond that is not idle is an instruction."""
+    timers = node.read("/proc/timer_list")
+    now, idle, iowait = (int(re.findall(rf"{name}\s*(\d+) nsecs", timers)[0])
+                         for name in ("now at", r"\.idle_sleeptime\s*:", r"\.iowait_sleeptime\s*:"))
+    return now - idle - iowait
+
+
+def instructions(client: Node, server: Node) -> str:
+    """For an acknowledged 64-byte PUT, less the cost of starting a run."""
+    def spend(count: int) -> int:
+        before = busy_ns(client)
+        options = f"--size 64 --window 1 --count {count} --no-check --quiet"
+        client.start_traffic(server, options).check(timeout=600)
+        return busy_ns(client) - before
+
+    spend(ROUTES)
+    costs = [round((spend(MESSAGES + 10) - spend(10)) / MESSAGES) for _ in range(3)]
+    return f"{median(costs)}, the median of {costs}"
 
 
 def main() -> None:
