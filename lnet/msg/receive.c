@@ -289,7 +289,7 @@ static void deliver_get(struct lnet_msg *msg)
 	if (reliable) {
 		lnet_hdr_set_signal(&msg->xfer.hdr, 0, msg->lnet->incarnation);
 		lnet_arrival_complete(msg, LNET_ARRIVAL_ANSWERING);
-		msg->reliable = msg->inbox;
+		msg->reliable = !!msg->inbox;
 	}
 	lnet_send(msg);
 }

@@ -277,6 +277,7 @@ static bool md_mark_aborted(struct lnet_libmd *md, int *error)
 	if (md->portal) {
 		spin_lock(&md->portal->lock);
 		lnet_portal_detach(md);
+		spin_unlock(&md->portal->lock);
 	}
 	spin_lock(&md->lock);
 	*error = md->unlinking && !md->busy ? -ENOENT : 0;
@@ -284,8 +285,6 @@ static bool md_mark_aborted(struct lnet_libmd *md, int *error)
 	md->unlinking = md->aborted = true;
 	md_cancel_waiting(md);
 	spin_unlock(&md->lock);
-	if (md->portal)
-		spin_unlock(&md->portal->lock);
 	return idle;
 }
 
