@@ -10,11 +10,16 @@
 #include "lnet/portal/md.h"
 #include "lnet/routing/routing.h"
 
+#define QUERY_DEADLINE_S 2
+
 static void set_deadline(struct lnet_msg *msg)
 {
 	u64 attempts = lnet_setting(msg->lnet, retry_count) + 1ULL;
 	u64 seconds = min(lnet_ni_timeout(msg->path.ni) * attempts + 1, (u64)LNET_DEADLINE_MAX_S);
 
+	/* A query is soon followed by another, so it must not pile up behind a dead path. */
+	if (msg->signal && msg->probe)
+		seconds = QUERY_DEADLINE_S;
 	msg->xfer.deadline = msg->born + seconds * HZ;
 	if (msg->tracked && time_before(msg->response_deadline, msg->xfer.deadline))
 		msg->xfer.deadline = msg->response_deadline;
