@@ -2,7 +2,7 @@
 """A sender's instructions for a routed PUT, with 1 live route and with 500.
 
 One router has 500 addresses. The sender has discovery off, so each is a gateway of its own, with
-connections of its own.
+connections of its own. The ACKs all return from the first.
 """
 
 import re
@@ -51,6 +51,7 @@ def main() -> None:
                   for number, address in enumerate(ADDRESSES))
         aliases = ",".join(f"eth0:{number}" for number in range(len(ADDRESSES)))
         router.lnetctl(f"net add --net tcp --if {aliases} --skip-mr-route-setup", timeout=600)
+        router.lnetctl(f"udsp add --src {router.nid} --priority 0")
         router.lnetctl("set routing 1")
         add_route(client, "tcp1", router)
         add_route(server, "tcp", router)
