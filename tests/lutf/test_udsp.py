@@ -7,7 +7,8 @@ import pytest
 
 from lab import Machine, wait_for
 
-BULK = "--count 24 --size 32k"
+# One at a time, so that equal rails take turns: credits would favour one that is connected.
+BULK = "--count 24 --size 32k --window 1"
 
 
 def rails_used(sender, action):
