@@ -107,12 +107,21 @@ static bool needs_receipt(const struct lnet_msg *msg)
 	return msg->forwarded || msg->path.has_alternative || lnet_msg_is_routed(msg);
 }
 
+/* A NID that has just been announced must not fail for its past: it would never be recovered. */
+static bool dials_despite_backoff(const struct lnet_msg *msg)
+{
+	const struct lnet_health *health = &msg->path.hop->health;
+
+	return msg->insistent || (lnet_msg_is_own(msg) && !msg->forwarded) ||
+	       (!READ_ONCE(health->last_heard) && lnet_health_value(health) == LNET_HEALTH_MAX);
+}
+
 static void prepare_xfer(struct lnet_msg *msg)
 {
 	struct lnet_xfer *xfer = &msg->xfer;
 
 	xfer->flags = 0;
-	if (msg->insistent || (lnet_msg_is_own(msg) && !msg->forwarded))
+	if (dials_despite_backoff(msg))
 		xfer->flags |= LNET_XFER_PROBE;
 	if (msg->class == LNET_EXPEDITED)
 		xfer->flags |= lnet_expedited_flags(msg);

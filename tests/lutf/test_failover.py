@@ -90,5 +90,6 @@ def test_one_peers_dead_interface_does_not_cost_the_others_a_rail(lab, pair):
     wait_for_messages(a.rails[1])
     b.rails[1].cut()
     wait_for_messages(a.rails[0], 100)
-    assert min(a.traffic(c, "--count 40")["rails"].get(nid, 0) for nid in a.nids) >= 10 * 4096
+    rails = a.traffic(c, "--count 40 --window 1")["rails"]
+    assert min(rails.get(nid, 0) for nid in a.nids) >= 10 * 4096
     run.stop().check()

@@ -26,7 +26,7 @@ def test_every_size_arrives_intact(lab, ipv6):
     sizes, offset = ",".join(map(str, SIZES)), 4093 if ipv6 else 0
     a.traffic(b, f"--size {sizes} --op put,get --offset {offset} --count {len(SIZES) * 2}")
     a.traffic(b, "--size 1,5000,20000,25600 --op put,get --fragment 100 --count 8")
-    a.traffic(b, "--size 0,64,900 --op put,put-noack,get --window 12 --count 90")
+    a.traffic(b, "--size 0,64,900 --op put,put-noack,get --window 64 --count 450")
     for node in a, b:
         assert counters(node)["zero_copy_sends"] >= sum(size >= 16384 for size in SIZES)
 
