@@ -210,7 +210,11 @@ unsigned int lnet_iface_default_timeout(const struct lnet_iface *iface);
 
 /* The accept* parameters, which sites set on lnet.ko. */
 struct lnet_accept_params {
-	enum { LNET_ACCEPT_SECURE, LNET_ACCEPT_ALL, LNET_ACCEPT_NONE } mode;
+	enum {
+		LNET_ACCEPT_SECURE,
+		LNET_ACCEPT_ALL,
+		LNET_ACCEPT_NONE
+	} mode;
 	u16 port, bulk_port;
 	unsigned int backlog, timeout;
 };

@@ -5,10 +5,19 @@
 
 #include <lnet/types.h>
 
-enum lnet_msg_type { LNET_MSG_ACK, LNET_MSG_PUT, LNET_MSG_GET, LNET_MSG_REPLY, LNET_MSG_TYPES };
+enum lnet_msg_type {
+	LNET_MSG_ACK,
+	LNET_MSG_PUT,
+	LNET_MSG_GET,
+	LNET_MSG_REPLY,
+	LNET_MSG_TYPES
+};
 
 /* Each form's value is its size in bytes. */
-enum lnet_hdr_form { LNET_HDR_NID4 = 72, LNET_HDR_NID16 = 96 };
+enum lnet_hdr_form {
+	LNET_HDR_NID4 = 72,
+	LNET_HDR_NID16 = 96
+};
 
 /* Names a request. Its response carries it back unchanged. */
 struct lnet_wire_handle {
