@@ -110,6 +110,8 @@ def test_with_discovery_off_only_the_named_nid_is_used(lab, where):
 def test_discovery_with_stock_works_both_ways(lab, ipv6):
     ours, stock = lab.guests(ours=RAILS, stock=Machine(RAILS, stock=True), ipv6=ipv6)
     for near, far in (ours, stock), (stock, ours):
+        # Stock refuses sends for a while after it has dialled an NI that was away.
+        wait_for(lambda: near.attempt(f"lnetctl ping {far.nids[1]}").status == 0, timeout=15)
         assert discover(near, far.nids[1]) == (far.nid, far.nids)
         wait_for(lambda: knows(far, near))
         assert_changes_are_pushed(near, far)
