@@ -2,6 +2,7 @@
 #include "lnet/core/notice.h"
 #include "lnet/delivery/delivery.h"
 #include "lnet/routing/routing.h"
+#include "lnet/routing/state.h"
 
 void lnet_health_init(struct lnet_health *health, bool local)
 {
@@ -71,14 +72,7 @@ LNET_EXPORT_FOR_TESTS(lnet_health_raise);
 
 static bool matters_to_routing(const struct lnet_peer_ni *pni)
 {
-	const struct lnet_peer *peer;
-	bool gateway;
-
-	rcu_read_lock();
-	peer = lnet_peer_of(pni);
-	gateway = peer && lnet_peer_is(peer, LNET_PEER_GATEWAY);
-	rcu_read_unlock();
-	return gateway || lnet_routing_forwards(pni->lnet);
+	return lnet_peer_ni_is_gateway(pni) || lnet_routing_forwards(pni->lnet);
 }
 
 /* With no other NI to choose, a lower health would only cost recovery pings. */

@@ -4,6 +4,7 @@
 #include "lnet/msg/send.h"
 #include "lnet/net/device.h"
 #include "lnet/peer/discovery.h"
+#include "lnet/peer/responder.h"
 #include "lnet/portal/portal.h"
 #include "lnet/routing/routing.h"
 
@@ -121,7 +122,7 @@ static struct lnet_ni *ni_alloc(struct lnet *lnet, const struct lnet_ni_spec *sp
 
 static int check_room(struct lnet *lnet, const struct lnet_ni *new, struct netlink_ext_ack *extack)
 {
-	u32 limit = min(lnet_setting(lnet, max_interfaces), (u32)LNET_PING_NIDS_MAX);
+	u32 limit = lnet_ping_room(lnet);
 	const struct lnet_ni *ni;
 	unsigned int count = 0;
 	bool routed;
