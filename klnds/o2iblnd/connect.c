@@ -11,15 +11,12 @@
 #define ACCEPTED_MAX (2 * O2IB_CONNS_PER_PEER_MAX)
 #define REDIALS_AT_ONCE 4
 #define RETRIES_MAX 7U
+/* The resolver misses an ARP reply that beats it to its own queue, and then waits this long. */
+#define ADDRESS_ATTEMPT_MS 500
 
 static unsigned long connect_timeout(const struct o2ib_path *path)
 {
 	return max(5UL * HZ, o2ib_timeout(path->port->iface) / 4);
-}
-
-static unsigned int resolve_timeout_ms(const struct o2ib_path *path)
-{
-	return jiffies_to_msecs(connect_timeout(path));
 }
 
 static void note_event(struct o2ib_conn *conn, const struct rdma_cm_event *event, bool with_reply)
@@ -64,6 +61,11 @@ static int on_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 			o2ib_conn_fail(conn, O2IB_FAULT_REFUSED);
 		break;
 	case RDMA_CM_EVENT_ADDR_ERROR:
+		if (event->status == -ETIMEDOUT)
+			note_event(conn, event, false);
+		else
+			o2ib_conn_fail(conn, O2IB_FAULT_UNRESOLVED);
+		break;
 	case RDMA_CM_EVENT_ROUTE_ERROR:
 		o2ib_conn_fail(conn, O2IB_FAULT_UNRESOLVED);
 		break;
@@ -253,18 +255,22 @@ static int bind_source(struct o2ib_conn *conn)
 
 static int resolve_address(struct o2ib_conn *conn)
 {
-	struct o2ib_path *path = conn->path;
-	struct sockaddr_in to = o2ib_sockaddr(path->nid4, o2ib_params.service);
+	struct sockaddr_in to = o2ib_sockaddr(conn->path->nid4, o2ib_params.service);
+
+	clear_bit(RDMA_CM_EVENT_ADDR_ERROR, &conn->events);
+	return rdma_resolve_addr(conn->id, NULL, (struct sockaddr *)&to, ADDRESS_ATTEMPT_MS);
+}
+
+static int begin_dial(struct o2ib_conn *conn)
+{
 	struct rdma_cm_id *id;
 
-	id = rdma_create_id(path->port->device->ns, on_event, conn, RDMA_PS_TCP, IB_QPT_RC);
+	id = rdma_create_id(conn->path->port->device->ns, on_event, conn, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	conn->id = id;
 	WRITE_ONCE(conn->state, O2IB_CONN_RESOLVING_ADDRESS);
-	return bind_source(conn) ?:
-				   rdma_resolve_addr(id, NULL, (struct sockaddr *)&to,
-						     resolve_timeout_ms(path));
+	return bind_source(conn) ?: resolve_address(conn);
 }
 
 static int resolve_route(struct o2ib_conn *conn)
@@ -277,7 +283,7 @@ static int resolve_route(struct o2ib_conn *conn)
 	if (tos >= 0)
 		rdma_set_service_type(conn->id, tos);
 	WRITE_ONCE(conn->state, O2IB_CONN_RESOLVING_ROUTE);
-	return rdma_resolve_route(conn->id, resolve_timeout_ms(conn->path));
+	return rdma_resolve_route(conn->id, jiffies_to_msecs(connect_timeout(conn->path)));
 }
 
 static int request_connection(struct o2ib_conn *conn)
@@ -347,11 +353,13 @@ static int advance(struct o2ib_conn *conn)
 		if (time_before(jiffies, conn->not_before))
 			return 0;
 		if (!conn->redials || !o2ib_any_conn(&conn->path->conns, conn->terms.reserved))
-			return resolve_address(conn);
+			return begin_dial(conn);
 		/* The peer's own dial came first. */
 		o2ib_conn_fail(conn, O2IB_FAULT_REDUNDANT);
 		return 0;
 	case O2IB_CONN_RESOLVING_ADDRESS:
+		if (happened(conn, RDMA_CM_EVENT_ADDR_ERROR))
+			return resolve_address(conn);
 		return happened(conn, RDMA_CM_EVENT_ADDR_RESOLVED) ? resolve_route(conn) : 0;
 	case O2IB_CONN_RESOLVING_ROUTE:
 		return happened(conn, RDMA_CM_EVENT_ROUTE_RESOLVED) ? request_connection(conn) : 0;
@@ -396,7 +404,9 @@ void o2ib_connect_advance(struct o2ib_path *path)
 			o2ib_conn_fail(conn, o2ib_fault_of_errno(err));
 		else if (conn->state != O2IB_CONN_ESTABLISHED &&
 			 time_after(jiffies, conn->started + connect_timeout(path)))
-			o2ib_conn_fail(conn, O2IB_FAULT_UNREACHABLE);
+			o2ib_conn_fail(conn, conn->state == O2IB_CONN_RESOLVING_ADDRESS ?
+						     O2IB_FAULT_UNRESOLVED :
+						     O2IB_FAULT_UNREACHABLE);
 	}
 }
 

@@ -30,6 +30,8 @@ KERNEL_ARGUMENTS = """console=ttyS0 loglevel=5 panic=-1 oops=panic no_timer_chec
 # Drivers first: each holds the core.
 LNET_MODULES = """lab_leak lnet_kunit lnet_traffic lnet_selftest ko2iblnd ksocklnd lnet
     libcfs""".split()
+# Setting lnet_health_sensitivity to 0 zeroes this too, so it is restored, and last.
+DEPENDENT_PARAMETER = "lnet_retry_count"
 KMEMLEAK = "/sys/kernel/debug/kmemleak"
 KMEMLEAK_MINIMUM_AGE_S = 5
 
@@ -138,7 +140,8 @@ class Guest(Shell):
     def set_parameter(self, module: str, name: str, value: object) -> None:
         """Changes a writable module parameter until the end of the test."""
         path = f"/sys/module/{module}/parameters/{name}"
-        self._parameters.setdefault(path, self.read(path))
+        for changed in f"/sys/module/lnet/parameters/{DEPENDENT_PARAMETER}", path:
+            self._parameters.setdefault(changed, self.read(changed))
         self.write(path, str(value))
 
     def restore_parameters(self) -> None:
