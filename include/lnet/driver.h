@@ -63,7 +63,8 @@ enum lnet_xfer_flag {
 	/*
 	 * Sending, with LNET_XFER_EXPEDITED: the neighbour runs this implementation, so send it on the
 	 * path's reserved connection, which carries nothing else and has its own type of service.
-	 * The first such transfer dials it. Until it is open, or if it is refused, use the others.
+	 * The first such transfer dials it, if the interface was given that type of service. Until
+	 * it is open, or if it is refused, use the others.
 	 */
 	LNET_XFER_RESERVED = BIT(5),
 };

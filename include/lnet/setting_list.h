@@ -60,8 +60,8 @@ enum lnet_setting_flag {
 	  "The most peers to keep") \
 	X(overtaking, overtaking, overtaking, 1, 0, 1, 0, \
 	  "Expedited messages pass ordinary ones") \
-	X(reserved_connection, reserved_connection, reserved_connection, 0, 0, 1, 0, \
-	  "Expedited messages get a connection of their own, to neighbours that agree") \
+	X(reserved_connection, reserved_connection, reserved_connection, 1, 0, 1, 0, \
+	  "Expedited messages get their own connection, from an NI that has a reserved_tos") \
 	X(receiver_windows, receiver_windows, receiver_windows, 1, 0, 1, 0, \
 	  "Set senders' windows, and keep to those that peers set") \
 	X(window_portals, window_portals, window_portals, LNET_REQUEST_PORTALS, -__INT64_MAX__ - 1, \

@@ -64,7 +64,7 @@ PARAM(conns_per_peer, defaults[O2IB_OPT_CONNS_PER_PEER], int, 0444, "Connections
 PARAM(fmr_pool_size, defaults[O2IB_OPT_POOL_SIZE], int, 0444, "Idle memory regions to keep");
 PARAM(tos, defaults[O2IB_OPT_TOS], int, 0444, "Type of service; -1 for the default");
 PARAM(reserved_tos, defaults[O2IB_OPT_RESERVED_TOS], int, 0444,
-      "That of reserved connections; -1 for tos");
+      "That of reserved connections; -1 to open none");
 PARAM(map_on_demand, defaults[O2IB_OPT_MAP_ON_DEMAND], int, 0444, "Obsolete");
 PARAM(fmr_flush_trigger, defaults[O2IB_OPT_FLUSH_TRIGGER], int, 0444, "Obsolete");
 PARAM(fmr_cache, defaults[O2IB_OPT_FMR_CACHE], int, 0444, "Obsolete");

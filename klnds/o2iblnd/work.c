@@ -17,7 +17,7 @@ static enum o2ib_class classify(struct o2ib_path *path, const struct lnet_xfer *
 	if (!(xfer->flags & LNET_XFER_RESERVED))
 		return xfer->flags & LNET_XFER_EXPEDITED ? O2IB_EXPEDITED : O2IB_ORDINARY;
 	if (!o2ib_any_conn(&path->conns, true)) {
-		path->reserved_wanted = true;
+		path->reserved_wanted = o2ib_option(path->port->iface, O2IB_OPT_RESERVED_TOS) >= 0;
 		return O2IB_EXPEDITED;
 	}
 	o2ib_count(path->port->iface, O2IB_RESERVED_SENDS);

@@ -27,7 +27,8 @@ static struct socklnd_conn *least_loaded_bulk(struct socklnd_path *path)
 /* The first message to ask has it dialled, and none waits for it. */
 static bool has_reserved(struct socklnd_path *path)
 {
-	if (!path->reserved && !path->link.wants_reserved) {
+	if (!path->reserved && !path->link.wants_reserved &&
+	    path->iface->core->options[SOCKLND_OPTION_RESERVED_TOS] >= 0) {
 		path->link.wants_reserved = true;
 		socklnd_path_kick(path);
 	}
@@ -113,10 +114,9 @@ static bool should_write_now(struct socklnd_conn *conn, struct lnet_xfer *xfer)
 	struct socklnd_tx *tx = socklnd_tx_of(xfer);
 
 	if (conn->writing || conn->stalled || conn->backlog != socklnd_tx_size(tx) || tx->cookie ||
-	    conn->backlog > DIRECT_MAX)
+	    conn->backlog > DIRECT_MAX || READ_ONCE(conn->plugged))
 		return false;
-	return (xfer->flags & LNET_XFER_EXPEDITED) ||
-	       (!READ_ONCE(conn->plugged) && !socklnd_socket_has_unacked(&conn->socket));
+	return (xfer->flags & LNET_XFER_EXPEDITED) || !socklnd_socket_has_unacked(&conn->socket);
 }
 
 /* Keeps it for a connection that is yet to be made, or fails it. */

@@ -5,6 +5,7 @@
 
 #include "lnet/compat/compat.h"
 #include "lnet/core/registry.h"
+#include "lnet/msg/cache.h"
 #include "lnet/msg/msg.h"
 #include "lnet/net/device.h"
 

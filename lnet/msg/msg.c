@@ -1,15 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/mempool.h>
-
 #include "lnet/delivery/delivery.h"
+#include "lnet/msg/cache.h"
 #include "lnet/msg/send.h"
 #include "lnet/portal/md.h"
-
-/* Enough for write-back to make progress with no other memory. */
-#define RESERVED_MESSAGES 256
-
-static struct kmem_cache *msg_cache;
-static mempool_t msg_pool;
 
 struct lnet_msg *lnet_msg_alloc(struct lnet *lnet)
 {
@@ -18,11 +11,10 @@ struct lnet_msg *lnet_msg_alloc(struct lnet *lnet)
 
 	if (!percpu_ref_tryget_live(&lnet->active))
 		return NULL;
-	msg = mempool_alloc(&msg_pool, GFP_NOIO);
-	memset(msg, 0, offsetof(struct lnet_msg, ack));
+	msg = lnet_msg_cache_take();
+	memset(msg, 0, offsetof(struct lnet_msg, lock));
 	msg->lnet = lnet;
 	refcount_set(&msg->ref, 1);
-	spin_lock_init(&msg->lock);
 
 	/* The sum lags by up to a batch on each CPU, and so does the peak. */
 	count = percpu_counter_read_positive(&lnet->msgs) + 1;
@@ -50,8 +42,9 @@ void lnet_msg_put(struct lnet_msg *msg)
 	if (!refcount_dec_and_test(&msg->ref))
 		return;
 	lnet_path_release(&msg->path);
-	kfree(msg->buffer);
-	mempool_free(msg, &msg_pool);
+	if (unlikely(msg->buffer))
+		kfree(msg->buffer);
+	lnet_msg_cache_return(msg);
 	percpu_counter_dec(&lnet->msgs);
 	percpu_ref_put(&lnet->active);
 }
@@ -173,20 +166,4 @@ void lnet_msg_notify(struct lnet_msg *msg, unsigned int news)
 		return;
 	INIT_WORK(&msg->work, settle_work);
 	queue_work(lnet_wq, &msg->work);
-}
-
-int lnet_msg_cache_init(void)
-{
-	msg_cache = KMEM_CACHE(lnet_msg, SLAB_HWCACHE_ALIGN);
-	if (!msg_cache || mempool_init_slab_pool(&msg_pool, RESERVED_MESSAGES, msg_cache)) {
-		kmem_cache_destroy(msg_cache);
-		return -ENOMEM;
-	}
-	return 0;
-}
-
-void lnet_msg_cache_exit(void)
-{
-	mempool_exit(&msg_pool);
-	kmem_cache_destroy(msg_cache);
 }

@@ -96,7 +96,6 @@ struct lnet_msg {
 	u8 chases; /* times that it was overdue; under path.hop->lock */
 	struct list_head queue;
 	unsigned long due; /* jiffies, for whoever holds it */
-	struct work_struct work;
 
 	/* An incoming message has only path.ni and path.hop. */
 	struct lnet_path path;
@@ -114,7 +113,6 @@ struct lnet_msg {
 	struct lnet_inbox *inbox;
 	struct lnet_msg *request; /* an incoming REPLY's GET */
 	struct lnet_msg *successor; /* a later copy that waits for this one; under the box's lock */
-	spinlock_t reply_lock;
 	struct lnet_arrival reply; /* a GET's; under reply_lock */
 	struct lnet_forward *forward; /* routing's */
 	struct lnet_window *window; /* in which it has or awaits a place */
@@ -125,11 +123,12 @@ struct lnet_msg {
 	struct list_head awaiting_node; /* under path.hop->lock */
 	struct lnet_portal *parked_on; /* under that portal's lock */
 
-	spinlock_t lock; /* guards the next three */
-	bool resting;
-	unsigned int news;
+	bool resting; /* under @lock */
+	unsigned int news; /* likewise */
 
 	/* Not zeroed from here on. */
+	spinlock_t lock, reply_lock;
+	struct work_struct work;
 	struct {
 		struct lnet_nid target, source, sender, initiator;
 		unsigned int length;
@@ -168,9 +167,6 @@ bool lnet_msg_rest(struct lnet_msg *msg, unsigned int known);
 void lnet_msg_settle(struct lnet_msg *msg);
 /* Tells it, and has a work item settle it. Does not sleep. */
 void lnet_msg_notify(struct lnet_msg *msg, unsigned int news);
-
-int lnet_msg_cache_init(void);
-void lnet_msg_cache_exit(void);
 
 /*
  * Sends @msg to msg->target as msg->route says, and consumes the reference. The header is

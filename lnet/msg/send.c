@@ -11,6 +11,7 @@
 #include "lnet/routing/routing.h"
 
 #define QUERY_DEADLINE_S 2
+#define SENDS_PER_YIELD 64
 
 static void set_deadline(struct lnet_msg *msg)
 {
@@ -211,12 +212,13 @@ static void advance(struct lnet_msg *msg, struct list_head *runnable)
 
 void lnet_send_run(struct list_head *runnable)
 {
-	while (!list_empty(runnable)) {
+	for (unsigned int count = 1; !list_empty(runnable); count++) {
 		struct lnet_msg *msg = list_first_entry(runnable, struct lnet_msg, queue);
 
 		list_del(&msg->queue);
 		advance(msg, runnable);
-		cond_resched();
+		if (count % SENDS_PER_YIELD == 0)
+			cond_resched();
 	}
 }
 

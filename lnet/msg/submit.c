@@ -71,7 +71,6 @@ int lnet_submit(struct lnet *lnet, struct lnet_handle_md handle, const struct ln
 		return error;
 	}
 
-	spin_lock_init(&msg->reply_lock);
 	msg->target = request->target.nid;
 	msg->probe = request->probe;
 	msg->needs_discovery = request->portal != LNET_RESERVED_PORTAL;

@@ -228,7 +228,8 @@ void lnet_md_event(struct lnet_libmd *md, struct lnet_event *event)
 {
 	bool last, contended;
 
-	might_sleep();
+	/* Not might_sleep(): that would yield to whoever the last event of a batch woke. */
+	lockdep_assert_preemption_enabled();
 	md_sign_event(md, event);
 
 	spin_lock(&md->lock);
