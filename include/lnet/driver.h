@@ -11,6 +11,7 @@
 
 #include <linux/bvec.h>
 #include <linux/if.h>
+#include <linux/jhash.h>
 #include <linux/limits.h>
 #include <linux/module.h>
 #include <linux/netlink.h>
@@ -18,6 +19,15 @@
 #include <linux/uio.h>
 #include <lnet/logic/header.h>
 #include <lnet/logic/nid.h>
+
+/* For large locals on the data path. Older kernels lack it. */
+#ifndef __uninitialized
+#if __has_attribute(__uninitialized__)
+#define __uninitialized __attribute__((__uninitialized__))
+#else
+#define __uninitialized
+#endif
+#endif
 
 #define LNET_UNSET S32_MIN
 #define LNET_DRIVER_OPTIONS_MAX 16
@@ -94,7 +104,27 @@ static inline void lnet_xfer_iter(const struct lnet_xfer *xfer, struct iov_iter 
 				  unsigned int direction)
 {
 	iov_iter_bvec(iter, direction, xfer->bvec, xfer->nr_bvec, xfer->offset + xfer->length);
-	iov_iter_advance(iter, xfer->offset);
+	if (xfer->offset)
+		iov_iter_advance(iter, xfer->offset);
+}
+
+/* Copies the first @size bytes, which are more than none. */
+static inline void lnet_xfer_read(const struct lnet_xfer *xfer, void *to, unsigned int size)
+{
+	struct iov_iter iter __uninitialized;
+
+	lnet_xfer_iter(xfer, &iter, ITER_SOURCE);
+	WARN_ON_ONCE(_copy_from_iter(to, size, &iter) != size);
+}
+
+static inline u32 lnet_nid_hash(const struct lnet_nid *nid, u32 seed)
+{
+	u32 words[2];
+
+	if (unlikely(nid->size))
+		return jhash(nid, sizeof(*nid), seed);
+	memcpy(words, nid, sizeof(words));
+	return jhash_2words(words[0], words[1], seed);
 }
 
 static inline void lnet_xfer_fail(struct lnet_xfer *xfer, int error, enum lnet_failure failure,

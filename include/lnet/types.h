@@ -90,24 +90,28 @@ static inline void lnet_nid_set_any(struct lnet_nid *nid)
 	__builtin_memset(nid, 0xff, sizeof(*nid));
 }
 
+static inline uint64_t lnet_big_endian(uint64_t word)
+{
+	return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? __builtin_bswap64(word) : word;
+}
+
 /* The 64-bit form of a NID whose address has four bytes. */
 static inline uint64_t lnet_nid_to_nid4(const struct lnet_nid *nid)
 {
-	uint64_t nid4 = lnet_nid_net(nid);
+	uint64_t word;
 
 	if (lnet_nid_is_any(nid))
 		return ~(uint64_t)0;
-	for (int i = 0; i < 4; i++)
-		nid4 = nid4 << 8 | nid->addr[i];
-	return nid4;
+	__builtin_memcpy(&word, nid, sizeof(word));
+	return lnet_big_endian(word) << 8 >> 8;
 }
 
 static inline void lnet_nid_from_nid4(struct lnet_nid *nid, uint64_t nid4)
 {
+	const uint64_t word = lnet_big_endian(nid4 << 8 >> 8);
+
 	__builtin_memset(nid, 0, sizeof(*nid));
-	lnet_nid_set_net(nid, (uint32_t)(nid4 >> 32));
-	for (int i = 0; i < 4; i++)
-		nid->addr[i] = (uint8_t)(nid4 >> (24 - 8 * i));
+	__builtin_memcpy(nid, &word, sizeof(word));
 	if (lnet_nid_is_any(nid))
 		lnet_nid_set_any(nid);
 }

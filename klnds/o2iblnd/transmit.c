@@ -61,13 +61,10 @@ static bool waits_for_company(struct o2ib_conn *conn)
 static void pack(struct o2ib_op *op, void *to)
 {
 	struct lnet_xfer *xfer = o2ib_xfer_of(op);
-	struct iov_iter payload;
 
 	lnet_hdr_encode(&xfer->hdr, to, LNET_HDR_NID4);
-	if (!xfer->hdr.payload_length)
-		return;
-	lnet_xfer_iter(xfer, &payload, ITER_SOURCE);
-	WARN_ON_ONCE(!copy_from_iter_full(to + LNET_HDR_NID4, xfer->hdr.payload_length, &payload));
+	if (xfer->hdr.payload_length)
+		lnet_xfer_read(xfer, to + LNET_HDR_NID4, xfer->hdr.payload_length);
 }
 
 static void send_immediates(struct o2ib_conn *conn, struct o2ib_op *op)

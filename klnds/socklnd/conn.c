@@ -156,5 +156,6 @@ void socklnd_conn_destroy(struct socklnd_conn *conn, int error, enum lnet_failur
 	socklnd_socket_close(&conn->socket);
 	socklnd_rx_cancel(conn, error, failure);
 	atomic_long_dec(&conn->path->iface->core->counters[SOCKLND_CONNECTIONS]);
+	kfree(conn->bundle.buffer);
 	kfree(conn);
 }

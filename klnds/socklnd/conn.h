@@ -3,6 +3,7 @@
 #ifndef SOCKLND_CONN_H
 #define SOCKLND_CONN_H
 
+#include "bundle.h"
 #include "greeting.h"
 #include "path.h"
 #include "receive.h"
@@ -23,7 +24,8 @@ struct socklnd_conn {
 	struct list_head node, bulk_node;
 	struct list_head expedited, ordinary; /* transfers that have not begun */
 	struct list_head receipts; /* written, and waiting for TCP's acknowledgement */
-	size_t backlog; /* bytes in transfers that are not yet written */
+	struct socklnd_bundle bundle;
+	size_t backlog; /* bytes in it and in transfers that are not yet written */
 	bool writing; /* somebody is the writer */
 	bool plugged; /* the work item is running, and will write; it sets this without the lock */
 	bool stalled; /* the socket did not take everything */

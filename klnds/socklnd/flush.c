@@ -112,11 +112,6 @@ static void report_departures(struct socklnd_conn *conn, struct list_head *writt
 	}
 }
 
-static bool has_queued(const struct socklnd_conn *conn)
-{
-	return !list_empty(&conn->expedited) || !list_empty(&conn->ordinary);
-}
-
 enum lnet_tx_status socklnd_flush_one(struct socklnd_conn *conn, struct socklnd_tx *tx)
 {
 	struct socklnd_path *path = conn->path;
@@ -140,7 +135,7 @@ enum lnet_tx_status socklnd_flush_one(struct socklnd_conn *conn, struct socklnd_
 		list_splice(&written, &conn->receipts);
 	}
 	stop_writing(conn, error);
-	if (unlikely(error || conn->contended || has_queued(conn)) && !path->ending)
+	if (unlikely(error || conn->contended || conn->backlog) && !path->ending)
 		socklnd_conn_kick(conn);
 	conn->contended = false;
 	spin_unlock(&path->lock);
@@ -161,7 +156,27 @@ static void answer_ask(struct socklnd_conn *conn)
 	socklnd_count(conn->path->iface, SOCKLND_PROBES);
 }
 
-/* Called, and returns, with the path's lock held. */
+/* These two are called, and return, with the path's lock held. */
+static int flush_bundle(struct socklnd_conn *conn) __must_hold(&conn->path->lock)
+{
+	struct socklnd_bundle *bundle = &conn->bundle;
+	unsigned int size = bundle->end - bundle->written;
+	const u8 *bytes = bundle->buffer + bundle->written;
+	int result;
+
+	conn->writing = true;
+	socklnd_path_watch(conn->path);
+	spin_unlock(&conn->path->lock);
+	result = socklnd_write_noops(conn) ?: socklnd_write_bytes(conn, bytes, size);
+	spin_lock(&conn->path->lock);
+	if (result >= 0) {
+		socklnd_bundle_advance(conn, result);
+		result = result < size ? -EAGAIN : 0;
+	}
+	stop_writing(conn, result);
+	return result;
+}
+
 static int flush_batch(struct socklnd_conn *conn, bool *corked) __must_hold(&conn->path->lock)
 {
 	struct socklnd_path *path = conn->path;
@@ -209,7 +224,7 @@ int socklnd_flush(struct socklnd_conn *conn)
 			break;
 		}
 		bytes += min_t(size_t, conn->backlog, BYTES_PER_RUN / 2);
-		result = flush_batch(conn, &corked);
+		result = conn->bundle.buffer ? flush_bundle(conn) : flush_batch(conn, &corked);
 	}
 	WRITE_ONCE(conn->plugged, false);
 	/* What the socket had no room for may have expired since. */

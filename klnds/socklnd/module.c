@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
 
+#include "buffer.h"
 #include "iface.h"
 #include "module.h"
 #include "monitor.h"
@@ -56,7 +57,7 @@ static void __exit socklnd_exit(void)
 	lnet_driver_unregister(&socklnd_driver);
 	destroy_workqueue(socklnd_control_wq);
 	destroy_workqueue(socklnd_io_wq);
-	socklnd_rx_free_spares();
+	socklnd_buffers_free();
 	/* A listener's callback may still be on its way out. */
 	synchronize_rcu();
 }

@@ -1,23 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/wait_bit.h>
 
+#include "buffer.h"
 #include "conn.h"
 #include "send.h"
 
-#define BUFFER_SIZE SZ_16K
 #define LARGE_PAYLOAD SZ_8K
 #define READS_PER_RUN 8
-
-/* A connection holds a buffer only while it runs or is paused, so an idle one costs little. */
-static DEFINE_PER_CPU(u8 *, spare_buffer);
-
-void socklnd_rx_free_spares(void)
-{
-	int cpu;
-
-	for_each_possible_cpu(cpu)
-		kfree(per_cpu(spare_buffer, cpu));
-}
 
 static u8 *staged(struct socklnd_rx *rx)
 {
@@ -40,11 +29,6 @@ static void restage(struct socklnd_rx *rx, u8 *buffer)
 	rx->end = size;
 }
 
-static u8 *borrow_buffer(void)
-{
-	return this_cpu_xchg(spare_buffer, NULL) ?: kmalloc(BUFFER_SIZE, GFP_NOWAIT | __GFP_NOWARN);
-}
-
 static void return_buffer(struct socklnd_rx *rx)
 {
 	u8 *buffer = rx->buffer;
@@ -52,9 +36,7 @@ static void return_buffer(struct socklnd_rx *rx)
 	if (!buffer || staged_size(rx) > sizeof(rx->stub))
 		return;
 	restage(rx, NULL);
-	buffer = this_cpu_xchg(spare_buffer, buffer);
-	if (unlikely(buffer))
-		kfree(buffer);
+	socklnd_buffer_return(buffer, SOCKLND_FOR_READING);
 }
 
 /* Less than a frame's head is staged. Without a buffer this is slower, but still gets on. */
@@ -64,9 +46,9 @@ static int read_ahead(struct socklnd_conn *conn)
 	bool far = !rx->large || rx->xfer;
 	int got;
 
-	restage(rx, rx->buffer ?: far ? borrow_buffer() : NULL);
+	restage(rx, rx->buffer ?: far ? socklnd_buffer_borrow(SOCKLND_FOR_READING) : NULL);
 	got = socklnd_socket_read(&conn->socket, staged(rx) + rx->end,
-				  (rx->buffer && far ? BUFFER_SIZE : sizeof(rx->stub)) - rx->end);
+				  (rx->buffer && far ? SOCKLND_BUFFER_SIZE : sizeof(rx->stub)) - rx->end);
 	if (got > 0)
 		rx->end += got;
 	return got;
@@ -123,7 +105,7 @@ static int begin_message(struct socklnd_conn *conn, const u8 *wire, u64 cookie)
 	struct socklnd_rx *rx = &conn->rx;
 	enum lnet_rx_status status;
 	struct lnet_xfer *xfer;
-	struct lnet_hdr hdr;
+	struct lnet_hdr hdr __uninitialized;
 
 	if (!lnet_hdr_decode(&hdr, wire, conn->form))
 		return -EPROTO;
@@ -148,7 +130,7 @@ static int take_head(struct socklnd_conn *conn)
 {
 	struct socklnd_rx *rx = &conn->rx;
 	unsigned int size = SOCKLND_FRAME_SIZE;
-	struct socklnd_frame frame;
+	struct socklnd_frame frame __uninitialized;
 	const u8 *wire = staged(rx);
 	int error;
 

@@ -38,6 +38,5 @@ int socklnd_receive(struct socklnd_conn *conn);
 void socklnd_rx_resume(struct lnet_xfer *xfer);
 /* Fails the message that a halted connection was receiving. */
 void socklnd_rx_cancel(struct socklnd_conn *conn, int error, enum lnet_failure failure);
-void socklnd_rx_free_spares(void);
 
 #endif

@@ -99,24 +99,45 @@ static bool assign(struct socklnd_conn *conn, struct lnet_xfer *xfer)
 	return true;
 }
 
+static void ensure_writer(struct socklnd_conn *conn)
+{
+	if (!conn->writing && !conn->stalled && !READ_ONCE(conn->plugged) &&
+	    !work_pending(&conn->work))
+		socklnd_conn_kick(conn);
+}
+
 static void enqueue(struct socklnd_conn *conn, struct lnet_xfer *xfer)
 {
 	bool expedited = xfer->flags & LNET_XFER_EXPEDITED;
 
 	list_add_tail(&socklnd_tx_of(xfer)->node, expedited ? &conn->expedited : &conn->ordinary);
-	if (!conn->writing && !conn->stalled && !READ_ONCE(conn->plugged))
-		socklnd_conn_kick(conn);
+	ensure_writer(conn);
 }
 
 /* While TCP is still busy with the last message, more are likely, and worth sending together. */
-static bool should_write_now(struct socklnd_conn *conn, struct lnet_xfer *xfer)
+static bool is_busy(struct socklnd_conn *conn, const struct lnet_xfer *xfer)
 {
-	struct socklnd_tx *tx = socklnd_tx_of(xfer);
+	if (conn->backlog || conn->writing || conn->stalled || READ_ONCE(conn->plugged))
+		return true;
+	return !(xfer->flags & LNET_XFER_EXPEDITED) && socklnd_socket_has_unacked(&conn->socket);
+}
 
-	if (conn->writing || conn->stalled || conn->backlog != socklnd_tx_size(tx) || tx->cookie ||
-	    conn->backlog > DIRECT_MAX || READ_ONCE(conn->plugged))
-		return false;
-	return (xfer->flags & LNET_XFER_EXPEDITED) || !socklnd_socket_has_unacked(&conn->socket);
+/* Sets *@direct if the sender has become the writer. */
+static enum lnet_tx_status give(struct socklnd_conn *conn, struct lnet_xfer *xfer, bool *direct)
+{
+	bool busy = is_busy(conn, xfer);
+
+	if (busy && socklnd_bundle_add(conn, xfer)) {
+		ensure_writer(conn);
+		return LNET_TX_FINISHED;
+	}
+	if (!assign(conn, xfer))
+		return LNET_TX_FINISHED;
+	if (busy || socklnd_tx_of(xfer)->cookie || conn->backlog > DIRECT_MAX)
+		enqueue(conn, xfer);
+	else
+		*direct = conn->writing = true;
+	return LNET_TX_PENDING;
 }
 
 /* Keeps it for a connection that is yet to be made, or fails it. */
@@ -138,8 +159,8 @@ static enum lnet_tx_status hold(struct socklnd_path *path, struct lnet_xfer *xfe
 enum lnet_tx_status socklnd_send(struct lnet_xfer *xfer)
 {
 	struct socklnd_path *path = socklnd_table_lock(xfer->iface->priv, &xfer->hop, true);
-	enum lnet_tx_status status = LNET_TX_PENDING;
 	struct socklnd_tx *tx = socklnd_tx_of(xfer);
+	enum lnet_tx_status status;
 	struct socklnd_conn *conn;
 	bool direct = false;
 
@@ -153,14 +174,7 @@ enum lnet_tx_status socklnd_send(struct lnet_xfer *xfer)
 	tx->cookie = 0;
 
 	conn = choose(path, xfer);
-	if (unlikely(!conn))
-		status = hold(path, xfer);
-	else if (!assign(conn, xfer))
-		status = LNET_TX_FINISHED;
-	else if (should_write_now(conn, xfer))
-		direct = conn->writing = true;
-	else
-		enqueue(conn, xfer);
+	status = likely(conn) ? give(conn, xfer, &direct) : hold(path, xfer);
 	spin_unlock(&path->lock);
 
 	return direct ? socklnd_flush_one(conn, tx) : status;

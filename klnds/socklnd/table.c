@@ -4,7 +4,7 @@
 
 #include "table.h"
 
-static int compare(struct rhashtable_compare_arg *arg, const void *object)
+static __always_inline int compare(struct rhashtable_compare_arg *arg, const void *object)
 {
 	const struct socklnd_path *path = object;
 	const struct lnet_processid *id = arg->key;
@@ -12,10 +12,18 @@ static int compare(struct rhashtable_compare_arg *arg, const void *object)
 	return !lnet_nid_equal(&path->id.nid, &id->nid) || path->id.pid != id->pid;
 }
 
+static __always_inline u32 hash(const void *key, u32 length, u32 seed)
+{
+	const struct lnet_processid *id = key;
+
+	return lnet_nid_hash(&id->nid, seed + id->pid);
+}
+
 static const struct rhashtable_params params = {
 	.head_offset = offsetof(struct socklnd_path, hash),
 	.key_offset = offsetof(struct socklnd_path, id),
 	.key_len = sizeof(struct lnet_processid),
+	.hashfn = hash,
 	.obj_cmpfn = compare,
 	.automatic_shrinking = true,
 };

@@ -151,7 +151,7 @@ static void advance(struct socklnd_conn *conn, unsigned int bytes, struct list_h
 
 int socklnd_write_batch(struct socklnd_conn *conn, struct list_head *written, bool cork)
 {
-	struct chunk chunk;
+	struct chunk chunk __uninitialized;
 
 	while (conn->batch_bytes) {
 		int sent;
@@ -167,22 +167,31 @@ int socklnd_write_batch(struct socklnd_conn *conn, struct list_head *written, bo
 	return 0;
 }
 
-int socklnd_write_noops(struct socklnd_conn *conn)
+int socklnd_write_bytes(struct socklnd_conn *conn, const u8 *bytes, unsigned int size)
 {
-	struct socklnd_tx *first = list_first_entry_or_null(&conn->batch, struct socklnd_tx, node);
-	struct chunk chunk;
+	struct chunk chunk __uninitialized;
 	int sent;
 
-	if (!conn->noop_bytes || (first && first->sent))
-		return 0;
 	chunk.count = 0;
 	chunk.bytes = 0;
 	chunk.splice = false;
-	add_bytes(&chunk, conn->noops, conn->noop_bytes);
+	add_bytes(&chunk, bytes, size);
 	sent = send_chunk(conn, &chunk, false);
+	if (sent > 0)
+		conn->written += sent;
+	return sent;
+}
+
+int socklnd_write_noops(struct socklnd_conn *conn)
+{
+	struct socklnd_tx *first = list_first_entry_or_null(&conn->batch, struct socklnd_tx, node);
+	int sent;
+
+	if (!conn->noop_bytes || (first && first->sent) || conn->bundle.written)
+		return 0;
+	sent = socklnd_write_bytes(conn, conn->noops, conn->noop_bytes);
 	if (sent < 0)
 		return sent;
-	conn->written += sent;
 	conn->noop_bytes -= sent;
 	memmove(conn->noops, conn->noops + sent, conn->noop_bytes);
 	return conn->noop_bytes ? -EAGAIN : 0;

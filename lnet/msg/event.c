@@ -31,7 +31,7 @@ void lnet_event_received(struct lnet_msg *msg, int status)
 		[LNET_MSG_GET] = LNET_EVENT_GET,
 		[LNET_MSG_REPLY] = LNET_EVENT_REPLY,
 	};
-	struct lnet_event event;
+	struct lnet_event event __uninitialized;
 
 	describe(&event, msg, kinds[msg->xfer.hdr.type], status);
 	lnet_md_event(msg->md, &event);
@@ -39,7 +39,7 @@ void lnet_event_received(struct lnet_msg *msg, int status)
 
 void lnet_event_holding_slot(struct lnet_msg *msg)
 {
-	struct lnet_event event;
+	struct lnet_event event __uninitialized;
 
 	describe(&event, msg, LNET_EVENT_PUT, 0);
 	event.sequence = msg->slot.id;
@@ -49,7 +49,7 @@ void lnet_event_holding_slot(struct lnet_msg *msg)
 /* The GET's addresses live on in the REPLY's request for a path. */
 void lnet_event_answered(struct lnet_msg *msg, int status)
 {
-	struct lnet_event event;
+	struct lnet_event event __uninitialized;
 
 	describe(&event, msg, LNET_EVENT_GET, status);
 	event.target = (struct lnet_processid){ msg->route.source, LNET_PID_LUSTRE };
@@ -63,7 +63,7 @@ void lnet_event_answered(struct lnet_msg *msg, int status)
 
 void lnet_event_sent(struct lnet_msg *msg, int status)
 {
-	struct lnet_event event;
+	struct lnet_event event __uninitialized;
 
 	describe(&event, msg, LNET_EVENT_SEND, status);
 	event.initiator.pid = event.source.pid = LNET_PID_LUSTRE;

@@ -47,7 +47,7 @@ static int compare_flows(struct rb_node *a, const struct rb_node *b)
 	return x->class - y->class ?: memcmp(x->sender, y->sender, sizeof(*x->sender));
 }
 
-static void enqueue(struct lnet_gate *gate, struct lnet_msg *msg, const struct lnet_nid *sender)
+static noinline void enqueue(struct lnet_gate *gate, struct lnet_msg *msg, const struct lnet_nid *sender)
 {
 	struct lnet_waiter *waiter = &msg->waiter;
 	struct rb_node *first;
@@ -81,7 +81,8 @@ bool lnet_gate_enter(struct lnet_gate *gate, struct lnet_msg *msg, const struct 
 	if (class == LNET_EXPEDITED && !lnet_setting(msg->lnet, overtaking))
 		class = LNET_ORDINARY;
 	msg->waiter.class = class;
-	granted = lnet_gate_is_open(gate, class);
+	granted = likely(!gate->queued && gate->held < gate->limit) ||
+		  lnet_gate_is_open(gate, class);
 	if (granted)
 		hold(gate, class, 1);
 	else

@@ -30,7 +30,7 @@ void lnet_path_release(struct lnet_path *path)
 		lnet_ni_put(path->ni);
 	if (path->hop)
 		lnet_peer_ni_put(path->hop);
-	if (path->dst)
+	if (path->dst && path->dst != path->hop)
 		lnet_peer_ni_put(path->dst);
 	*path = (struct lnet_path){};
 }

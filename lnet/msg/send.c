@@ -30,11 +30,12 @@ static int choose_loopback(struct lnet_msg *msg)
 {
 	struct lnet *lnet = msg->lnet;
 
+	lnet_path_release(&msg->path);
 	if (!lnet_ni_tryget(lnet->lo))
 		return -ESHUTDOWN;
 	msg->path.ni = lnet->lo;
 	msg->path.hop = lnet_peer_ni_get(lnet->peers.loopback);
-	msg->path.dst = lnet_peer_ni_get(lnet->peers.loopback);
+	msg->path.dst = msg->path.hop;
 	return 0;
 }
 
@@ -50,6 +51,19 @@ static bool drop_stale_source(struct lnet_msg *msg)
 	return true;
 }
 
+/* An answer's target is mostly the neighbour that it came from, which needs no looking up. */
+static struct lnet_peer_ni *find_target(struct lnet_msg *msg)
+{
+	struct lnet_peer_ni *last = msg->path.hop;
+	bool known = last && !msg->path.dst && rcu_access_pointer(last->peer) &&
+		     lnet_nid_equal(&last->nid, &msg->target);
+
+	if (known)
+		msg->path.hop = NULL;
+	lnet_path_release(&msg->path);
+	return known ? last : lnet_peer_ni_learn(msg->lnet, &msg->target);
+}
+
 /* -EINPROGRESS if discovery now has the message. */
 static int choose_remote(struct lnet_msg *msg)
 {
@@ -57,7 +71,7 @@ static int choose_remote(struct lnet_msg *msg)
 	int error;
 
 	do {
-		target = lnet_peer_ni_learn(msg->lnet, &msg->target);
+		target = find_target(msg);
 		if (IS_ERR(target))
 			return PTR_ERR(target);
 		error = lnet_discovery_admit(target, msg);
@@ -73,11 +87,11 @@ static int choose(struct lnet_msg *msg)
 	struct lnet_xfer *xfer = &msg->xfer;
 	int error;
 
-	lnet_path_release(&msg->path);
-	if (READ_ONCE(msg->news) & LNET_NEWS_CANCELLED)
-		return -ECANCELED;
-	if (percpu_ref_is_dying(&msg->lnet->active))
-		return -ESHUTDOWN;
+	if (unlikely(READ_ONCE(msg->news) & LNET_NEWS_CANCELLED ||
+		     percpu_ref_is_dying(&msg->lnet->active))) {
+		lnet_path_release(&msg->path);
+		return READ_ONCE(msg->news) & LNET_NEWS_CANCELLED ? -ECANCELED : -ESHUTDOWN;
+	}
 	error = lnet_nid_is_lo(&msg->target) ? choose_loopback(msg) : choose_remote(msg);
 	if (error)
 		return error;

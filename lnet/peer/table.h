@@ -4,6 +4,7 @@
 #define LNET_PEER_TABLE_H
 
 #include <linux/rhashtable.h>
+#include <lnet/driver.h>
 
 #include "lnet/peer/peer.h"
 
@@ -14,13 +15,7 @@ static inline int lnet_peer_ni_differs(struct rhashtable_compare_arg *arg, const
 
 static inline u32 lnet_peer_ni_hash(const void *key, u32 length, u32 seed)
 {
-	const struct lnet_nid *nid = key;
-	u32 words[2];
-
-	if (nid->size)
-		return jhash(nid, sizeof(*nid), seed);
-	memcpy(words, nid, sizeof(words));
-	return jhash_2words(words[0], words[1], seed);
+	return lnet_nid_hash(key, seed);
 }
 
 static const struct rhashtable_params lnet_peer_ni_table = {

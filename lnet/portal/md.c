@@ -228,8 +228,9 @@ void lnet_md_event(struct lnet_libmd *md, struct lnet_event *event)
 {
 	bool last, contended;
 
-	/* Not might_sleep(): that would yield to whoever the last event of a batch woke. */
-	lockdep_assert_preemption_enabled();
+	/* Only as a check: yielding to whoever an event woke would break up a batch. */
+	if (IS_ENABLED(CONFIG_DEBUG_ATOMIC_SLEEP))
+		might_sleep();
 	md_sign_event(md, event);
 
 	spin_lock(&md->lock);

@@ -85,7 +85,7 @@ static bool take_path(struct lnet_path *path, struct lnet_ni *ni, struct lnet_pe
 		return false;
 	if (!lnet_peer_ni_tryget(hop))
 		goto put_ni;
-	if (!lnet_peer_ni_tryget(dst))
+	if (dst != hop && !lnet_peer_ni_tryget(dst))
 		goto put_hop;
 	path->ni = ni;
 	path->hop = hop;
@@ -347,7 +347,7 @@ static int attempt(struct choosing *c)
 	return error == -ENOMEM && !c->explanation ? choose_plainly(c) : error;
 }
 
-static int choose(struct lnet_peer_ni *target, const struct lnet_path_request *request,
+static noinline int choose(struct lnet_peer_ni *target, const struct lnet_path_request *request,
 		  struct lnet_path *path, struct lnet_explanation *explanation)
 {
 	for (int i = 0; i < ATTEMPTS; i++) {
@@ -369,10 +369,38 @@ static int choose(struct lnet_peer_ni *target, const struct lnet_path_request *r
 	return -EHOSTUNREACH;
 }
 
+/* Under RCU. False if there is anything to rank, pin or count. */
+static bool take_only_path(struct lnet_peer_ni *target, const struct lnet_path_request *request,
+			   struct lnet_path *path)
+{
+	const struct lnet_peer *peer = lnet_peer_of(target);
+	const struct udsp_table *table;
+	struct lnet_ni *ni;
+
+	if (!peer || !lnet_peer_is(peer, LNET_PEER_MULTI_RAIL))
+		return false;
+	table = lnet_table_find(peer, udsp_store_list(&peer->lnet->selector->rules),
+				request->portal);
+	if (!table || table->nr_paths != 1 || table->nr_nets != 1 ||
+	    table->expedite_rule != UDSP_NO_RULE || peer_ni_of(table->net->target) != target)
+		return false;
+	ni = ni_of(table->net->source);
+	if (request->source_binding != LNET_FREE &&
+	    !lnet_nid_equal(&request->source, &ni->iface.nid))
+		return false;
+	path->has_alternative = path->expedited = false;
+	return take_path(path, ni, target, target);
+}
+
 int lnet_path_choose(struct lnet_peer_ni *target, const struct lnet_path_request *request,
 		     struct lnet_path *path)
 {
-	return choose(target, request, path, NULL);
+	bool taken;
+
+	rcu_read_lock();
+	taken = take_only_path(target, request, path);
+	rcu_read_unlock();
+	return taken ? 0 : choose(target, request, path, NULL);
 }
 
 int lnet_path_explain(struct lnet_peer_ni *target, const struct lnet_path_request *request,

@@ -34,7 +34,7 @@ struct lnet_path_request {
 	struct lnet_nid avoid_source, avoid_hop;
 };
 
-/* Each member holds a reference. */
+/* Holds a reference to each object that it names. */
 struct lnet_path {
 	struct lnet_ni *ni;
 	struct lnet_peer_ni *hop; /* the neighbour */
