@@ -60,14 +60,20 @@ static inline void lnet_nid_set_net(struct lnet_nid *nid, uint32_t net)
 	nid->num[1] = (uint8_t)net;
 }
 
+static inline uint64_t lnet_nid_word(const struct lnet_nid *nid, size_t offset)
+{
+	uint64_t word;
+
+	__builtin_memcpy(&word, (const uint8_t *)nid + offset, sizeof(word));
+	return word;
+}
+
 static inline bool lnet_nid_equal(const struct lnet_nid *a, const struct lnet_nid *b)
 {
-	uint64_t x[3] = { 0 }, y[3] = { 0 };
-
-	/* By words, since the kernel's memcmp() is a call. */
-	__builtin_memcpy(x, a, sizeof(*a));
-	__builtin_memcpy(y, b, sizeof(*b));
-	return ((x[0] ^ y[0]) | (x[1] ^ y[1]) | (x[2] ^ y[2])) == 0;
+	/* By words, since the kernel's memcmp() is a call. The last two overlap. */
+	return lnet_nid_word(a, 0) == lnet_nid_word(b, 0) &&
+	       lnet_nid_word(a, 8) == lnet_nid_word(b, 8) &&
+	       lnet_nid_word(a, 12) == lnet_nid_word(b, 12);
 }
 
 static inline bool lnet_nid_is_any(const struct lnet_nid *nid)
@@ -98,12 +104,9 @@ static inline uint64_t lnet_big_endian(uint64_t word)
 /* The 64-bit form of a NID whose address has four bytes. */
 static inline uint64_t lnet_nid_to_nid4(const struct lnet_nid *nid)
 {
-	uint64_t word;
-
 	if (lnet_nid_is_any(nid))
 		return ~(uint64_t)0;
-	__builtin_memcpy(&word, nid, sizeof(word));
-	return lnet_big_endian(word) << 8 >> 8;
+	return lnet_big_endian(lnet_nid_word(nid, 0)) << 8 >> 8;
 }
 
 static inline void lnet_nid_from_nid4(struct lnet_nid *nid, uint64_t nid4)

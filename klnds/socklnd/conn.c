@@ -63,6 +63,12 @@ static const struct socklnd_hooks hooks = {
 	.state_change = on_news,
 };
 
+static enum hrtimer_restart end_linger(struct hrtimer *timer)
+{
+	socklnd_conn_kick(container_of(timer, struct socklnd_conn, linger));
+	return HRTIMER_NORESTART;
+}
+
 struct socklnd_conn *socklnd_conn_alloc(struct socklnd_path *path, enum socklnd_type type)
 {
 	struct socklnd_conn *conn = kzalloc(sizeof(*conn), GFP_NOIO);
@@ -72,6 +78,8 @@ struct socklnd_conn *socklnd_conn_alloc(struct socklnd_path *path, enum socklnd_
 	conn->path = path;
 	conn->type = type;
 	INIT_WORK(&conn->work, conn_work);
+	hrtimer_init(&conn->linger, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
+	conn->linger.function = end_linger;
 	INIT_LIST_HEAD(&conn->expedited);
 	INIT_LIST_HEAD(&conn->ordinary);
 	INIT_LIST_HEAD(&conn->receipts);
@@ -115,6 +123,7 @@ void socklnd_conn_halt(struct socklnd_conn *conn)
 	LIST_HEAD(receipted);
 
 	socklnd_socket_abort(&conn->socket);
+	hrtimer_cancel(&conn->linger);
 	cancel_work_sync(&conn->work);
 	wait_var_event(&conn->writing, has_no_writer(conn));
 

@@ -3,6 +3,8 @@
 #ifndef SOCKLND_CONN_H
 #define SOCKLND_CONN_H
 
+#include <linux/hrtimer.h>
+
 #include "bundle.h"
 #include "greeting.h"
 #include "path.h"
@@ -15,6 +17,7 @@ struct socklnd_conn {
 	struct socklnd_path *path;
 	struct socklnd_socket socket;
 	struct work_struct work;
+	struct hrtimer linger; /* starts it for a bundle that waits for company */
 	enum socklnd_type type;
 	enum lnet_hdr_form form;
 	bool swapped;

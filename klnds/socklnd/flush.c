@@ -166,6 +166,8 @@ static int flush_bundle(struct socklnd_conn *conn) __must_hold(&conn->path->lock
 
 	conn->writing = true;
 	socklnd_path_watch(conn->path);
+	if (hrtimer_is_queued(&conn->linger))
+		hrtimer_try_to_cancel(&conn->linger);
 	spin_unlock(&conn->path->lock);
 	result = socklnd_write_noops(conn) ?: socklnd_write_bytes(conn, bytes, size);
 	spin_lock(&conn->path->lock);

@@ -14,6 +14,7 @@ struct socklnd_params socklnd_params __read_mostly = {
 	.max_reconnectms = 60000,
 	.min_bulk = 1024,
 	.zc_min_payload = 16384,
+	.linger_us = 50,
 	.round_robin = 1,
 	.keepalive = 30,
 	.keepalive_idle = 30,
@@ -71,6 +72,7 @@ PARAM(zc_min_payload, 0, INT_MAX, 0644, "smallest payload to send without copyin
 PARAM(tx_buffer_size, 0, INT_MAX / 2, 0644, "socket send buffer; 0 lets TCP size it");
 PARAM(rx_buffer_size, 0, INT_MAX / 2, 0644, "socket receive buffer; 0 lets TCP size it");
 PARAM(nagle, 0, INT_MAX, 0644, "use Nagle's algorithm");
+PARAM(linger_us, 0, 10000, 0644, "longest wait of a small frame for others, behind unanswered data");
 PARAM(round_robin, 0, INT_MAX, 0644, "take equally loaded connections in turn");
 PARAM(keepalive, 0, DAY, 0644, "idle seconds before a keepalive frame; 0 for none");
 PARAM(keepalive_idle, 0, MAX_TCP_KEEPIDLE, 0644, "idle seconds before TCP probes; 0 for none");

@@ -10,7 +10,7 @@ struct socklnd_params {
 	unsigned int min_reconnectms, max_reconnectms;
 	unsigned int min_bulk, zc_min_payload;
 	unsigned int tx_buffer_size, rx_buffer_size;
-	unsigned int nagle, round_robin;
+	unsigned int nagle, linger_us, round_robin;
 	unsigned int keepalive, keepalive_idle, keepalive_intvl, keepalive_count;
 	unsigned int max_ungreeted;
 	int tos;

@@ -99,11 +99,23 @@ static bool assign(struct socklnd_conn *conn, struct lnet_xfer *xfer)
 	return true;
 }
 
-static void ensure_writer(struct socklnd_conn *conn)
+static bool needs_writer(struct socklnd_conn *conn)
 {
-	if (!conn->writing && !conn->stalled && !READ_ONCE(conn->plugged) &&
-	    !work_pending(&conn->work))
+	return !conn->writing && !conn->stalled && !READ_ONCE(conn->plugged) &&
+	       !work_pending(&conn->work);
+}
+
+/* A worker that was woken at once would preempt the sender, and find one frame. */
+static void schedule_bundle(struct socklnd_conn *conn, const struct lnet_xfer *xfer)
+{
+	unsigned int linger_us = READ_ONCE(socklnd_params.linger_us);
+
+	if (!needs_writer(conn))
+		return;
+	if (!linger_us || xfer->flags & LNET_XFER_EXPEDITED)
 		socklnd_conn_kick(conn);
+	else if (!hrtimer_is_queued(&conn->linger))
+		hrtimer_start(&conn->linger, linger_us * NSEC_PER_USEC, HRTIMER_MODE_REL);
 }
 
 static void enqueue(struct socklnd_conn *conn, struct lnet_xfer *xfer)
@@ -111,7 +123,8 @@ static void enqueue(struct socklnd_conn *conn, struct lnet_xfer *xfer)
 	bool expedited = xfer->flags & LNET_XFER_EXPEDITED;
 
 	list_add_tail(&socklnd_tx_of(xfer)->node, expedited ? &conn->expedited : &conn->ordinary);
-	ensure_writer(conn);
+	if (needs_writer(conn))
+		socklnd_conn_kick(conn);
 }
 
 /* While TCP is still busy with the last message, more are likely, and worth sending together. */
@@ -128,7 +141,7 @@ static enum lnet_tx_status give(struct socklnd_conn *conn, struct lnet_xfer *xfe
 	bool busy = is_busy(conn, xfer);
 
 	if (busy && socklnd_bundle_add(conn, xfer)) {
-		ensure_writer(conn);
+		schedule_bundle(conn, xfer);
 		return LNET_TX_FINISHED;
 	}
 	if (!assign(conn, xfer))

@@ -251,10 +251,8 @@ char *lnet_net_format(uint32_t net, char *buffer, size_t size)
 
 bool lnet_nid_is_valid(const lnet_nid *nid)
 {
-    if (lnet_nid_is_any(nid) || (nid->size != 0 && nid->size != ipv6_size))
+    if (lnet_nid_is_any(nid))
         return false;
-    for (size_t i = nid->size + 4U; i < sizeof(nid->addr); i++)
-        if (nid->addr[i])
-            return false;
-    return true;
+    return nid->size == ipv6_size ||
+           (nid->size == 0 && (lnet_nid_word(nid, 8) | lnet_nid_word(nid, 12)) == 0);
 }

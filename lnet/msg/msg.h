@@ -129,10 +129,13 @@ struct lnet_msg {
 	/* Not zeroed from here on. */
 	spinlock_t lock, reply_lock;
 	struct work_struct work;
-	struct {
-		struct lnet_nid target, source, sender, initiator;
-		unsigned int length;
-	} ack;
+	union {
+		struct {
+			struct lnet_nid target, source, sender, initiator;
+			unsigned int length;
+		} ack;
+		u64 forward_room[11]; /* what @forward points to */
+	};
 	struct lnet_waiter waiter;
 	union {
 		u64 departed_us; /* with @window */

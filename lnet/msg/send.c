@@ -51,7 +51,7 @@ static bool drop_stale_source(struct lnet_msg *msg)
 	return true;
 }
 
-/* An answer's target is mostly the neighbour that it came from, which needs no looking up. */
+/* An incoming message that is sent on mostly holds its target already, as path.hop. */
 static struct lnet_peer_ni *find_target(struct lnet_msg *msg)
 {
 	struct lnet_peer_ni *last = msg->path.hop;

@@ -7,8 +7,14 @@
 #include "lnet/portal/md.h"
 #include "lnet/portal/portal.h"
 
+#define TABLES_MAX 256U
+
+/* A cookie's low bits are the CPU that made it, and pick the table: every change writes to that. */
 struct lnet_mds {
-	struct rhashtable by_cookie;
+	unsigned int count;
+	struct {
+		struct rhashtable by_cookie;
+	} ____cacheline_aligned table[];
 };
 
 /* Shared by all instances, so that a handle never outlives one and then fits the next. */
@@ -31,12 +37,17 @@ static const struct rhashtable_params md_table = {
 	.key_len = sizeof(u64),
 	.hashfn = hash_cookie,
 	.obj_cmpfn = compare_cookie,
-	.min_size = 256,
+	.min_size = 128,
 };
+
+static struct rhashtable *table_of(const struct lnet *lnet, u64 cookie)
+{
+	return &lnet->mds->table[cookie & (lnet->mds->count - 1)].by_cookie;
+}
 
 static struct lnet_libmd *md_find(struct lnet *lnet, struct lnet_handle_md handle)
 {
-	return rhashtable_lookup(&lnet->mds->by_cookie, &handle.cookie, md_table);
+	return rhashtable_lookup(table_of(lnet, handle.cookie), &handle.cookie, md_table);
 }
 
 static int md_count_entries(const struct lnet_md *spec)
@@ -139,12 +150,12 @@ struct lnet_libmd *lnet_md_create(struct lnet *lnet, const struct lnet_md *spec,
 	spin_lock_init(&md->lock);
 
 	cpu = get_cpu();
-	md->cookie = this_cpu_inc_return(cookies_made) * nr_cpu_ids + cpu;
+	md->cookie = this_cpu_inc_return(cookies_made) * roundup_pow_of_two(NR_CPUS) + cpu;
 	put_cpu();
 
 	error = md_describe(md, spec);
 	if (!error)
-		error = rhashtable_insert_fast(&lnet->mds->by_cookie, &md->hash, md_table);
+		error = rhashtable_insert_fast(table_of(lnet, md->cookie), &md->hash, md_table);
 	if (error) {
 		kfree(md);
 		return ERR_PTR(error == -EINVAL ? error : -ENOMEM);
@@ -201,7 +212,7 @@ static void md_cancel_waiting(struct lnet_libmd *md)
 /* Delivers the last event. Nothing can begin on @md any more, and no handler is running. */
 static void md_retire(struct lnet_libmd *md, struct lnet_event *event)
 {
-	rhashtable_remove_fast(&md->lnet->mds->by_cookie, &md->hash, md_table);
+	rhashtable_remove_fast(table_of(md->lnet, md->cookie), &md->hash, md_table);
 	event->unlinked = 1;
 	if (md->handler)
 		md->handler(event);
@@ -410,23 +421,25 @@ unlock:
 
 int lnet_mds_create(struct lnet *lnet)
 {
-	struct lnet_mds *mds = kzalloc(sizeof(*mds), GFP_KERNEL);
+	unsigned int count = min_t(unsigned int, roundup_pow_of_two(nr_cpu_ids), TABLES_MAX);
+	struct lnet_mds *mds = kvzalloc(struct_size(mds, table, count), GFP_KERNEL);
 
-	if (!mds || rhashtable_init(&mds->by_cookie, &md_table)) {
-		kfree(mds);
+	if (!mds)
 		return -ENOMEM;
-	}
 	lnet->mds = mds;
+	for (; mds->count < count; mds->count++)
+		if (rhashtable_init(&mds->table[mds->count].by_cookie, &md_table))
+			return -ENOMEM;
 	return 0;
 }
 
-void lnet_mds_unlink_all(struct lnet *lnet)
+static void unlink_table(struct rhashtable *table)
 {
 	struct rhashtable_iter walk;
 	struct lnet_libmd *md;
 	int error;
 
-	rhashtable_walk_enter(&lnet->mds->by_cookie, &walk);
+	rhashtable_walk_enter(table, &walk);
 	rhashtable_walk_start(&walk);
 	while ((md = rhashtable_walk_next(&walk))) {
 		if (IS_ERR(md) || !md_mark_aborted(md, &error))
@@ -439,13 +452,19 @@ void lnet_mds_unlink_all(struct lnet *lnet)
 	rhashtable_walk_exit(&walk);
 }
 
-bool lnet_mds_name_handler(struct lnet *lnet, lnet_handler_t handler)
+void lnet_mds_unlink_all(struct lnet *lnet)
+{
+	for (unsigned int i = 0; i < lnet->mds->count; i++)
+		unlink_table(&lnet->mds->table[i].by_cookie);
+}
+
+static bool table_names_handler(struct rhashtable *table, lnet_handler_t handler)
 {
 	const struct lnet_libmd *md;
 	struct rhashtable_iter walk;
 	bool found = false;
 
-	rhashtable_walk_enter(&lnet->mds->by_cookie, &walk);
+	rhashtable_walk_enter(table, &walk);
 	rhashtable_walk_start(&walk);
 	while (!found && (md = rhashtable_walk_next(&walk)))
 		found = !IS_ERR(md) && md->handler == handler;
@@ -454,15 +473,34 @@ bool lnet_mds_name_handler(struct lnet *lnet, lnet_handler_t handler)
 	return found;
 }
 
+bool lnet_mds_name_handler(struct lnet *lnet, lnet_handler_t handler)
+{
+	for (unsigned int i = 0; i < lnet->mds->count; i++)
+		if (table_names_handler(&lnet->mds->table[i].by_cookie, handler))
+			return true;
+	return false;
+}
+
+static bool has_descriptors(const struct lnet_mds *mds)
+{
+	for (unsigned int i = 0; i < mds->count; i++)
+		if (atomic_read(&mds->table[i].by_cookie.nelems))
+			return true;
+	return false;
+}
+
 void lnet_mds_destroy(struct lnet *lnet)
 {
-	if (!lnet->mds)
+	struct lnet_mds *mds = lnet->mds;
+
+	if (!mds)
 		return;
 	/* A walk can miss entries while others leave. */
-	while (atomic_read(&lnet->mds->by_cookie.nelems)) {
+	while (has_descriptors(mds)) {
 		lnet_mds_unlink_all(lnet);
 		cond_resched();
 	}
-	rhashtable_destroy(&lnet->mds->by_cookie);
-	kfree(lnet->mds);
+	for (unsigned int i = 0; i < mds->count; i++)
+		rhashtable_destroy(&mds->table[i].by_cookie);
+	kvfree(mds);
 }

@@ -133,7 +133,8 @@ int lnet_buffer_attach(struct lnet_buffers *buffers, struct lnet_buffer *buffer,
 
 void lnet_buffer_release(struct lnet_buffers *buffers, struct lnet_buffer *buffer)
 {
-	kfree(buffer->small);
+	if (buffer->small)
+		kfree(buffer->small);
 	if (!buffer->large)
 		return;
 	spin_lock(&buffers->lock);

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A forwarded message's way through the router: a buffer, its payload, then the next hop. */
-#include <linux/slab.h>
-
 #include "lnet/routing/forward.h"
 #include "lnet/routing/state.h"
 
@@ -13,7 +11,6 @@ static void release(struct lnet_msg *msg, struct list_head *settled)
 	lnet_pools_leave(msg, settled);
 	lnet_peer_ni_put(forward->from->pni);
 	lnet_peer_ni_put(forward->to->pni);
-	kfree(forward);
 }
 
 /* Acts on the pools' verdict. */
@@ -78,28 +75,24 @@ static bool is_looping(const struct lnet_msg *msg)
 static struct lnet_forward *new_forward(struct lnet_msg *msg, bool transit)
 {
 	struct lnet_peer_ni *dst = lnet_peer_ni_learn(msg->lnet, &msg->xfer.hdr.dst.nid);
-	struct lnet_forward *forward;
+	struct lnet_forward *forward = (struct lnet_forward *)msg->forward_room;
 
+	static_assert(sizeof(*forward) <= sizeof(msg->forward_room));
 	if (IS_ERR(dst))
 		return NULL;
-	forward = kzalloc(sizeof(*forward), GFP_NOIO);
-	if (!forward)
-		goto put_dst;
-	forward->from = lnet_peer_routing(msg->path.hop, GFP_NOIO);
-	forward->to = lnet_peer_routing(dst, GFP_NOIO);
-	if (!forward->from || !forward->to)
-		goto free_forward;
+	*forward = (struct lnet_forward){
+		.from = lnet_peer_routing(msg->path.hop, GFP_NOIO),
+		.to = lnet_peer_routing(dst, GFP_NOIO),
+		.pool = lnet_pool_for(msg->xfer.hdr.payload_length),
+		.transit = transit,
+		.credit_node = LIST_HEAD_INIT(forward->credit_node),
+	};
+	if (!forward->from || !forward->to) {
+		lnet_peer_ni_put(dst);
+		return NULL;
+	}
 	lnet_peer_ni_get(msg->path.hop);
-	forward->pool = lnet_pool_for(msg->xfer.hdr.payload_length);
-	forward->transit = transit;
-	INIT_LIST_HEAD(&forward->credit_node);
 	return forward;
-
-free_forward:
-	kfree(forward);
-put_dst:
-	lnet_peer_ni_put(dst);
-	return NULL;
 }
 
 static bool has_way_onward(struct lnet_msg *msg, bool *transit)

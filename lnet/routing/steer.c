@@ -165,6 +165,9 @@ static void send_on(struct lnet_msg *msg, enum lnet_steering steering)
 		drop_unreachable(msg);
 		return;
 	}
+	/* lnet_send() then need not look it up. */
+	lnet_peer_ni_put(msg->path.hop);
+	msg->path.hop = lnet_peer_ni_get(msg->forward->to->pni);
 	msg->target = hdr->dst.nid;
 	msg->route = (struct lnet_path_request){
 		.source_binding = LNET_FREE,
