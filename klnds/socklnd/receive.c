@@ -48,7 +48,8 @@ static int read_ahead(struct socklnd_conn *conn)
 
 	restage(rx, rx->buffer ?: far ? socklnd_buffer_borrow(SOCKLND_FOR_READING) : NULL);
 	got = socklnd_socket_read(&conn->socket, staged(rx) + rx->end,
-				  (rx->buffer && far ? SOCKLND_BUFFER_SIZE : sizeof(rx->stub)) - rx->end);
+				  (rx->buffer && far ? SOCKLND_BUFFER_SIZE : sizeof(rx->stub)) -
+					  rx->end);
 	if (got > 0)
 		rx->end += got;
 	return got;

@@ -251,13 +251,35 @@ int socklnd_socket_read_iter(struct socklnd_socket *socket, struct msghdr *msg)
 	return sock->ops->recvmsg(sock, msg, msg_data_left(msg), MSG_DONTWAIT) ?: -ECONNRESET;
 }
 
-int socklnd_socket_read(struct socklnd_socket *socket, void *buffer, size_t size)
+static int copy_out(read_descriptor_t *sink, struct sk_buff *skb, unsigned int offset, size_t size)
+{
+	size = min(size, sink->count);
+	if (skb_copy_bits(skb, offset, sink->arg.data + sink->written, size))
+		return -EFAULT;
+	sink->written += size;
+	sink->count -= size;
+	return size;
+}
+
+static noinline int read_by_recvmsg(struct socklnd_socket *socket, void *buffer, size_t size)
 {
 	struct kvec vec = { buffer, size };
 	struct msghdr msg = {};
 
 	iov_iter_kvec(&msg.msg_iter, ITER_DEST, &vec, 1, size);
 	return socklnd_socket_read_iter(socket, &msg);
+}
+
+int socklnd_socket_read(struct socklnd_socket *socket, void *buffer, size_t size)
+{
+	read_descriptor_t sink = { .arg.data = buffer, .count = size };
+	struct sock *sk = socket->sock->sk;
+
+	lock_sock(sk);
+	tcp_read_sock(sk, &sink, copy_out);
+	release_sock(sk);
+	/* Only recvmsg() says why there is nothing. */
+	return sink.written ?: read_by_recvmsg(socket, buffer, size);
 }
 
 u32 socklnd_socket_quiet(const struct socklnd_socket *socket)

@@ -2,26 +2,28 @@
 #include "lnet/msg/event.h"
 #include "lnet/portal/md.h"
 
+/* Sets all but the descriptor's part, one by one: a literal would clear the whole first. */
 static void describe(struct lnet_event *event, const struct lnet_msg *msg,
 		     enum lnet_event_kind kind, int status)
 {
 	const struct lnet_hdr *hdr = &msg->xfer.hdr;
 
-	*event = (struct lnet_event){
-		.target = hdr->dst,
-		.initiator = { msg->initiator, hdr->src.pid },
-		.source = hdr->src,
-		.sender = msg->xfer.hop.nid,
-		.type = kind,
-		.pt_index = hdr->portal,
-		.match_bits = hdr->match_bits,
-		.rlength = hdr->type == LNET_MSG_GET ? hdr->length : hdr->payload_length,
-		.mlength = msg->md_length,
-		.hdr_data = hdr->hdr_data,
-		.msg_type = hdr->type,
-		.status = status,
-		.offset = msg->md_offset,
-	};
+	event->target = hdr->dst;
+	event->initiator.nid = msg->initiator;
+	event->initiator.pid = hdr->src.pid;
+	event->source = hdr->src;
+	event->sender = msg->xfer.hop.nid;
+	event->type = kind;
+	event->pt_index = hdr->portal;
+	event->match_bits = hdr->match_bits;
+	event->rlength = hdr->type == LNET_MSG_GET ? hdr->length : hdr->payload_length;
+	event->mlength = msg->md_length;
+	event->hdr_data = hdr->hdr_data;
+	event->msg_type = hdr->type;
+	event->status = status;
+	event->unlinked = 0;
+	event->offset = msg->md_offset;
+	event->sequence = 0;
 }
 
 void lnet_event_received(struct lnet_msg *msg, int status)

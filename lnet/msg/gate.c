@@ -47,7 +47,8 @@ static int compare_flows(struct rb_node *a, const struct rb_node *b)
 	return x->class - y->class ?: memcmp(x->sender, y->sender, sizeof(*x->sender));
 }
 
-static noinline void enqueue(struct lnet_gate *gate, struct lnet_msg *msg, const struct lnet_nid *sender)
+static noinline void enqueue(struct lnet_gate *gate, struct lnet_msg *msg,
+			     const struct lnet_nid *sender)
 {
 	struct lnet_waiter *waiter = &msg->waiter;
 	struct rb_node *first;

@@ -41,7 +41,8 @@ void lnet_msg_put(struct lnet_msg *msg)
 
 	if (!refcount_dec_and_test(&msg->ref))
 		return;
-	lnet_path_release(&msg->path);
+	if (msg->path.ni || msg->path.hop)
+		lnet_path_release(&msg->path);
 	if (unlikely(msg->buffer))
 		kfree(msg->buffer);
 	lnet_msg_cache_return(msg);

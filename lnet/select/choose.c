@@ -348,7 +348,7 @@ static int attempt(struct choosing *c)
 }
 
 static noinline int choose(struct lnet_peer_ni *target, const struct lnet_path_request *request,
-		  struct lnet_path *path, struct lnet_explanation *explanation)
+			   struct lnet_path *path, struct lnet_explanation *explanation)
 {
 	for (int i = 0; i < ATTEMPTS; i++) {
 		struct choosing c = {

@@ -23,7 +23,7 @@ SETTLE_S, MEASURE_S = 3, 7
 # Overtaking, windows, the reserved connection, and the load's own options. Connections stay open,
 # so the cases that open another come last.
 REMEDIES = {"none": (0, 0, 0, ""), "overtaking": (1, 0, 0, ""), "windows": (0, 1, 0, ""),
-            "default": (1, 1, 0, ""), "reserved": (0, 0, 1, ""), "all": (1, 1, 1, ""),
+            "both": (1, 1, 0, ""), "reserved": (0, 0, 1, ""), "all": (1, 1, 1, ""),
             "all-expedited": (1, 1, 1, "--expedite")}
 COLUMNS = ["Path", "Clients", "Remedy", "Ping p99, ms", "Request p90, ms", "Link used, %",
            "Fairness", "Connections", "Least health"]
@@ -186,7 +186,7 @@ def main() -> None:
                     key = path, count, remedy
                     figures[key] = measure(clients[:count], hop, server, REMEDIES[remedy][3])
                     print(row(key, figures[key]), flush=True)
-                if remedy in ("default", "all"):
+                if remedy in ("both", "all"):
                     print(f"{path}, {remedy}: the last client has the link after "
                           f"{takeover_s(clients, server):.1f} s", flush=True)
         print(router.run("lnetctl routing show"))

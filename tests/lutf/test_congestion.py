@@ -2,6 +2,7 @@
 """Overtaking, windows, and services that hold slots. Shares are counted, never timed."""
 
 from lab import wait_for
+from lab.routed import add_route, join
 
 SLOW = "tbf rate 8mbit burst 32k latency 40ms"
 FOR_AN_HOUR = "--service-time 3600000"
@@ -55,19 +56,22 @@ def test_expedited_messages_pass_a_queue_of_bulk(lab):
 
 
 def test_a_reserved_connection_opens_on_demand_once_both_agree(lab):
-    a, b = lab.nodes(a="tcp", b="tcp")
+    a, b, plain = lab.nodes(a="tcp", b="tcp", plain="tcp")
     b.serve()
+    b.lnetctl("set reserved_connection 0")
+    a.lnetctl("net del --net tcp")
+    a.lnetctl("net add --net tcp --if eth0 --reserved-tos 16 --skip-mr-route-setup")
 
-    def reserved_sends(node, options):
-        a.traffic(b, f"--count 20 --size 64,64k --op put,get --no-report {options}")
+    def reserved_sends(node, options, sender=a):
+        sender.traffic(b, f"--count 20 --size 64,64k --op put,get --no-report {options}")
         return node.local_nis(3)[node.nid]["lnd statistics"]["reserved_sends"]
 
-    a.lnetctl("set reserved_connection 1")
     assert reserved_sends(a, "--expedite") == 0
     b.lnetctl("set reserved_connection 1")
     assert reserved_sends(a, "") == 0
     wait_for(lambda: reserved_sends(a, "--expedite") >= 20)
     assert reserved_sends(b, "--expedite") >= 20, "responses inherit the class"
+    assert reserved_sends(plain, "--expedite", plain) == 0, "it has no type of service for one"
 
 
 def test_a_budget_is_shared_among_the_active_senders(lab):
@@ -131,6 +135,20 @@ def test_ignoring_the_window_or_expediting_everything_gains_nothing(lab):
     for run in runs:
         run.check()
     assert_healthy(honest, server)
+
+
+def test_a_router_serves_senders_that_keep_no_window_in_turn(lab):
+    modest, greedy, router, server = lab.nodes(modest="tcp", greedy="tcp", router="tcp tcp1",
+                                               server="tcp1")
+    join(modest, [router], server)
+    add_route(greedy, "tcp1", router)
+    router.rails[1].shape("tbf rate 2mbit burst 8k latency 40ms")
+    server.serve("--buffers 1")
+    runs = [node.start_traffic(server, f"--window {window} --no-check")
+            for node, window in ((modest, 16), (greedy, 96))]
+    done = completed_during(runs, runs[1], 150)
+    assert done[0] > 0.3 * sum(done), f"in order of arrival it would have a seventh of {done}"
+    assert_healthy(modest, router)
 
 
 def test_two_nodes_that_serve_each_other_do_not_deadlock(lab):

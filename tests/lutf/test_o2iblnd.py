@@ -131,6 +131,18 @@ def test_tunables_settle_as_stock_does_and_nets_share_an_interface(pair):
     assert "no RDMA device" in a.attempt("lnetctl net add --net o2ib2 --if eth1").stderr
 
 
+def test_expedited_messages_get_a_queue_pair_of_their_own(pair):
+    a, b = pair
+    a.run("lnetctl net del --net o2ib; lnetctl net add --net o2ib --if eth0 --reserved-tos 16")
+
+    def reserved_sends():
+        a.traffic(b, "--op put,get --size 64,8k --count 8 --expedite")
+        return counters(a)["reserved_sends"]
+
+    wait_for(lambda: reserved_sends() >= 8)
+    assert counters(b)["reserved_sends"] > 0, "responses inherit the class"
+
+
 def test_a_key_serves_one_transfer_only(pair, peer):
     a, _ = pair
     finished, interrupted = peer.dial(), peer.dial()
