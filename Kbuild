@@ -30,6 +30,9 @@ obj-m += $(call lnet-module,ko2iblnd,klnds/o2iblnd)
 endif
 ifdef CONFIG_KUNIT
 obj-m += $(call lnet-module,lnet_kunit,tests/kunit)
+# Only for the compiler's checks: a benchmark builds it again, for the LNet that it measures.
+lnet_pump-y := $(call lnet-c-objects,tests/bench/pump)
+obj-m += $(call lnet-module,lnet_pump,tests/bench/pump)
 endif
 ifdef CONFIG_DEBUG_KMEMLEAK
 lab_leak-y := $(call lnet-c-objects,tests/lutf/lab/kernel)

@@ -78,8 +78,11 @@ BENCH_PROGRAMS := $(patsubst tests/%.cpp,$(UOUT)/%,$(wildcard $(BENCH:%=tests/be
 $(BENCH_PROGRAMS): $(UOUT)/bench/%: $(UOUT)/obj/tests/bench/%.o $(UOUT)/liblogic.a
 	$(call link,-lbenchmark_main -lbenchmark)
 
-bench: $(BENCH_PROGRAMS)
-	@for program in $^; do $$program || exit; done
+$(UOUT)/bare-socket: $(UOUT)/obj/tests/bench/pump/bare_socket.o
+	$(call link,-static -s)
+
+bench: $(BENCH_PROGRAMS) $(UOUT)/bare-socket
+	@for program in $(BENCH_PROGRAMS); do $$program || exit; done
 	+@for script in $(wildcard $(BENCH:%=tests/bench/%.py)); do \
 		$(MAKE) script KERNEL=$(if $(filter file,$(origin KERNEL)),6.1,$(KERNEL)) \
 			SCRIPT=$$script || exit; \

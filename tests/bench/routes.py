@@ -5,10 +5,10 @@ One router has 500 addresses. The sender has discovery off, so each is a gateway
 connections of its own. The ACKs all return from the first.
 """
 
-import re
 from statistics import median
 
 from lab import Machine, Node, open_lab, wait_for
+from lab.cost import load_pump, put, put_cost
 from lab.routed import add_route, routes
 
 ROUTES = 500
@@ -16,25 +16,10 @@ MESSAGES = 1500
 ADDRESSES = [f"198.19.{number // 250}.{number % 250 + 1}" for number in range(ROUTES - 1)]
 
 
-def busy_ns(node: Node) -> int:
-    """With icount, a nanosecond that is not idle is an instruction."""
-    timers = node.read("/proc/timer_list")
-    now, idle, iowait = (int(re.findall(rf"{name}\s*(\d+) nsecs", timers)[0])
-                         for name in ("now at", r"\.idle_sleeptime\s*:", r"\.iowait_sleeptime\s*:"))
-    return now - idle - iowait
-
-
-def instructions(client: Node, server: Node) -> str:
-    """For an acknowledged 64-byte PUT, less the cost of starting a run."""
-    def spend(count: int) -> int:
-        before = busy_ns(client)
-        options = f"--size 64 --window 1 --count {count} --no-check --quiet"
-        client.start_traffic(server, options).check(timeout=600)
-        return busy_ns(client) - before
-
-    spend(ROUTES)
-    costs = [round((spend(MESSAGES + 10) - spend(10)) / MESSAGES) for _ in range(3)]
-    return f"{median(costs)}, the median of {costs}"
+def report(case: str, client: Node, server: Node) -> None:
+    whole = put_cost([client], client, server.nid, MESSAGES)
+    send = median(put(client, server.nid, MESSAGES)[1] for _ in range(3))
+    print(f"| {case} | {send:,.0f} | {whole:,} |", flush=True)
 
 
 def main() -> None:
@@ -55,16 +40,18 @@ def main() -> None:
         router.lnetctl("set routing 1")
         add_route(client, "tcp1", router)
         add_route(server, "tcp", router)
-        server.serve()
-        print("1 route:", instructions(client, server), flush=True)
+        load_pump(client)
+        load_pump(server)
+        print("| Live routes | The send | The whole node |\n|---|---|---|")
+        report("1", client, server)
 
         others = "--net tcp1 --gateway " + ",".join(f"{address}@tcp" for address in ADDRESSES)
         client.lnetctl(f"route add {others} --priority 1")
         wait_for(lambda: sum(route["state"] == "up" and route["type"] == "single-hop"
                              for route in routes(client)) == ROUTES, timeout=600, longest_pause=5)
-        print(f"{ROUTES} routes, one the best:", instructions(client, server), flush=True)
+        report(f"{ROUTES}, of which one is the best", client, server)
         client.lnetctl(f"route set {others} --priority 0")
-        print(f"{ROUTES} routes in turn:", instructions(client, server), flush=True)
+        report(f"{ROUTES} equal ones", client, server)
 
 
 if __name__ == "__main__":

@@ -1,34 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0
 """What rules cost a send, and what adding one costs the traffic of a node with 10,000 peers."""
 
-import re
-from statistics import median
-
-from lab import Machine, open_lab
+from lab import Machine, cost, open_lab
 
 RULES = 1000
 PEERS = 10_000
 MESSAGES = 3000
 
 
-def busy_ns(node):
-    """With icount, a nanosecond that is not idle is an instruction."""
-    timers = node.read("/proc/timer_list")
-    now, idle, iowait = (int(re.search(rf"{name}\s*(\d+) nsecs", timers)[1])
-                         for name in ("now at", r"\.idle_sleeptime\s*:", r"\.iowait_sleeptime\s*:"))
-    return now - idle - iowait
-
-
 def instructions(a, b, window):
-    """Both nodes', for an acknowledged 64-byte PUT, less the cost of starting a run."""
-    def spend(count):
-        before = busy_ns(a)
-        a.start_traffic(b, f"--size 64 --window {window} --count {count} --no-check --quiet"
-                        ).check(timeout=1200)
-        return busy_ns(a) - before
-
-    start = spend(100)
-    return round(median((spend(MESSAGES + 100) - start) / MESSAGES for _ in range(3)))
+    """Both nodes', for an acknowledged 64-byte PUT."""
+    options = f"--size 64 --window {window} --no-check --quiet --count"
+    return cost.instructions(
+        [a], lambda count: a.start_traffic(b, f"{options} {count}").check(timeout=1200), MESSAGES)
 
 
 def rule_file(a, b):
@@ -54,8 +38,9 @@ def cost_of_a_send(a, b):
     def report(what):
         line = f"{what:40}"
         for window in 1, 64:
-            cost = instructions(a, b, window)
-            line += f"  window {window}: {cost:6} {cost / bases.setdefault(window, cost) - 1:+6.1%}"
+            spent = instructions(a, b, window)
+            change = spent / bases.setdefault(window, spent) - 1
+            line += f"  window {window}: {spent:6} {change:+6.1%}"
         print(line, flush=True)
 
     a.traffic(b, "--size 64 --window 64 --count 500")

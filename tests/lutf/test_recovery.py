@@ -82,6 +82,8 @@ def test_a_rebooted_peer_is_told_apart(pair):
         rail.cut_outbound()
     for rail in b.rails:
         rail.cut()
+    # A message that was cut in half would hold its buffer, and so the server, until a timeout.
+    b.run("lnetctl net del --net tcp; lnetctl net del --net tcp1")
     received = before.stop()["received"]
     b.lnetctl("lnet unconfigure")
     b.configure()
