@@ -29,6 +29,7 @@ struct socklnd_conn {
 	struct list_head receipts; /* written, and waiting for TCP's acknowledgement */
 	struct socklnd_bundle bundle;
 	size_t backlog; /* bytes in it and in transfers that are not yet written */
+	ktime_t streaming_until; /* an ordinary frame before then follows closely on the last */
 	bool writing; /* somebody is the writer */
 	bool plugged; /* the work item is running, and will write; it sets this without the lock */
 	bool stalled; /* the socket did not take everything */

@@ -127,12 +127,23 @@ static void enqueue(struct socklnd_conn *conn, struct lnet_xfer *xfer)
 		socklnd_conn_kick(conn);
 }
 
-/* While TCP is still busy with the last message, more are likely, and worth sending together. */
+/* Whoever sends again within a round trip is not waiting for answers, so more is likely. */
+static bool is_streaming(struct socklnd_conn *conn)
+{
+	u32 linger_us = READ_ONCE(socklnd_params.linger_us);
+	u32 soon_us = max(tcp_min_rtt(socklnd_tcp(&conn->socket)), linger_us);
+	ktime_t now = ktime_get();
+	bool streaming = now < conn->streaming_until && socklnd_socket_has_unacked(&conn->socket);
+
+	conn->streaming_until = ktime_add_us(now, (u64)soon_us + (streaming ? linger_us : 0));
+	return streaming;
+}
+
 static bool is_busy(struct socklnd_conn *conn, const struct lnet_xfer *xfer)
 {
 	if (conn->backlog || conn->writing || conn->stalled || READ_ONCE(conn->plugged))
 		return true;
-	return !(xfer->flags & LNET_XFER_EXPEDITED) && socklnd_socket_has_unacked(&conn->socket);
+	return !(xfer->flags & LNET_XFER_EXPEDITED) && is_streaming(conn);
 }
 
 /* Sets *@direct if the sender has become the writer. */

@@ -11,6 +11,9 @@
 
 #define TIERS_MAX 32
 #define ALTERNATIVES_SCANNED 256
+/* Among many gateways, a message each would find every connection cold. */
+#define GATEWAYS_PER_EXTRA_MESSAGE 8
+#define EXTRA_MESSAGES_MAX 63U
 
 /* What a send asks of a gateway, besides a live route. */
 struct wish {
@@ -20,7 +23,7 @@ struct wish {
 	const struct lnet_peer *avoid;
 };
 
-/* The routes to one net that tie for the best, under one wish. Immutable but for the turn. */
+/* The routes to one net that tie for the best, under one wish. Only turn and stay change. */
 struct lnet_tier {
 	struct hlist_node node;
 	struct rcu_head rcu;
@@ -28,7 +31,9 @@ struct lnet_tier {
 	u32 source_net;
 	bool strict_source;
 	struct lnet_route_standing standing;
-	u32 turn, count;
+	u32 count;
+	u32 turn; /* the place after the last gateway's, so never 0 */
+	u32 stay; /* messages that the last gateway may still have, if it keeps up */
 	struct lnet_peer_ni *gateway[];
 };
 
@@ -130,7 +135,7 @@ static struct lnet_tier *build_tier(struct lnet_remote_net *net, const struct wi
 	tier->strict_source = wish->strict_source;
 	tier->standing = *best;
 	/* Nodes that share a configuration must not all begin with one gateway. */
-	tier->turn = get_random_u32() % ties;
+	tier->turn = get_random_u32() % ties + 1;
 	list_for_each_entry(route, &net->routes, net_node) {
 		struct lnet_route_standing standing = standing_of(route, wish);
 
@@ -178,10 +183,16 @@ static struct choice choose_in_tier(struct lnet_tier *tier, const struct wish *w
 	struct choice choice = { .preferred = tier->standing.preferred };
 	struct lnet_route_load loads[LNET_ROUTE_SAMPLE];
 	u32 places[LNET_ROUTE_SAMPLE];
-	u32 place = READ_ONCE(tier->turn), count = 0, i;
+	u32 place = READ_ONCE(tier->turn), stay = READ_ONCE(tier->stay), count = 0, i;
 
 	if (tier->count == 1 && !wish->avoid) {
 		choice.gateway = tier->gateway[0];
+		return choice;
+	}
+	if (stay && !wish->avoid && !load_of(tier->gateway[place - 1]).messages) {
+		if (!dry_run)
+			WRITE_ONCE(tier->stay, stay - 1);
+		choice.gateway = tier->gateway[place - 1];
 		return choice;
 	}
 	for (i = 0; i < min_t(u32, tier->count, LNET_ROUTE_SAMPLE); i++, place++) {
@@ -195,8 +206,11 @@ static struct choice choose_in_tier(struct lnet_tier *tier, const struct wish *w
 	if (!count)
 		return choice;
 	place = places[lnet_route_lightest(loads, count)];
-	if (!dry_run)
+	if (!dry_run) {
 		WRITE_ONCE(tier->turn, place + 1);
+		WRITE_ONCE(tier->stay,
+			   min(tier->count / GATEWAYS_PER_EXTRA_MESSAGE, EXTRA_MESSAGES_MAX));
+	}
 	choice.gateway = tier->gateway[place];
 	return choice;
 }

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """A sender's instructions for a routed PUT, with 1 live route and with 500.
 
-One router has 500 addresses. The sender has discovery off, so each is a gateway of its own, with
-connections of its own. The ACKs all return from the first.
+One router has 501 addresses. The sender has discovery off, so each is a gateway of its own, with
+connections of its own. In every case the ACKs return from the first, which is no gateway.
 """
 
 from statistics import median
@@ -13,7 +13,7 @@ from lab.routed import add_route, routes
 
 ROUTES = 500
 MESSAGES = 1500
-ADDRESSES = [f"198.19.{number // 250}.{number % 250 + 1}" for number in range(ROUTES - 1)]
+ADDRESSES = [f"198.19.{number // 250}.{number % 250 + 1}" for number in range(ROUTES)]
 
 
 def report(case: str, client: Node, server: Node) -> None:
@@ -38,14 +38,14 @@ def main() -> None:
         router.lnetctl(f"net add --net tcp --if {aliases} --skip-mr-route-setup", timeout=600)
         router.lnetctl(f"udsp add --src {router.nid} --priority 0")
         router.lnetctl("set routing 1")
-        add_route(client, "tcp1", router)
+        client.lnetctl(f"route add --net tcp1 --gateway {ADDRESSES[0]}@tcp")
         add_route(server, "tcp", router)
         load_pump(client)
         load_pump(server)
         print("| Live routes | The send | The whole node |\n|---|---|---|")
         report("1", client, server)
 
-        others = "--net tcp1 --gateway " + ",".join(f"{address}@tcp" for address in ADDRESSES)
+        others = "--net tcp1 --gateway " + ",".join(f"{address}@tcp" for address in ADDRESSES[1:])
         client.lnetctl(f"route add {others} --priority 1")
         wait_for(lambda: sum(route["state"] == "up" and route["type"] == "single-hop"
                              for route in routes(client)) == ROUTES, timeout=600, longest_pause=5)

@@ -28,7 +28,7 @@ KERNEL_ARGUMENTS = """console=ttyS0 loglevel=5 panic=-1 oops=panic no_timer_chec
     log_buf_len=1M acpi=noirq pty.legacy_count=0""".split()
 
 # Drivers first: each holds the core.
-LNET_MODULES = """lab_leak lnet_pump lnet_kunit lnet_traffic lnet_selftest ko2iblnd ksocklnd lnet
+LNET_MODULES = """lab_leak lnet_kunit lnet_traffic lnet_selftest ko2iblnd ksocklnd lnet
     libcfs""".split()
 # Setting lnet_health_sensitivity to 0 zeroes this too, so it is restored, and last.
 DEPENDENT_PARAMETER = "lnet_retry_count"
@@ -131,6 +131,8 @@ class Guest(Shell):
 
     def unload(self) -> None:
         self._parameters.clear()
+        if "lnet_pump " in self.read("/proc/modules"):
+            self.run("rmmod lnet_pump")  # It is a user of LNet, as Lustre is.
         if loaded := self.loaded():
             # The job of a traffic process that was killed can outlive it a little.
             wait_for(lambda: "-16" not in self.attempt("lnetctl lnet unconfigure").stderr,
