@@ -9,16 +9,23 @@
 #define ACCEPTS_PER_RUN 32
 #define RETRY_MS 100
 
+/* The listeners on one address, which interfaces of several nets may share. */
+struct door {
+	struct list_head node;
+	struct lnet_nid address;
+	struct socklnd_socket listeners[2];
+	unsigned int nr_listeners;
+};
+
 struct socklnd_acceptor {
 	struct list_head node; /* guarded by acceptors_mutex */
 	struct net *ns;
-	struct socklnd_socket listeners[2];
-	unsigned int nr_listeners;
 	struct work_struct work;
 	struct timer_list timer;
 
 	struct mutex mutex; /* guards what follows */
 	struct list_head ifaces; /* empty: the acceptor is on its way in or out, and does nothing */
+	struct list_head doors; /* changed under acceptors_mutex too */
 	struct list_head greetings; /* oldest first */
 	unsigned int nr_greetings;
 };
@@ -36,6 +43,11 @@ static struct socklnd_iface *find_iface(struct socklnd_acceptor *acceptor,
 		if (lnet_nid_equal(&iface->core->nid, nid))
 			return iface;
 	return NULL;
+}
+
+static bool same_address(const struct lnet_nid *a, const struct lnet_nid *b)
+{
+	return a->size == b->size && !memcmp(a->addr, b->addr, sizeof(a->addr));
 }
 
 /* Against the interface that it asked for, else one with the address it reached, else any. */
@@ -184,11 +196,23 @@ static void wake_in(struct socklnd_acceptor *acceptor, unsigned int ms)
 	timer_reduce(&acceptor->timer, jiffies + msecs_to_jiffies(ms));
 }
 
+static void accept_some(struct socklnd_acceptor *acceptor, const struct socklnd_socket *listener,
+			const struct lnet_accept_params *params)
+{
+	int error = 0;
+
+	for (int n = 0; n < ACCEPTS_PER_RUN && !error; n++)
+		error = accept_one(acceptor, listener, params);
+	if (error && error != -EAGAIN)
+		wake_in(acceptor, RETRY_MS);
+}
+
 static void serve(struct socklnd_acceptor *acceptor)
 {
 	struct socklnd_greeting *greeting, *next;
 	struct lnet_accept_params params;
 	u64 now = socklnd_now_ms(), limit;
+	struct door *door;
 
 	lnet_accept_params(&params);
 	limit = (u64)max(params.timeout, 1U) * MSEC_PER_SEC;
@@ -196,14 +220,9 @@ static void serve(struct socklnd_acceptor *acceptor)
 		advance(acceptor, greeting, now >= greeting->phase_ms + limit);
 
 	/* Each new greeting queues the work again, so none is left in the backlog. */
-	for (unsigned int i = 0; i < acceptor->nr_listeners; i++) {
-		int error = 0;
-
-		for (int n = 0; n < ACCEPTS_PER_RUN && !error; n++)
-			error = accept_one(acceptor, &acceptor->listeners[i], &params);
-		if (error && error != -EAGAIN)
-			wake_in(acceptor, RETRY_MS);
-	}
+	list_for_each_entry(door, &acceptor->doors, node)
+		for (unsigned int i = 0; i < door->nr_listeners; i++)
+			accept_some(acceptor, &door->listeners[i], &params);
 	if (acceptor->nr_greetings)
 		wake_in(acceptor,
 			min_t(u64, oldest(acceptor)->phase_ms + limit - now, MSEC_PER_SEC));
@@ -243,13 +262,11 @@ static void connection_ready(struct sock *sk)
 
 static const struct socklnd_hooks listener_hooks = { .data_ready = connection_ready };
 
-/* It has no interface, so its work touches nothing. */
+/* It has no interface and no door, so its work touches nothing. */
 static void destroy(struct socklnd_acceptor *acceptor)
 {
 	while (acceptor->nr_greetings)
 		drop(acceptor, oldest(acceptor));
-	for (unsigned int i = 0; i < acceptor->nr_listeners; i++)
-		socklnd_socket_close(&acceptor->listeners[i]);
 	timer_delete_sync(&acceptor->timer);
 	cancel_work_sync(&acceptor->work);
 	mutex_destroy(&acceptor->mutex);
@@ -257,25 +274,85 @@ static void destroy(struct socklnd_acceptor *acceptor)
 	kfree(acceptor);
 }
 
-static int add_listener(struct socklnd_acceptor *acceptor, u16 port, unsigned int backlog)
+static void door_close(struct door *door)
 {
-	struct socklnd_socket *listener = &acceptor->listeners[acceptor->nr_listeners];
-	int error = socklnd_socket_listen(listener, acceptor->ns, port, backlog);
+	for (unsigned int i = 0; i < door->nr_listeners; i++)
+		socklnd_socket_close(&door->listeners[i]);
+	kfree(door);
+}
+
+static int add_listener(struct socklnd_acceptor *acceptor, struct door *door,
+			const struct lnet_iface *core, u16 port, unsigned int backlog)
+{
+	struct socklnd_socket *listener = &door->listeners[door->nr_listeners];
+	int error = socklnd_socket_listen(listener, core, port, backlog);
 
 	if (error) {
-		pr_err("ksocklnd: cannot listen on port %u: %pe\n", port, ERR_PTR(error));
+		pr_err("ksocklnd: cannot listen on port %u of %s: %pe\n", port,
+		       lnet_nid_text(&core->nid), ERR_PTR(error));
 		return error;
 	}
-	acceptor->nr_listeners++;
+	door->nr_listeners++;
 	socklnd_socket_hook(listener, &listener_hooks, acceptor);
 	return 0;
+}
+
+static struct door *find_door(struct socklnd_acceptor *acceptor, const struct lnet_nid *address)
+{
+	struct door *door;
+
+	lockdep_assert_held(&acceptors_mutex);
+	list_for_each_entry(door, &acceptor->doors, node)
+		if (same_address(&door->address, address))
+			return door;
+	return NULL;
+}
+
+static int open_door(struct socklnd_acceptor *acceptor, const struct lnet_iface *core)
+{
+	struct lnet_accept_params params;
+	struct door *door;
+	int error;
+
+	lnet_accept_params(&params);
+	if (params.mode == LNET_ACCEPT_NONE || find_door(acceptor, &core->nid))
+		return 0;
+	door = kzalloc(sizeof(*door), GFP_KERNEL);
+	if (!door)
+		return -ENOMEM;
+	door->address = core->nid;
+	error = add_listener(acceptor, door, core, params.port, params.backlog);
+	if (!error && params.bulk_port != params.port)
+		error = add_listener(acceptor, door, core, params.bulk_port, params.backlog);
+	if (error) {
+		door_close(door);
+		return error;
+	}
+	mutex_lock(&acceptor->mutex);
+	list_add_tail(&door->node, &acceptor->doors);
+	mutex_unlock(&acceptor->mutex);
+	return 0;
+}
+
+/* The door of @address if no interface has that any more, taken off the list. */
+static struct door *take_unused_door(struct socklnd_acceptor *acceptor,
+				     const struct lnet_nid *address)
+{
+	struct door *door = find_door(acceptor, address);
+	struct socklnd_iface *iface;
+
+	lockdep_assert_held(&acceptor->mutex);
+	list_for_each_entry(iface, &acceptor->ifaces, acceptor_node)
+		if (same_address(&iface->core->nid, address))
+			return NULL;
+	if (door)
+		list_del(&door->node);
+	return door;
 }
 
 static struct socklnd_acceptor *find_or_create(struct net *ns)
 {
 	struct socklnd_acceptor *acceptor;
-	struct lnet_accept_params params;
-	int error;
 
 	lockdep_assert_held(&acceptors_mutex);
 	list_for_each_entry(acceptor, &acceptors, node)
@@ -284,35 +361,30 @@ static struct socklnd_acceptor *find_or_create(struct net *ns)
 
 	acceptor = kzalloc(sizeof(*acceptor), GFP_KERNEL);
 	if (!acceptor)
-		return ERR_PTR(-ENOMEM);
+		return NULL;
 	acceptor->ns = ns;
 	INIT_WORK(&acceptor->work, acceptor_work);
 	timer_setup(&acceptor->timer, acceptor_timer, 0);
 	mutex_init(&acceptor->mutex);
 	INIT_LIST_HEAD(&acceptor->ifaces);
+	INIT_LIST_HEAD(&acceptor->doors);
 	INIT_LIST_HEAD(&acceptor->greetings);
 	list_add(&acceptor->node, &acceptors);
-
-	lnet_accept_params(&params);
-	if (params.mode == LNET_ACCEPT_NONE)
-		return acceptor;
-	error = add_listener(acceptor, params.port, params.backlog);
-	if (!error && params.bulk_port != params.port)
-		error = add_listener(acceptor, params.bulk_port, params.backlog);
-	if (!error)
-		return acceptor;
-	destroy(acceptor);
-	return ERR_PTR(error);
+	return acceptor;
 }
 
 int socklnd_acceptor_join(struct socklnd_iface *iface, struct netlink_ext_ack *extack)
 {
 	struct socklnd_acceptor *acceptor;
+	int error;
 
 	mutex_lock(&acceptors_mutex);
 	acceptor = find_or_create(iface->core->ns);
-	if (IS_ERR(acceptor)) {
+	error = acceptor ? open_door(acceptor, iface->core) : -ENOMEM;
+	if (error) {
 		NL_SET_ERR_MSG(extack, "cannot listen on accept_port or accept_port_bulk");
+		if (acceptor && list_empty(&acceptor->ifaces))
+			destroy(acceptor);
 	} else {
 		iface->acceptor = acceptor;
 		mutex_lock(&acceptor->mutex);
@@ -321,19 +393,23 @@ int socklnd_acceptor_join(struct socklnd_iface *iface, struct netlink_ext_ack *e
 		queue_work(socklnd_control_wq, &acceptor->work);
 	}
 	mutex_unlock(&acceptors_mutex);
-	return PTR_ERR_OR_ZERO(acceptor);
+	return error;
 }
 
 void socklnd_acceptor_leave(struct socklnd_iface *iface)
 {
 	struct socklnd_acceptor *acceptor = iface->acceptor;
+	struct door *door;
 	bool last;
 
 	mutex_lock(&acceptors_mutex);
 	mutex_lock(&acceptor->mutex);
 	list_del(&iface->acceptor_node);
+	door = take_unused_door(acceptor, &iface->core->nid);
 	last = list_empty(&acceptor->ifaces);
 	mutex_unlock(&acceptor->mutex);
+	if (door)
+		door_close(door);
 	if (last)
 		destroy(acceptor);
 	mutex_unlock(&acceptors_mutex);

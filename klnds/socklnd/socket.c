@@ -103,22 +103,16 @@ static int create(struct socklnd_socket *socket, struct net *ns, int family)
 	return 0;
 }
 
-int socklnd_socket_listen(struct socklnd_socket *socket, struct net *ns, u16 port, int backlog)
+int socklnd_socket_listen(struct socklnd_socket *socket, const struct lnet_iface *iface, u16 port,
+			  int backlog)
 {
-	struct lnet_nid wildcard = { .size = 12 };
 	union address address;
-	int error, size;
+	int size = make_address(&address, &iface->nid, port, 0);
+	int error = create(socket, iface->ns, address.any.sa_family);
 
-	error = create(socket, ns, AF_INET6);
-	if (error == -EAFNOSUPPORT) {
-		wildcard.size = 0;
-		error = create(socket, ns, AF_INET);
-	}
 	if (error)
 		return error;
-
-	socket->sock->sk->sk_ipv6only = false;
-	size = make_address(&address, &wildcard, port, 0);
+	ip_sock_set_freebind(socket->sock->sk);
 	error = kernel_bind(socket->sock, &address.any, size);
 	if (!error)
 		error = kernel_listen(socket->sock, backlog);

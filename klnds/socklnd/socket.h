@@ -19,8 +19,9 @@ struct socklnd_socket {
 	struct socklnd_hooks original;
 };
 
-/* On every address of the namespace. */
-int socklnd_socket_listen(struct socklnd_socket *socket, struct net *ns, u16 port, int backlog);
+/* On the interface's address, whichever device has it, and through times when none does. */
+int socklnd_socket_listen(struct socklnd_socket *socket, const struct lnet_iface *iface, u16 port,
+			  int backlog);
 int socklnd_socket_accept(struct socklnd_socket *socket, const struct socklnd_socket *listener);
 /* Starts to connect, from a reserved port. */
 int socklnd_socket_dial(struct socklnd_socket *socket, const struct lnet_iface *from,
