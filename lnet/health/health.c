@@ -18,8 +18,8 @@ static void changed(struct lnet *lnet, struct lnet_health *health, int from, int
 	if (health->local) {
 		notice.kind = LNET_NOTICE_NI_HEALTH;
 		notice.nid = &lnet_health_ni(health)->iface.nid;
-		/* At 0 it was advertised as down. */
-		if (!from)
+		/* At 0 it is advertised as down. */
+		if (!from || !to)
 			lnet_announce(lnet);
 	} else {
 		notice.kind = LNET_NOTICE_PEER_NI_HEALTH;

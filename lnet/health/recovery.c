@@ -178,11 +178,26 @@ static void ping_done(void *context, int error, const struct lnet_ping_info *inf
 		lnet_peer_ni_put(lnet_health_peer_ni(health));
 }
 
+/* This node's NIDs on the NI's net take turns, so that one bad pair cannot keep it down. */
+static struct lnet_nid own_nid_in_turn(const struct lnet_ni *ni)
+{
+	unsigned int count = 0, turn;
+	const struct lnet_ni *each;
+
+	lnet_for_each_ni(each, ni->lnet)
+		count += lnet_ni_net(each) == lnet_ni_net(ni);
+	turn = READ_ONCE(ni->health.recovery.ping_count) % max(count, 1U);
+	lnet_for_each_ni(each, ni->lnet)
+		if (lnet_ni_net(each) == lnet_ni_net(ni) && !turn--)
+			return each->iface.nid;
+	return ni->iface.nid;
+}
+
 /* A ping to itself never leaves the node, so an NI is tried on the peer that it failed to reach. */
 static struct lnet_nid test_target(struct lnet_ni *ni)
 {
-	struct lnet_nid target = ni->iface.nid;
 	const struct lnet_peer_ni *witness;
+	struct lnet_nid target;
 
 	rcu_read_lock();
 	spin_lock(&ni->lock);
@@ -191,6 +206,8 @@ static struct lnet_nid test_target(struct lnet_ni *ni)
 	if (witness && !READ_ONCE(witness->down) &&
 	    lnet_health_value(&witness->health) == LNET_HEALTH_MAX)
 		target = witness->nid;
+	else
+		target = own_nid_in_turn(ni);
 	rcu_read_unlock();
 	return target;
 }

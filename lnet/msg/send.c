@@ -13,7 +13,7 @@
 #define QUERY_DEADLINE_S 2
 #define SENDS_PER_YIELD 64
 
-static void set_deadline(struct lnet_msg *msg)
+static void set_deadline(struct lnet_msg *msg, unsigned long from)
 {
 	u64 attempts = lnet_setting(msg->lnet, retry_count) + 1ULL;
 	u64 seconds = min(lnet_ni_timeout(msg->path.ni) * attempts + 1, (u64)LNET_DEADLINE_MAX_S);
@@ -21,7 +21,7 @@ static void set_deadline(struct lnet_msg *msg)
 	/* A query is soon followed by another, so it must not pile up behind a dead path. */
 	if (msg->signal && msg->probe)
 		seconds = QUERY_DEADLINE_S;
-	msg->xfer.deadline = msg->born + seconds * HZ;
+	msg->xfer.deadline = from + seconds * HZ;
 	if (msg->tracked && time_before(msg->response_deadline, msg->xfer.deadline))
 		msg->xfer.deadline = msg->response_deadline;
 }
@@ -97,7 +97,7 @@ static int choose(struct lnet_msg *msg)
 		return error;
 
 	if (!xfer->iface)
-		set_deadline(msg);
+		set_deadline(msg, msg->born);
 	xfer->iface = &msg->path.ni->iface;
 	xfer->hop.nid = msg->path.hop->nid;
 	xfer->hop.pid = lnet_msg_is_routed(msg) ? LNET_PID_LUSTRE : xfer->hdr.dst.pid;
@@ -177,7 +177,10 @@ static int check_before_transmit(struct lnet_msg *msg)
 		return -EALREADY;
 	if (news & LNET_NEWS_CANCELLED)
 		return -ECANCELED;
-	if (time_after(jiffies, msg->xfer.deadline))
+	/* A router cannot know how long the sender will wait, so its queues count for nothing. */
+	if (msg->forwarded)
+		set_deadline(msg, jiffies);
+	else if (time_after(jiffies, msg->xfer.deadline))
 		return -ETIMEDOUT;
 	if (READ_ONCE(msg->path.ni->stopping) || lnet_watch_path_broke(msg))
 		return -ESTALE;
