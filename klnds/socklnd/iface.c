@@ -74,7 +74,6 @@ static void apply_defaults(struct socklnd_iface *iface)
 	if (!iface->default_conns)
 		iface->default_conns = socklnd_conns_for_speed(link_speed(core));
 	options[SOCKLND_OPTION_CONNS_PER_PEER] = socklnd_iface_conns_per_peer(iface);
-	set_default(&options[SOCKLND_OPTION_TIMEOUT], 0);
 	set_default(&options[SOCKLND_OPTION_TOS], socklnd_params.tos);
 }
 
@@ -121,8 +120,9 @@ void socklnd_iface_release(struct lnet_iface *core)
 
 unsigned int socklnd_iface_timeout(const struct lnet_iface *core)
 {
-	return READ_ONCE(core->options[SOCKLND_OPTION_TIMEOUT]) ?:
-		       READ_ONCE(socklnd_params.sock_timeout);
+	s32 seconds = READ_ONCE(core->options[SOCKLND_OPTION_TIMEOUT]);
+
+	return seconds == LNET_UNSET ? READ_ONCE(socklnd_params.sock_timeout) : seconds;
 }
 
 unsigned int socklnd_iface_timeout_ms(const struct socklnd_iface *iface)

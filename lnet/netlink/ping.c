@@ -179,9 +179,11 @@ static void discover_work(struct work_struct *work)
 {
 	struct query *query = container_of(work, struct query, work);
 	struct lnet *lnet = query->lnet;
-	int error = lnet_discover(lnet, &query->target, query->force);
 	struct sk_buff *skb;
+	int error = 0;
 
+	if (!lnet_nid_is_lo(&query->target))
+		error = lnet_discover(lnet, &query->target, query->force);
 	if (!error && percpu_ref_tryget_live(&lnet->active)) {
 		mutex_lock(&lnet->peers.lock);
 		skb = describe_peer(query);

@@ -52,6 +52,7 @@ void lnet_router_set_buffers(struct lnet *lnet, enum lnet_pool_kind kind, u32 co
 
 struct lnet_router_info {
 	enum lnet_router_state state;
+	bool turned_off; /* at any time so far */
 	struct {
 		u32 buffers;
 		int credits, min_credits;

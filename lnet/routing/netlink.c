@@ -136,6 +136,8 @@ static int router_get(struct lnet_nl_request *request)
 		return -ENOMEM;
 	lnet_router_read(request->lnet, &info);
 	error = nla_put_u32(skb, LNET_A_ROUTER_STATE, info.state);
+	if (!error && info.turned_off)
+		error = nla_put_flag(skb, LNET_A_ROUTER_TURNED_OFF);
 	for (kind = 0; kind < LNET_POOLS && !error; kind++)
 		error = put_pool(skb, &info, kind);
 	return error;

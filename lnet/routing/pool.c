@@ -305,6 +305,7 @@ void lnet_router_read(struct lnet *lnet, struct lnet_router_info *info)
 	int kind;
 
 	info->state = READ_ONCE(routing->router.state);
+	info->turned_off = READ_ONCE(routing->router.turned_off);
 	spin_lock(&routing->pools.lock);
 	for (kind = 0; kind < LNET_POOLS; kind++) {
 		const struct lnet_pool *pool = &routing->pools.pool[kind];

@@ -120,6 +120,7 @@ void lnet_router_enable(struct lnet *lnet, bool enable)
 		return;
 	spin_lock_bh(&router->lock);
 	WRITE_ONCE(router->state, enable ? LNET_ROUTER_ON : LNET_ROUTER_DRAINING);
+	WRITE_ONCE(router->turned_off, router->turned_off || !enable);
 	router->draining_since = lnet_now();
 	withdraw_from_silent_nets(lnet);
 	spin_unlock_bh(&router->lock);

@@ -10,6 +10,7 @@ struct lnet;
 struct lnet_router {
 	spinlock_t lock; /* guards these, and writes to each NI's withdrawn */
 	u8 state; /* enum lnet_router_state; may be read without the lock */
+	bool turned_off; /* at any time so far; may be read without the lock */
 	u64 draining_since;
 	struct delayed_work tick; /* while it forwards or has buffers */
 };

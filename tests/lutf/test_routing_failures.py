@@ -51,7 +51,7 @@ def test_draining_a_router_costs_not_even_a_resend(two_routers):
     wait_for_arrivals(two.rails[0])
     one.lnetctl("set router_ping_timeout 1")
     one.lnetctl("set alive_router_check_interval 1")
-    wait_for(lambda: not one.lnetctl("routing show"))
+    wait_for(lambda: one.lnetctl("routing show")["routing"][1] == {"enable": 0})
     run.stop().check()
     assert client.statistics()["resend_count"] == 0
 

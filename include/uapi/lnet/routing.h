@@ -34,6 +34,7 @@ enum {
 	LNET_A_ROUTER_TINY, /* a pool's nest */
 	LNET_A_ROUTER_SMALL,
 	LNET_A_ROUTER_LARGE,
+	LNET_A_ROUTER_TURNED_OFF, /* flag, only in a reply; it was once on, and then turned off */
 };
 
 enum {

@@ -2,6 +2,7 @@
 #include "utils/lnetctl/model/peer.hpp"
 #include "utils/lnetctl/cli/command.hpp"
 #include "utils/lnetctl/cli/text.hpp"
+#include "utils/lnetctl/model/route.hpp"
 
 namespace lnetctl {
 namespace {
@@ -27,7 +28,12 @@ int add(const Arguments &arguments)
     peer.primary = !arguments.has("prim_nid") && peer.nids.size() > 1
                        ? peer.nids[0]
                        : parse_nid("--prim_nid", arguments.text("prim_nid"));
-    Socket().call(add_request(peer), "cannot add peer " + nid_text(peer.primary));
+    const std::string what = "cannot add peer " + nid_text(peer.primary);
+    Socket socket;
+    if (peer.nids.empty() && peer.multi_rail && !peer.locked &&
+        !read_routes(socket, {}, peer.primary).empty())
+        throw Failure{EEXIST, what + ": it is one already, as a gateway"};
+    socket.call(add_request(peer), what);
     return 0;
 }
 

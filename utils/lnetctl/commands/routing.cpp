@@ -76,7 +76,8 @@ const Commands commands{
      .run = show,
      .summary = "Show whether this node forwards, and its buffers",
      .errors = {"show", "routing", ErrorLayout::classic, status_from_errno},
-     .options = {{"verbose", 'v', "[N]", "with the memory in use, and even if routing is off"}}},
+     .options = {{"verbose", 'v', "[N]",
+                  "with the memory in use, and even if routing was never on"}}},
 };
 
 } // namespace

@@ -21,11 +21,22 @@ bool in_ranges(const AddressRule &rule, const lnet_nid &address)
     return false;
 }
 
-// Gives @ni its interface's first address that is in range, if there is one.
+bool has_ipv4(const std::string &interface, const std::vector<HostAddress> &addresses)
+{
+    for (const HostAddress &address : addresses)
+        if (address.interface == interface && !address.nid.size)
+            return true;
+    return false;
+}
+
+// Gives @ni its interface's first address that is in range, if there is one. Where the interface
+// has both kinds, only `lnet configure --large` makes its NID an IPv6 one.
 bool take_address(NiSpec &ni, const AddressRule &rule, const std::vector<HostAddress> &addresses)
 {
     for (const HostAddress &address : addresses) {
         if (address.interface == ni.interface && in_ranges(rule, address.nid)) {
+            if (address.nid.size && has_ipv4(ni.interface, addresses))
+                return true;
             ni.nid = address.nid;
             lnet_nid_set_net(&*ni.nid, ni.net);
             return true;

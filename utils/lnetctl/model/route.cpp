@@ -120,6 +120,7 @@ Routing read_routing(Socket &socket)
         socket.call(Request(LNET_CMD_ROUTER_GET), "cannot read the routing configuration");
     return {.enabled = reply.u32(LNET_A_ROUTER_STATE) == LNET_ROUTER_ON,
             .draining = reply.u32(LNET_A_ROUTER_STATE) == LNET_ROUTER_DRAINING,
+            .turned_off = reply.has(LNET_A_ROUTER_TURNED_OFF),
             .tiny = pool_of(reply.nest(LNET_A_ROUTER_TINY)),
             .small = pool_of(reply.nest(LNET_A_ROUTER_SMALL)),
             .large = pool_of(reply.nest(LNET_A_ROUTER_LARGE))};
@@ -147,7 +148,7 @@ Request buffers_request(std::optional<uint32_t> tiny, std::optional<uint32_t> sm
 Node describe_routing(const Routing &routing, bool verbose)
 {
     Node root;
-    if (!routing.enabled && !routing.draining && !verbose)
+    if (!routing.enabled && !routing.turned_off && !verbose)
         return root;
 
     Node &list = root.list("routing").lay_out(Layout::classic);

@@ -49,7 +49,8 @@ struct Pool {
 
 struct Routing {
     bool enabled = false;
-    bool draining = false; // turned off, but still forwarding
+    bool draining = false;   // turned off, but still forwarding
+    bool turned_off = false; // at any time so far
     Pool tiny, small, large;
 };
 
@@ -58,7 +59,7 @@ Request routing_request(bool enable);
 // 0 is the default.
 Request buffers_request(std::optional<uint32_t> tiny, std::optional<uint32_t> small,
                         std::optional<uint32_t> large);
-// A root with "routing" and "buffers"; empty if the node does not forward, unless @verbose.
+// A root with "routing" and "buffers"; empty if the node never forwarded, unless @verbose.
 Node describe_routing(const Routing &routing, bool verbose = false);
 
 } // namespace lnetctl
