@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Portals and the contract of their events, over 0@lo. */
+#include <linux/delay.h>
 #include <linux/vmalloc.h>
 #include <lnet/api.h>
 
@@ -14,6 +15,8 @@ struct buffer {
 	struct lnet *lnet;
 	struct lnet_handle_md handle;
 	bool unlinks_itself;
+	unsigned int handling_ms;
+	atomic_t handlers, overlaps;
 	struct completion unlinked;
 	unsigned int count;
 	struct lnet_event event[EVENTS_MAX];
@@ -26,6 +29,14 @@ static const struct lnet_processid anyone = { { .type = LNET_TYPE_ANY }, LNET_PI
 static void record(struct lnet_event *event)
 {
 	struct buffer *buffer = event->md_user_ptr;
+
+	/* Warns in an interrupt, or under a spinlock. */
+	might_sleep();
+	if (atomic_inc_return(&buffer->handlers) > 1)
+		atomic_inc(&buffer->overlaps);
+	if (buffer->handling_ms)
+		msleep(buffer->handling_ms);
+	atomic_dec(&buffer->handlers);
 
 	if (buffer->count < EVENTS_MAX)
 		buffer->event[buffer->count] = *event;
@@ -98,6 +109,7 @@ static void expect_end(struct kunit *test, struct buffer *buffer, unsigned int c
 {
 	KUNIT_ASSERT_NE(test, wait_for_completion_timeout(&buffer->unlinked, 60 * HZ), 0);
 	KUNIT_ASSERT_EQ(test, buffer->count, count);
+	KUNIT_EXPECT_EQ(test, atomic_read(&buffer->overlaps), 0);
 	for (unsigned int i = 0; i < count; i++)
 		KUNIT_EXPECT_EQ(test, buffer->event[i].unlinked, i == count - 1);
 }
@@ -199,6 +211,31 @@ static void requests_pack_until_too_little_is_left(struct kunit *test)
 		KUNIT_EXPECT_EQ(test, target->event[i].offset, 25 * i);
 }
 
+static void a_reply_buffer_stays_for_early_and_real_replies(struct kunit *test)
+{
+	const unsigned int options = LNET_MD_OP_PUT | LNET_MD_MANAGE_REMOTE | LNET_MD_TRUNCATE;
+	struct lnet_md md = { .length = SIZE, .threshold = LNET_MD_THRESH_INF, .options = options };
+	struct lnet_me *me =
+		lnet_me_attach(test->priv, PORTAL, &self, BITS, 0, LNET_UNLINK, LNET_INS_AFTER);
+	struct buffer *target = buffer_new(test, &md, 't');
+	const struct lnet_event *real = &target->event[2];
+
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, me);
+	KUNIT_ASSERT_EQ(test, LNetMDAttach(me, &md, LNET_RETAIN, &target->handle), 0);
+	for (int i = 0; i < 2; i++)
+		expect_end(test, put(test, 10, false), 1);
+	expect_end(test,
+		   submit(test, 50, (struct lnet_request){ .type = LNET_MSG_PUT, .offset = 80 }),
+		   1);
+	KUNIT_EXPECT_EQ(test, lnet_md_unlink(test->priv, target->handle), 0);
+	expect_end(test, target, 4);
+	KUNIT_EXPECT_EQ(test, target->event[1].offset, 0);
+	KUNIT_EXPECT_EQ(test, real->offset + real->mlength, SIZE);
+	KUNIT_EXPECT_EQ(test, real->md_options, options);
+	KUNIT_EXPECT_EQ(test, lnet_md_unlink(test->priv, (struct lnet_handle_md){ U64_MAX }),
+			-ENOENT);
+}
+
 static void entries_match_in_order(struct kunit *test, const struct lnet_processid *id)
 {
 	struct lnet_md md = { .length = SIZE, .threshold = 1, .options = LNET_MD_OP_PUT };
@@ -264,6 +301,47 @@ static void a_handler_may_unlink_its_own_descriptor(struct kunit *test)
 	expect_end(test, put(test, 1, false), 1);
 	expect_end(test, target, 2);
 	KUNIT_EXPECT_EQ(test, target->event[1].type, LNET_EVENT_UNLINK);
+}
+
+struct sender {
+	struct work_struct work;
+	struct buffer *source;
+};
+
+static void put_from_work(struct work_struct *work)
+{
+	struct buffer *source = container_of(work, struct sender, work)->source;
+	struct lnet_request request = {
+		.type = LNET_MSG_PUT, .target = self, .portal = PORTAL, .match_bits = BITS
+	};
+
+	lnet_submit(source->lnet, source->handle, &request);
+}
+
+static void one_descriptors_handlers_never_overlap(struct kunit *test)
+{
+	enum {
+		SENDERS = 4
+	};
+	struct sender *senders = kunit_kcalloc(test, SENDERS, sizeof(*senders), GFP_KERNEL);
+	struct buffer *target = attach_at(test, &anyone, LNET_INS_AFTER,
+					  (struct lnet_md){ .length = SIZE,
+							    .threshold = SENDERS,
+							    .options = LNET_MD_OP_PUT });
+
+	KUNIT_ASSERT_NOT_NULL(test, senders);
+	target->handling_ms = 50;
+	for (int i = 0; i < SENDERS; i++) {
+		senders[i].source = bind(test, (struct lnet_md){ .length = 1, .threshold = 1 });
+		INIT_WORK(&senders[i].work, put_from_work);
+	}
+	for (int i = 0; i < SENDERS; i++)
+		queue_work(system_unbound_wq, &senders[i].work);
+	for (int i = 0; i < SENDERS; i++) {
+		flush_work(&senders[i].work);
+		expect_end(test, senders[i].source, 1);
+	}
+	expect_end(test, target, SENDERS);
 }
 
 static void a_lost_response_unlinks_the_descriptor(struct kunit *test)
@@ -342,11 +420,13 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(truncation_shows_at_both_ends),
 	KUNIT_CASE(misfits_are_dropped_without_an_event),
 	KUNIT_CASE(requests_pack_until_too_little_is_left),
+	KUNIT_CASE(a_reply_buffer_stays_for_early_and_real_replies),
 	KUNIT_CASE(wildcard_entries_match_in_order),
 	KUNIT_CASE(unique_entries_match_in_order),
 	KUNIT_CASE(lazy_portal_holds_a_put_for_its_buffer),
 	KUNIT_CASE(unlinking_a_busy_descriptor_waits_for_its_operation),
 	KUNIT_CASE(a_handler_may_unlink_its_own_descriptor),
+	KUNIT_CASE(one_descriptors_handlers_never_overlap),
 	KUNIT_CASE_SLOW(a_lost_response_unlinks_the_descriptor),
 	KUNIT_CASE(no_path_shows_in_the_send_event),
 	KUNIT_CASE(vmalloc_memory_reaches_scattered_pages),
