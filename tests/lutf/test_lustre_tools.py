@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Lustre's libcfs beside our modules."""
+"""Lustre's libcfs, lctl and lst on our modules, with stock LNet at the far end."""
+
+import re
 
 import pytest
 
@@ -8,6 +10,50 @@ from lab import Machine
 pytestmark = pytest.mark.stock
 
 DEBUGFS = "/sys/kernel/debug/lnet"
+
+
+def test_lctl_and_lst_work_beside_stock(lab):
+    ours, stock = lab.guests(ours=Machine("tcp tcp1", lustre=True),
+                             stock=Machine("tcp", stock=True))
+
+    assert ours.run("lctl list_nids").split() == ours.nids
+    assert ours.run("lctl list_nids all").split() == ["0@lo", *ours.nids]
+    assert ours.run("lctl --net tcp1 list_nids").split() == ours.nids[1:]
+    assert ours.run(f"lctl ping {stock.nid} 60") == stock.run(f"lctl ping {stock.nid} 60")
+    unreachable = ours.attempt("lctl ping 1.2.3.4@tcp9")
+    assert unreachable.status and "failed to ping" in unreachable.stdout
+
+    ours.lnetctl(f"route add --net tcp5 --gateway {stock.nid}")
+    assert ours.run(f"lctl which_nid 1.2.3.4@tcp9 1.2.3.4@tcp5 {stock.nid}").strip() == stock.nid
+    assert ours.run("lctl which_nid 1.2.3.4@tcp9 1.2.3.4@tcp5").strip() == "1.2.3.4@tcp5"
+    assert "No reachable NID" in ours.attempt("lctl which_nid 1.2.3.4@tcp9").stderr
+    ours.lnetctl(f"route del --net tcp5 --gateway {stock.nid}")
+    for refused in "show_route", f"fail {stock.nid}", "--net tcp conn_list", "net_drop_list":
+        assert "not supported" in ours.run(f"lctl {refused} 2>&1 || true"), refused
+
+    for node in ours, stock:
+        node.run("modprobe lnet_selftest")
+    assert ours.attempt("lctl network down").status
+    for console, other in (ours, stock), (stock, ours):
+        report = console.run(f"""export LST_SESSION=1
+            lst new_session --timeout 600 check
+            lst add_group near {console.nid}; lst add_group far {other.nid}
+            lst ping --group far
+            lst add_batch all
+            for test in ping 'brw read check=full size=1M' 'brw write check=full size=1M'; do
+                lst add_test --batch all --from near --to far $test
+            done
+            lst run all; lst stat --delay 2 --count 1 far; lst stop all
+            lst show_error near far; lst end_session""", timeout=600)
+        assert re.search(rf"{other.nid}: Active", report), report
+        assert report.count("Total 0 error nodes") == 2, report
+    assert min(ours.sent()[0], ours.received()[0]) > 2 << 20
+    ours.run("rmmod lnet_selftest")
+
+    assert "ready to unload" in ours.run("lctl network down")
+    assert ours.attempt("lctl list_nids").status
+    ours.run("lctl network up")
+    assert ours.run("lctl list_nids").split() == ours.nids[:1]
 
 
 def test_libcfs_and_lnet_load_in_either_order(lab):

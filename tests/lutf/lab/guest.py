@@ -17,7 +17,8 @@ from .shell import Shell
 
 COMPLAINT = re.compile(
     r"BUG:|WARNING:|UBSAN:|ODEBUG:|Oops|LBUG|kernel BUG|Kernel panic|general protection fault"
-    r"|blocked for more than|detected stall|unregister_netdevice: waiting|Call Trace:")
+    r"|blocked for more than|detected stall|unregister_netdevice: waiting|Call Trace:"
+    r"|memory leaked|leaked: -?[1-9]")
 
 # norandmaps lets QEMU reuse its translations from one process to the next. The watchdogs are
 # slowed because a busy build machine can hold a virtual CPU still for many seconds. ACPI's
@@ -34,6 +35,8 @@ LNET_MODULES = """lab_leak lnet_kunit lnet_traffic lnet_selftest ko2iblnd ksockl
 DEPENDENT_PARAMETER = "lnet_retry_count"
 KMEMLEAK = "/sys/kernel/debug/kmemleak"
 KMEMLEAK_MINIMUM_AGE_S = 5
+# A kernel argument that finds leaks where there is no kmemleak.
+TRACK_ALLOCATIONS = "slub_debug=U,kmalloc-*"
 
 
 @dataclass(frozen=True)
@@ -162,7 +165,7 @@ class Guest(Shell):
             raise LabError(f"{self.name}'s kernel complained:\n{report}")
 
     def check_leaks(self) -> None:
-        """Unloads the modules and, on the debug kernel, fails if any memory is unreferenced."""
+        """Unloads the modules, and fails if the kernel can tell that they left memory behind."""
         self.unload()
         if self.image.kernel.debug:
             # kmemleak reports only objects of some age that two scans found unchanged.
@@ -175,7 +178,17 @@ class Guest(Shell):
                 report = self.read(KMEMLEAK)[:16000]
                 self.write(KMEMLEAK, "clear")
                 raise LabError(f"{self.name} leaked:\n{report}")
+        else:
+            wait_for(lambda: not self._orphaned_objects(),
+                     lambda: f"{self.name} to free:\n{self._orphaned_objects()}")
         self.check_console()
+
+    def _orphaned_objects(self) -> str:
+        """After a boot with TRACK_ALLOCATIONS, live objects whose allocator has no name now."""
+        if TRACK_ALLOCATIONS not in self.read("/proc/cmdline"):
+            return ""
+        search = self.attempt("grep -E '^ *[0-9]+ 0x' /sys/kernel/debug/slab/*/alloc_traces")
+        return (search if search.status == 1 else search.check()).stdout
 
     def power_off(self) -> None:
         self._qemu.kill()

@@ -3,7 +3,7 @@
 
 import re
 
-from .guest import Machine
+from .guest import LNET_MODULES, TRACK_ALLOCATIONS, Machine
 from .node import Node
 from .topology import side_by_side
 
@@ -13,8 +13,9 @@ CLIENT_MODULES = "mgc lustre"
 SLOW_S = 600
 
 
-def machine(nets: str) -> Machine:
-    return Machine(nets, memory_mb=2048, lustre=True)
+def machine(nets: str, find_leaks: bool = False) -> Machine:
+    return Machine(nets, memory_mb=2048, lustre=True,
+                   kernel_arguments=TRACK_ALLOCATIONS if find_leaks else "")
 
 
 class FileSystem:
@@ -24,7 +25,6 @@ class FileSystem:
         self.server = server
         self.client = client
         self._mgs = ",".join(server.nids)
-        self._loaded_before = {node.name: self._loaded(node) for node in (server, client)}
         side_by_side(lambda job: job[0].run(f"modprobe -a {job[1]}", timeout=SLOW_S),
                      [(server, SERVER_MODULES), (client, CLIENT_MODULES)])
         server.run(f"mkdir {MOUNT}-mdt {MOUNT}-ost")
@@ -34,17 +34,14 @@ class FileSystem:
         self.mount()
         client.run(f"touch {MOUNT}/first", timeout=SLOW_S)  # Waits until the MDT has found the OST.
 
-    @staticmethod
-    def _loaded(node: Node) -> list[str]:
-        """The newest first."""
-        return [row.split()[0] for row in node.read("/proc/modules").splitlines()]
-
     def _start_target(self, name: str, options: str) -> None:
         self.server.run(f"mount -i -t lustre -o osd=osd-wbcfs,virgin,update,{options},"
                         f"device=lustre-wbcfs lustre-wbcfs {MOUNT}-{name}", timeout=SLOW_S)
 
     def mount(self) -> None:
         self.client.run(f"mount.lustre {self._mgs}:/lab {MOUNT}", timeout=SLOW_S)
+        # An idle OST is otherwise disconnected, and its next use counts as a connection.
+        self.client.run("lctl set_param 'osc.*.idle_timeout=0'")
 
     def unmount(self) -> None:
         self.client.run(f"umount {MOUNT}", timeout=SLOW_S)
@@ -55,13 +52,13 @@ class FileSystem:
         return sum(map(int, re.findall(r"connection_attempts: (\d+)", imports)))
 
     def close(self) -> None:
-        """Unmounts, and unloads all that mounting loaded."""
+        """Unmounts, and unloads Lustre."""
         self.unmount()
         self.server.run(f"umount {MOUNT}-mdt {MOUNT}-ost", timeout=SLOW_S)
 
         def unload(node: Node) -> None:
-            before = self._loaded_before[node.name]
-            node.run(["rmmod", *(name for name in self._loaded(node) if name not in before)],
-                     timeout=SLOW_S)
+            lustres = node.guest.image.modules - set(LNET_MODULES)
+            newest_first = [row.split()[0] for row in node.read("/proc/modules").splitlines()]
+            node.run(["rmmod", *(name for name in newest_first if name in lustres)], timeout=SLOW_S)
 
         side_by_side(unload, [self.client, self.server])
