@@ -226,11 +226,9 @@ static void hand_over(struct lnet_msg *first, struct lnet_msg *next)
 
 static void suspend(struct lnet_msg *msg)
 {
-	u32 timeout = min(lnet_setting(msg->lnet, transaction_timeout), LNET_DEADLINE_MAX_S);
-
 	lnet_ni_put(msg->path.ni);
 	msg->path.ni = NULL;
-	msg->response_deadline = jiffies + timeout * HZ;
+	msg->response_deadline = jiffies + lnet_transaction_timeout(msg->lnet) * HZ;
 	lnet_watch_add(msg, 0);
 	lnet_md_enlist(msg);
 }

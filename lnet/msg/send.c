@@ -255,7 +255,6 @@ static u8 portal_of(const struct lnet_msg *msg)
 
 void lnet_send(struct lnet_msg *msg)
 {
-	u32 timeout = min(lnet_setting(msg->lnet, transaction_timeout), LNET_DEADLINE_MAX_S);
 	LIST_HEAD(runnable);
 
 	if (msg->incoming) {
@@ -269,7 +268,7 @@ void lnet_send(struct lnet_msg *msg)
 	msg->class = msg->route.portal == LNET_RESERVED_PORTAL ? LNET_EXPEDITED :
 								 lnet_msg_class(msg);
 	msg->born = jiffies;
-	msg->response_deadline = msg->born + timeout * HZ;
+	msg->response_deadline = msg->born + lnet_transaction_timeout(msg->lnet) * HZ;
 	msg->step = LNET_STEP_CHOOSE;
 	advance(msg, &runnable);
 	lnet_send_run(&runnable);

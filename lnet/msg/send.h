@@ -11,6 +11,12 @@
 /* Keeps any deadline within what jiffies can compare. */
 #define LNET_DEADLINE_MAX_S 1000000U
 
+/* In seconds. */
+static inline unsigned long lnet_transaction_timeout(const struct lnet *lnet)
+{
+	return min(lnet_setting(lnet, transaction_timeout), LNET_DEADLINE_MAX_S);
+}
+
 /* Takes each message on from its step, until the list is empty. */
 void lnet_send_run(struct list_head *runnable);
 /* Turns an incoming message round, to be sent as the @type that answers it. */

@@ -157,10 +157,8 @@ static int ping_bind(struct ping *ping)
 /* Without a timeout of its own it outwaits the core's, which also places the blame. */
 static unsigned long timeout_of(const struct ping *ping)
 {
-	u32 seconds = min(lnet_setting(ping->lnet, transaction_timeout), LNET_DEADLINE_MAX_S);
-
 	return ping->spec.timeout_ms ? msecs_to_jiffies(ping->spec.timeout_ms) :
-				       seconds * HZ + HZ / 2;
+				       lnet_transaction_timeout(ping->lnet) * HZ + HZ / 2;
 }
 
 int lnet_ping_start(struct lnet *lnet, const struct lnet_ping_spec *spec, lnet_ping_done_t done,

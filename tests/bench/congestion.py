@@ -174,6 +174,7 @@ def main() -> None:
     arguments = parser.parse_args()
     figures: Figures = {}
     with open_lab(shared=Machine(memory_mb=2048)) as lab:
+        lab.guest.set_parameter("lnet", "reserved_connection", 0)
         names = {f"c{index}": "tcp" for index in range(max(arguments.clients))}
         *clients, near, router, far = lab.nodes(configure=False, **names, near="tcp",
                                                 router="tcp tcp1", far="tcp1")

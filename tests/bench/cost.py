@@ -30,7 +30,7 @@ def bare_socket(a: Node, b: Node, size: int, count: int) -> int:
 def measure(lab: Lab, stack: str, figures: Figures) -> None:
     stock = stack != "ours"
     a, b, far = nodes = lab.guests(a=Machine("tcp", icount=True, stock=stock),
-                                   b=Machine("tcp tcp1", icount=True, stock=stock),
+                                   b=Machine("tcp tcp1", icount=True, stock=stock, memory_mb=2048),
                                    far=Machine("tcp1", stock=stock), configure=False)
     for node in nodes:
         start_stack(node, stack)
