@@ -86,7 +86,7 @@ def test_a_slow_destination_and_a_full_pool_stop_no_other_flow(lab):
                                              server="tcp1")
     join(client, [router], server)
     add_route(slow, "tcp", router)
-    side_by_side(lambda node: node.serve("--buffers 4"), (slow, server))
+    _, slow_service = (node.serve("--buffers 4") for node in (server, slow))
     client.traffic(slow, "--count 1")
     slow.rails[0].cut()
 
@@ -94,19 +94,21 @@ def test_a_slow_destination_and_a_full_pool_stop_no_other_flow(lab):
         return router.lnetctl("routing show")["routing"][0]["cpt[0]"]["large"]
 
     # Three times the client's credits.
-    stuck = client.start_traffic(slow, "--size 16k --window 24 --count 24")
+    stuck = client.start_traffic(slow, "--size 16k --window 24 --count 24 --no-report")
     wait_for(lambda: large_pool()["credits"] <= 1024 - 24)
     client.traffic(server, "--size 16k --count 50")
 
     # Now more than the destination's share, which pauses the client's connection for a while.
     router.lnetctl("set large_buffers 40")
-    excess = client.start_traffic(slow, "--size 16k --count 8")
+    excess = client.start_traffic(slow, "--size 16k --count 8 --no-report")
     wait_for(lambda: counters(router)["buffer_drops"])
     client.traffic(server, "--size 16k --count 50")
 
     slow.rails[0].mend()
     stuck.check()
     excess.check()
+    totals = slow_service.stop()
+    assert (totals["received"], totals["duplicated"], totals["corrupt"]) == (1 + 24 + 8, 0, 0)
 
     router.lnetctl("set large_buffers 1")
     client.traffic(server, "--op put,get --size 16k --window 32 --count 64")
