@@ -176,3 +176,31 @@ uint32_t udsp_explain(const udsp_table *table, const udsp_query *query, const ud
 {
     return udsp::Explainer(*table, *query, *choice, {candidates, room}).run();
 }
+
+const char *udsp_criterion_text(uint8_t criterion)
+{
+    switch (criterion) {
+    case UDSP_BY_HEALTH:
+        return "health";
+    case UDSP_BY_PORTAL_RULE:
+        return "portal rule";
+    case UDSP_BY_ORIGIN_RULE:
+        return "origin rule";
+    case UDSP_BY_NAME:
+        return "named";
+    case UDSP_BY_NET_PRIORITY:
+        return "net priority";
+    case UDSP_BY_NID_PRIORITY:
+        return "nid priority";
+    case UDSP_BY_PAIR:
+        return "pair";
+    case UDSP_BY_NUMA:
+        return "NUMA distance";
+    case UDSP_BY_CREDITS:
+        return "credits";
+    case UDSP_BY_TURN:
+        return "round robin";
+    default:
+        return "only path";
+    }
+}

@@ -72,6 +72,7 @@ bool udsp_choose(struct udsp_table *table, const struct udsp_query *query,
 uint32_t udsp_explain(const struct udsp_table *table, const struct udsp_query *query,
 		      const struct udsp_choice *choice, struct udsp_candidate *candidates,
 		      uint32_t room);
+const char *udsp_criterion_text(uint8_t criterion);
 
 LNET_C_END
 

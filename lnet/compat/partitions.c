@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* CPU partitions, by which Lustre sizes and places its threads. LNet itself goes by NUMA nodes. */
 #include <linux/cpu.h>
-#include <linux/hash.h>
 #include <linux/module.h>
 #include <linux/slab.h>
 #include <linux/topology.h>
+#include <lnet/logic/nid_partition.h>
 
 #include "lnet/compat/numbers.h"
 #include "lnet/compat/parts.h"
@@ -169,7 +169,7 @@ int lnet_partition_of_node(int node)
 
 int lnet_cpt_of_nid(u64 nid4, struct lnet_ni *ni)
 {
-	return reciprocal_scale(hash_64(nid4, 32), cfs_cpt_tab->count);
+	return lnet_nid_partition(nid4, cfs_cpt_tab->count);
 }
 EXPORT_SYMBOL(lnet_cpt_of_nid);
 

@@ -57,6 +57,10 @@ MODULE_PARM_DESC(forwarding, "enabled or disabled; by default, on if `routes` na
 module_param_named(config_on_load, lnet_config_on_load, bool, 0444);
 MODULE_PARM_DESC(config_on_load, "Start LNet from these parameters when the module loads");
 
+static int enable_sysctl_setup;
+module_param(enable_sysctl_setup, int, 0644);
+MODULE_PARM_DESC(enable_sysctl_setup, "Let `lnetctl setup-sysctl` apply /etc/lnet-sysctl.conf");
+
 static int set_unused(const char *text, const struct kernel_param *parameter)
 {
 	pr_notice("lnet: the parameter %s has no effect\n", parameter->name);

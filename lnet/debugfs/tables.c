@@ -207,6 +207,17 @@ static void show_distances(struct seq_file *file, struct lnet *lnet)
 	}
 }
 
+static void show_rotor(struct seq_file *file, struct lnet *lnet)
+{
+	seq_puts(file, "{\n\tportals: all\n\trotor: OFF\n"
+		       "\tdescription: requests are not spread over partitions by a rotor\n}\n");
+}
+
+static void ignore_rotor(struct lnet *lnet)
+{
+	pr_notice_once("lnet: portal_rotor has no effect\n");
+}
+
 const struct lnet_table lnet_tables[] = {
 	{ "stats", show_stats, lnet_stats_reset },
 	{ "nis", show_nis, reset_nis },
@@ -214,6 +225,7 @@ const struct lnet_table lnet_tables[] = {
 	{ "routes", show_routes },
 	{ "routers", show_routers },
 	{ "buffers", show_buffers },
+	{ "portal_rotor", show_rotor, ignore_rotor },
 	{ "lnet_lnd_timeout", show_lnd_timeout, .any_time = true },
 	{ "cpu_partition_table", show_partitions, .any_time = true },
 	{ "cpu_partition_distance", show_distances, .any_time = true },

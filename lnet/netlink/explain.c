@@ -11,20 +11,6 @@
 #define CANDIDATE_SIZE 192
 static_assert(CANDIDATE_SIZE * LNET_CANDIDATES_SHOWN < U16_MAX);
 
-static const char *const criterion_names[] = {
-	[UDSP_BY_NOTHING] = "only path",
-	[UDSP_BY_HEALTH] = "health",
-	[UDSP_BY_PORTAL_RULE] = "portal rule",
-	[UDSP_BY_ORIGIN_RULE] = "origin rule",
-	[UDSP_BY_NAME] = "named",
-	[UDSP_BY_NET_PRIORITY] = "net priority",
-	[UDSP_BY_NID_PRIORITY] = "nid priority",
-	[UDSP_BY_PAIR] = "pair",
-	[UDSP_BY_NUMA] = "NUMA distance",
-	[UDSP_BY_CREDITS] = "credits",
-	[UDSP_BY_TURN] = "round robin",
-};
-
 static const struct nla_policy explain_policy[] = {
 	[LNET_A_EXPLAIN_TARGET] = LNET_NLA_NID,
 	[LNET_A_EXPLAIN_SOURCE] = LNET_NLA_NID,
@@ -70,7 +56,7 @@ static int put_candidate(struct sk_buff *skb, const struct udsp_candidate *candi
 	    nla_put_u32(skb, LNET_A_CANDIDATE_NUMA_DISTANCE, candidate->numa_distance) ||
 	    put_flag(skb, LNET_A_CANDIDATE_PAIRED, candidate->paired) ||
 	    nla_put_string(skb, LNET_A_CANDIDATE_CRITERION,
-			   criterion_names[candidate->criterion]) ||
+			   udsp_criterion_text(candidate->criterion)) ||
 	    put_rule(skb, LNET_A_CANDIDATE_RULE, candidate->rule))
 		return -EMSGSIZE;
 	nla_nest_end(skb, nest);

@@ -4,12 +4,14 @@
 import json
 import re
 import signal
+import subprocess
 import textwrap
 
 import pytest
 import yaml
 
 from lab import wait_for
+from lab.image import CHECKOUT
 
 NOBODY = "setpriv --reuid 65534 --regid 65534 --clear-groups --inh-caps=-all"
 
@@ -236,6 +238,7 @@ def test_dashboards_agree_and_names_stay_text(lab):
     assert a.read("/sys/kernel/debug/lnet/stats").split()[3:5] == ["3", "3"]
     assert a.read("/sys/kernel/debug/lnet/nis").splitlines()[2].split()[:2] == [a.nid, "up"]
     assert a.read("/sys/kernel/debug/lnet/peers").splitlines()[1].split()[0] == b.nid
+    assert "rotor: OFF" in a.read("/sys/kernel/debug/lnet/portal_rotor")
     a.write("/sys/kernel/debug/lnet/stats", "0")
     assert a.statistics()["send_count"] == 0
 
@@ -262,3 +265,43 @@ def test_module_parameters_bring_up_nets_and_routes(lab):
     finally:
         a.attempt("lnetctl lnet unconfigure")
         lab.guest.unload()
+
+
+def test_completion_offers_commands_options_and_settings():
+    def offered(line):
+        return subprocess.check_output([CHECKOUT / "build/user/lnetctl", "--complete"], text=True,
+                                       env={"COMP_LINE": f"lnetctl {line}"}).split()
+
+    assert offered("net ") == ["add", "del", "set", "show"]
+    assert offered("udsp add --pr") == ["--priority"]
+    assert offered("set recovery_l") == ["recovery_limit"]
+    assert offered("net show --j") == ["--json"]
+    assert offered("import ") == offered("explain --config ") == []
+
+
+def test_setup_sysctl_applies_a_file_and_takes_it_back(lab):
+    guest, limit = lab.guest, "/proc/sys/net/ipv4/neigh/default/gc_thresh3"
+    setting = "# More room.\nnet.ipv4.neigh.default.gc_thresh3 = 4321\n"
+    before = guest.read(limit)
+    guest.set_parameter("lnet", "enable_sysctl_setup", 1)
+    guest.write("/etc/lnet-sysctl.conf", setting + "net.ipv4.neigh.default.gc_thresh2 = many\n")
+    refused = guest.attempt("lnetctl setup-sysctl")
+    assert refused.status == 234 and "gc_thresh2" in refused.stderr
+    assert guest.read(limit) == before
+
+    guest.write("/etc/lnet-sysctl.conf", setting)
+    guest.run("lnetctl", "setup-sysctl\nsetup-sysctl")
+    assert guest.read(limit) == "4321\n"
+    guest.set_parameter("lnet", "enable_sysctl_setup", 0)
+    guest.lnetctl("setup-sysctl")
+    assert guest.read(limit) == before
+
+
+def test_service_id_and_cpt_of_nid_follow_the_modules(lab):
+    a, = lab.nodes(a="tcp")
+    a.run("modprobe ko2iblnd")
+    assert a.run("lnetctl service-id") == "service_id:\n    value: 0xdb03060100000000\n"
+    nids = [f"198.19.0.{host}@tcp" for host in range(1, 9)]
+    assert a.lnetctl(f"cpt-of-nid {nids[0]}") == {"cpt-of-nid": [{"nid": nids[0], "cpt": 0}]}
+    spread = a.lnetctl(f"cpt-of-nid --ncpt 3 {' '.join(nids)}")["cpt-of-nid"]
+    assert {row["cpt"] for row in spread} == {0, 1, 2}

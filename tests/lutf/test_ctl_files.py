@@ -84,6 +84,24 @@ def test_every_export_imports_back(node):
     assert left == empty
 
 
+def test_import_shows_only_what_a_file_names(node):
+    node.lnetctl("import", ROUTER)
+    node.lnetctl("route add --net tcp8 --gateway " + GATEWAY)
+    shown = node.lnetctl("import --show", """
+        net: [{net type: tcp1, detail: 1}]
+        route: [net: tcp8]
+        peer: [primary nid: 198.18.0.102@tcp]""")
+    assert list(shown) == ["net", "route", "peer"]
+    assert [net["net type"] for net in shown["net"]] == ["tcp1"]
+    assert [route["net"] for route in shown["route"]] == ["tcp8"]
+    assert [peer["primary nid"] for peer in shown["peer"]] == [GATEWAY]
+    assert len(node.lnetctl("import --show", "route:")["route"]) == 2
+
+    pinged = node.lnetctl("import --exec", f"{{ping: {{nids: [{node.nid}]}}, numa: {{range: 9}}}}")
+    assert pinged["ping"][0]["primary nid"] == node.nid
+    assert node.lnetctl("global show")["global"]["numa_range"] == 0
+
+
 def test_a_faulty_file_changes_nothing_but_a_dead_card_spares_the_rest(node):
     nets = yaml.dump({"net": [entry("kfi", "eth0"), entry("tcp", "eth9", "eth0")]})
     faulty = node.attempt("lnetctl import", nets + "global:\n  retry_cuont: 3\n")

@@ -156,6 +156,13 @@ TEST(Config, BombsAreRefused)
     }
     EXPECT_NE(mistake(aliases).find("aliases stand for too much"), std::string::npos);
     EXPECT_NE(mistake(std::string(100000, '[')).find("nested"), std::string::npos);
+
+    // The total is found out first, or the second peer's claim to these NIDs would be.
+    std::string ranges = "peer:\n";
+    for (int i = 0; i < 4001; i++)
+        ranges += "- {primary nid: " + std::to_string(i) +
+                  "@gni, peer ni: [nid: '10.0.[0-3].[1-250]@tcp']}\n";
+    EXPECT_NE(mistake(ranges).find("more than 4,000,000"), std::string::npos);
 }
 
 TEST(Output, TextReadsBackAsItself)

@@ -11,8 +11,8 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-// What may follow @typed.
-Words continuations(const Words &typed)
+// What may follow @typed. With nothing to offer, bash offers files.
+Words continuations(const Words &typed, bool wants_option)
 {
     Words found;
     for (const Command &command : all_commands()) {
@@ -20,12 +20,18 @@ Words continuations(const Words &typed)
         const size_t shared = std::min(name.size(), typed.size());
         if (!std::equal(name.begin(), name.begin() + long(shared), typed.begin()))
             continue;
-        if (typed.size() >= name.size())
+        if (typed.size() < name.size()) {
+            if (found.empty() || found.back() != name[shared])
+                found.push_back(name[shared]);
+        } else if (wants_option || (!command.operands && !typed.back().starts_with('-'))) {
             for (const Option &option : command.options)
                 found.push_back("--" + split(option.name, '|')[0]);
-        else if (found.empty() || found.back() != name[shared])
-            found.push_back(name[shared]);
+        }
     }
+    if (wants_option)
+        found.insert(found.end(), {"--help", "--json"});
+    if (typed.empty())
+        found.emplace_back("help");
     if (typed == Words{"set"})
         for (const std::string &name : setting_names())
             found.push_back(name);
@@ -45,7 +51,7 @@ int complete(std::string_view line)
     if (typed.empty())
         return 0;
     typed.erase(typed.begin());
-    for (const std::string &word : continuations(typed))
+    for (const std::string &word : continuations(typed, begun.starts_with('-')))
         if (word.starts_with(begun))
             puts(word.c_str());
     return 0;

@@ -2,7 +2,7 @@
 // Which path the next message would take, and why.
 #include "utils/lnetctl/cli/command.hpp"
 #include "utils/lnetctl/cli/text.hpp"
-#include "utils/lnetctl/model/rule.hpp"
+#include "utils/lnetctl/config/forecast.hpp"
 
 namespace lnetctl {
 namespace {
@@ -85,16 +85,22 @@ private:
             .number("nid priority", end.s32(LNET_A_END_NID_PRIORITY));
     }
 
+    static void add_credits(Node &node, const Attributes &end)
+    {
+        if (end.has(LNET_A_END_CREDITS))
+            node.number("credits", end.s32(LNET_A_END_CREDITS));
+    }
+
     static void add_candidate(Node &item, const Attributes &candidate, bool won)
     {
         const Attributes source = candidate.nest(LNET_A_CANDIDATE_SOURCE);
         const Attributes target = candidate.nest(LNET_A_CANDIDATE_TARGET);
 
         if (candidate.has(LNET_A_CANDIDATE_SOURCE)) {
-            add_end(item.map("from"), source)
-                .number("NUMA distance", candidate.u32(LNET_A_CANDIDATE_NUMA_DISTANCE))
-                .number("credits", source.s32(LNET_A_END_CREDITS));
-            add_end(item.map("to"), target).number("credits", target.s32(LNET_A_END_CREDITS));
+            add_credits(add_end(item.map("from"), source)
+                            .number("NUMA distance", candidate.u32(LNET_A_CANDIDATE_NUMA_DISTANCE)),
+                        source);
+            add_credits(add_end(item.map("to"), target), target);
         } else {
             add_end(item.map("to"), target);
         }
@@ -112,16 +118,53 @@ private:
     std::vector<Rule> rules_;
 };
 
+struct Answer {
+    Attributes reply;
+    std::vector<Rule> rules;
+};
+
+Answer ask_kernel(const Arguments &arguments, const lnet_nid &target)
+{
+    if (arguments.has("address"))
+        throw Failure{EINVAL, "--address needs --config"};
+    const Request request = make_request(arguments, target);
+    Socket socket;
+    return {socket.call(request, "cannot explain " + nid_text(target)), read_rules(socket)};
+}
+
+std::vector<HostAddress> addresses_of(const Arguments &arguments)
+{
+    std::vector<HostAddress> addresses;
+    for (const std::string &list : arguments.all("address")) {
+        for (const std::string &item : split(list, ',')) {
+            const size_t equals = item.find('=');
+            if (equals == item.npos)
+                throw Failure{EINVAL, "--address " + quote(item) + ": expected IF=ADDRESS"};
+            addresses.push_back(
+                {item.substr(0, equals), parse_nid("--address", item.substr(equals + 1))});
+        }
+    }
+    return addresses.empty() ? host_addresses() : addresses;
+}
+
+Answer ask_file(const Arguments &arguments, const lnet_nid &target)
+{
+    if (arguments.has("numa-node"))
+        throw Failure{EINVAL, "--numa-node needs a running node: a file does not place devices"};
+    const Attributes question(make_request(arguments, target).payload());
+    const Config config = load_config(arguments.text("config"));
+    return {forecast(config, addresses_of(arguments), question), rules_in_force(config)};
+}
+
 int explain(const Arguments &arguments)
 {
     if (arguments.operands().size() != 1)
         throw Failure{EINVAL, "give one NID"};
 
     const lnet_nid target = parse_nid("NID", arguments.operands().front());
-    const Request request = make_request(arguments, target);
-    Socket socket;
-    const Attributes reply = socket.call(request, "cannot explain " + nid_text(target));
-    const Report report(read_rules(socket));
+    const auto [reply, rules] =
+        (arguments.has("config") ? ask_file : ask_kernel)(arguments, target);
+    const Report report(rules);
     Node root;
     Node &node = root.map("explain");
 
@@ -129,7 +172,8 @@ int explain(const Arguments &arguments)
     if (reply.has(LNET_A_EXPLAIN_PINNED))
         node.boolean("pinned", true);
     report.add_rule(node, "expedited by", reply, LNET_A_EXPLAIN_EXPEDITE_RULE);
-    node.text("waits for", reply.text(LNET_A_EXPLAIN_WAIT));
+    if (reply.has(LNET_A_EXPLAIN_WAIT))
+        node.text("waits for", reply.text(LNET_A_EXPLAIN_WAIT));
     report.add_ranking(node, "destination", reply.nest(LNET_A_EXPLAIN_DESTINATIONS));
     report.add_rule(node, "gateway preferred by", reply, LNET_A_EXPLAIN_GATEWAY_RULE);
     report.add_ranking(node, "path", reply.nest(LNET_A_EXPLAIN_PATHS));
@@ -145,7 +189,11 @@ const Commands commands{
      .options = {{"source", 's', "NID", "name both ends, as Lustre does for replies and bulk"},
                  {"portal", 'p', "PORTAL", "a number, or mdt, ost, mgs or ldlm"},
                  {"origin", 'o', "NID", "on a router: a message that is forwarded from this NID"},
-                 {"numa-node", 'n', "N", "where its buffer is; this CPU's node unless given"}},
+                 {"numa-node", 'n', "N", "where its buffer is; this CPU's node unless given"},
+                 {"config", 'c', "FILE",
+                  "ask this file, with no need of the module or of privilege"},
+                 {"address", 'a', "IF=ADDRESS",
+                  "with --config: in place of this node's addresses"}},
      .operands = "NID",
      .example = "10.0.0.2@tcp --portal ost"},
 };

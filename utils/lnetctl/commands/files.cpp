@@ -20,7 +20,7 @@ std::string path_of(const Arguments &arguments)
 
 void add_matched_nis(Config &config)
 {
-    for (const NiSpec &ni : match_address_rules(config.address_rules))
+    for (const NiSpec &ni : match_address_rules(config.address_rules, host_addresses()))
         config.nis.push_back(ni);
 }
 
@@ -69,13 +69,14 @@ int import_file(const Arguments &arguments)
             arguments.has("exec") >
         1)
         throw Failure{EINVAL, "give only one of --add, --del, --show and --exec"};
-    Config config = load_config(path_of(arguments));
+    Config config =
+        load_config(path_of(arguments), arguments.has("show") ? Purpose::show : Purpose::configure);
 
     if (arguments.has("exec"))
         return run_inquiries(config);
     if (arguments.has("show")) {
         Socket socket;
-        print(describe_node(socket, config.blocks, false), Layout::wide);
+        print(describe_node(socket, config, false), Layout::wide);
         return 0;
     }
     const bool removing = arguments.has("del");
@@ -88,7 +89,8 @@ int export_file(const Arguments &arguments)
 {
     const std::string path = path_of(arguments);
     Socket socket;
-    const Node root = describe_node(socket, configuration_blocks, arguments.has("backup"));
+    const Node root =
+        describe_node(socket, {.blocks = configuration_blocks}, arguments.has("backup"));
     if (path == "-")
         print(root, Layout::wide);
     else
@@ -182,7 +184,7 @@ const Commands commands{
      .errors = {"add", "import"},
      .options = {{"add", 'a', {}, "add it, as by default"},
                  {"del", 'd', {}, "delete it"},
-                 {"show", 's', {}, "show the blocks that the file has"},
+                 {"show", 's', {}, "show what the file names"},
                  {"exec", 'e', {}, "only run its ping and discover blocks"}},
      .operands = "[FILE]",
      .example = "/etc/lnet.conf"},

@@ -32,6 +32,8 @@ class PeerReader {
 public:
     explicit PeerReader(Config &config) : config_(config) {}
 
+    // Counts ranges without multiplying them out, which would take seconds.
+    static void check_totals(const Value &documents);
     void read_peers(const Value &block);
     void read_routes(const Value &block);
     void finish();

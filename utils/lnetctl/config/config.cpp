@@ -53,9 +53,11 @@ Rule rule_of(const Value &entry, const Fields &fields)
 
 class Reader {
 public:
-    Config read(std::string_view text)
+    Config read(std::string_view text, Purpose purpose)
     {
+        config_.purpose = purpose;
         const Value documents = parse_yaml(text, holds_counters);
+        PeerReader::check_totals(documents);
         for (const Value &document : documents.children)
             for (const Value &block : keys_of(document))
                 read_block(block);
@@ -210,7 +212,8 @@ private:
                 index && number_of(*index, -1, INT32_MAX) >= 0)
                 rule.index = uint32_t(number_of(*index, 0, INT32_MAX));
             if (config_.rules.size() == UDSP_RULES_MAX)
-                entry->refuse("the file has more than 4096 rules");
+                entry->refuse("the file has more than " + std::to_string(UDSP_RULES_MAX) +
+                              " rules");
             for (const IndexedRule &earlier : config_.rules)
                 if (earlier.rule.alike(rule.rule))
                     entry->refuse("an earlier rule has the same selectors; remove one");
@@ -260,15 +263,15 @@ std::string located(const std::string &path, const Mistake &mistake)
 
 } // namespace
 
-Config parse_config(std::string_view text)
+Config parse_config(std::string_view text, Purpose purpose)
 {
-    return Reader().read(text);
+    return Reader().read(text, purpose);
 }
 
-Config load_config(const std::string &path)
+Config load_config(const std::string &path, Purpose purpose)
 {
     try {
-        Config config = parse_config(read_file(path));
+        Config config = parse_config(read_file(path), purpose);
         for (const Mistake &warning : config.warnings)
             warn(located(path, warning));
         return config;

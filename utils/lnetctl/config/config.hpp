@@ -3,6 +3,7 @@
 #pragma once
 
 #include "utils/lnetctl/config/document.hpp"
+#include "utils/lnetctl/model/host.hpp"
 #include "utils/lnetctl/model/ni.hpp"
 #include "utils/lnetctl/model/peer.hpp"
 #include "utils/lnetctl/model/ping.hpp"
@@ -39,7 +40,13 @@ enum Block : unsigned {
     configuration_blocks = 0x3f,
 };
 
+enum class Purpose {
+    configure,
+    show, // a route need not name its gateway, which is then all zeroes
+};
+
 struct Config {
+    Purpose purpose = Purpose::configure;
     unsigned blocks = 0; // those that the file has, even if empty
     std::vector<NiSpec> nis;
     std::vector<AddressRule> address_rules;
@@ -54,12 +61,13 @@ struct Config {
 };
 
 // Throws a Mistake.
-Config parse_config(std::string_view text);
+Config parse_config(std::string_view text, Purpose purpose = Purpose::configure);
 // "-" is standard input. Prints the warnings; throws a Failure that gives file, line and column.
-Config load_config(const std::string &path);
+Config load_config(const std::string &path, Purpose purpose = Purpose::configure);
 
-// The NIs that the address rules give this node. Throws a Failure if there are rules and no match.
-std::vector<NiSpec> match_address_rules(const std::vector<AddressRule> &rules);
+// The NIs that the address rules give a node. Throws a Failure if there are rules and no match.
+std::vector<NiSpec> match_address_rules(const std::vector<AddressRule> &rules,
+                                        const std::vector<HostAddress> &addresses);
 // Fits an NI to this node: leaves out CPTs that it lacks, and a NID that is not the interface's.
 void fit_to_node(NiSpec &ni, uint32_t cpt_count);
 

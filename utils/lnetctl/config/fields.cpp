@@ -24,7 +24,7 @@ std::string label(const Value &value)
 Fields::Fields(const Value &map, Names known, Names ignored) : map_(map)
 {
     for (const Value &child : keys_of(map)) {
-        if (is_among(child, ignored) || child.is("seq_no"))
+        if (is_among(child, ignored) || child.is("seq_no") || child.is("detail"))
             continue;
         if (!is_among(child, known))
             refuse_unknown_key(child, {known.begin(), known.end()});

@@ -76,12 +76,12 @@ std::vector<NiSpec> match(const AddressRule &rule, const std::vector<HostAddress
 
 } // namespace
 
-std::vector<NiSpec> match_address_rules(const std::vector<AddressRule> &rules)
+std::vector<NiSpec> match_address_rules(const std::vector<AddressRule> &rules,
+                                        const std::vector<HostAddress> &addresses)
 {
     std::vector<NiSpec> nis;
     if (rules.empty())
         return nis;
-    const std::vector<HostAddress> addresses = host_addresses();
     for (const AddressRule &rule : rules)
         if (!has_ni(nis, {.net = rule.common.net}))
             for (const NiSpec &ni : match(rule, addresses))

@@ -6,6 +6,40 @@
 #include "utils/lnetctl/config/blocks.hpp"
 
 namespace lnetctl {
+namespace {
+
+std::vector<const Value *> entries_under(const Value &map, const char *key)
+{
+    std::vector<const Value *> found;
+    for (const Value &child : map.children)
+        if (child.is(key))
+            for (const Value *entry : entries_of(child))
+                found.push_back(entry);
+    return found;
+}
+
+// A mistake in it is reported later.
+size_t count_nids(const Value &ni)
+{
+    lnet_text_error error{};
+    for (const Value &nid : ni.children)
+        if (nid.is("nid"))
+            return std::max(1L, udsp_expand_nids(nid.text.data(), nid.text.size(), nullptr,
+                                                 LNET_PING_NIDS_MAX, &error));
+    return 0;
+}
+
+} // namespace
+
+void PeerReader::check_totals(const Value &documents)
+{
+    size_t nids = 0;
+    for (const Value &document : documents.children)
+        for (const Value *peer : entries_under(document, "peer"))
+            for (const Value *ni : entries_under(*peer, "peer ni"))
+                if ((nids += count_nids(*ni)) > max_config_nids)
+                    ni->refuse("the file has more than 4,000,000 peer NIDs");
+}
 
 void PeerReader::add_nid(size_t index, const lnet_nid &nid, const Value &where)
 {
@@ -17,7 +51,7 @@ void PeerReader::add_nid(size_t index, const lnet_nid &nid, const Value &where)
     if (lnet_nid_is_lo(&nid))
         where.refuse("invalid value: 0@lo is no peer's NID");
     if (is_new && peer.nids.size() == LNET_PING_NIDS_MAX)
-        where.refuse("a peer has at most 1024 NIDs");
+        where.refuse("a peer has at most " + std::to_string(LNET_PING_NIDS_MAX) + " NIDs");
     if (owners_.size() > max_config_nids)
         where.refuse("the file has more than 4,000,000 peer NIDs");
     if (!is_new)
@@ -95,6 +129,11 @@ void PeerReader::read_route(const Value &entry)
     if (const Value *priority = fields.find("priority"))
         route.priority = uint32_t(std::max<int64_t>(number_of(*priority, -1, UINT32_MAX), 0));
 
+    if (config_.purpose == Purpose::show && !fields.find("gateway")) {
+        config_.routes.push_back(route);
+        route_places_.push_back(entry.place);
+        return;
+    }
     const Value &gateways = fields.require("gateway");
     for (const lnet_nid &gateway :
          nids_of(gateways, uint32_t(max_config_routes - config_.routes.size()))) {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "utils/lnetctl/config/state.hpp"
 
+#include <unordered_set>
+
 #include "utils/lnetctl/model/counters.hpp"
 #include "utils/lnetctl/model/settings.hpp"
 
@@ -28,10 +30,45 @@ Node describe_settings(Socket &socket)
     return map;
 }
 
-void describe_peers(Node &list, Socket &socket, bool backup)
+std::vector<Attributes> read_wanted_nis(Socket &socket, const Config &wanted)
+{
+    std::unordered_set<uint32_t> nets;
+    for (const NiSpec &ni : wanted.nis)
+        nets.insert(ni.net);
+    for (const AddressRule &rule : wanted.address_rules)
+        nets.insert(rule.common.net);
+    std::vector<Attributes> nis = read_nis(socket);
+    std::erase_if(nis, [&](const Attributes &ni) {
+        return !nets.empty() && !nets.contains(spec_of(ni).net);
+    });
+    return nis;
+}
+
+std::vector<Route> read_wanted_routes(Socket &socket, const Config &wanted)
+{
+    std::unordered_set<std::string> keys;
+    for (const Route &route : wanted.routes)
+        keys.insert(key_of(route));
+    std::vector<Route> routes = read_routes(socket);
+    std::erase_if(routes, [&](const Route &route) {
+        const Route to_net{.net = route.net};
+        return !keys.empty() && !keys.contains(key_of(route)) && !keys.contains(key_of(to_net));
+    });
+    return routes;
+}
+
+void describe_peers(Node &list, Socket &socket, const Config &wanted, bool backup)
 {
     constexpr int verbosity = 3;
+    std::unordered_set<std::string> keys;
+    for (const PeerSpec &peer : wanted.peers)
+        keys.insert(key_of(peer.primary));
     for (const Peer &peer : read_peers(socket, backup ? 0 : verbosity)) {
+        bool is_wanted = keys.empty();
+        for (const lnet_nid &nid : peer.spec.nids)
+            is_wanted = is_wanted || keys.contains(key_of(nid));
+        if (!is_wanted)
+            continue;
         if (backup)
             describe_for_backup(list.item(), peer);
         else
@@ -131,17 +168,18 @@ bool same_peer(const PeerSpec &wanted, const Peer &running)
            without(wanted.nids, spec.nids).empty();
 }
 
-Node describe_node(Socket &socket, unsigned blocks, bool backup)
+Node describe_node(Socket &socket, const Config &wanted, bool backup)
 {
+    const unsigned blocks = wanted.blocks;
     Node root;
     if (blocks & block_net)
-        root.add("net", describe_nets(read_nis(socket), read_instance(socket),
+        root.add("net", describe_nets(read_wanted_nis(socket, wanted), read_instance(socket),
                                       backup ? backup_verbosity : 2));
     if (blocks & block_route)
-        root.append(
-            describe_routes(read_routes(socket), backup ? RouteDetail::backup : RouteDetail::full));
+        root.append(describe_routes(read_wanted_routes(socket, wanted),
+                                    backup ? RouteDetail::backup : RouteDetail::full));
     if (blocks & block_peer)
-        describe_peers(root.list("peer"), socket, backup);
+        describe_peers(root.list("peer"), socket, wanted, backup);
     if (blocks & block_routing)
         describe_forwarding(root, read_routing(socket), backup);
     if (blocks & block_global)

@@ -37,7 +37,8 @@ bool same_peer(const PeerSpec &wanted, const Peer &running);
 std::vector<lnet_nid> without(const std::vector<lnet_nid> &nids,
                               const std::vector<lnet_nid> &others);
 
-// As `export` or, for some blocks, `import --show` prints it.
-Node describe_node(Socket &socket, unsigned blocks, bool backup);
+// As `export` prints them, the blocks that @wanted has. If it names nets, routes or peers, only
+// those.
+Node describe_node(Socket &socket, const Config &wanted, bool backup);
 
 } // namespace lnetctl
