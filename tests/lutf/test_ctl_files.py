@@ -175,11 +175,19 @@ def random_config(rng):
 
 def test_applying_gives_what_importing_afresh_does(lab):
     changed, fresh = lab.nodes(changed="tcp tcp1 tcp2", fresh="tcp tcp1 tcp2")
-    rng = random.Random(8)
+    rng, former_gateways = random.Random(8), set()
     for _ in range(6):
-        config = yaml.dump(random_config(rng))
+        wanted = random_config(rng)
+        config = yaml.dump(wanted)
         changed.lnetctl("apply", config)
-        export = changed.run("lnetctl export --backup")
+        export = changed.lnetctl("export --backup")
+        # A check of a deleted gateway that was under way may have learnt its NID again.
+        export["peer"] = [peer for peer in export["peer"]
+                          if peer["Multi-Rail"] or peer["primary nid"] not in former_gateways]
+        for peer in wanted["peer"]:
+            nids = {ni["nid"] for ni in peer["peer ni"]}
+            if any(route["gateway"] in nids for route in wanted["route"]):
+                former_gateways |= nids
         assert changed.run("lnetctl apply", config) == ""
 
         fresh.write("/run/config.yaml", config)
@@ -187,4 +195,11 @@ def test_applying_gives_what_importing_afresh_does(lab):
             lnet configure --private
             import /run/config.yaml
             export --backup""")
-        assert unordered(yaml.safe_load(export)) == unordered(yaml.safe_load(imported)), config
+        assert unordered(export) == unordered(yaml.safe_load(imported)), config
+
+        fresh.write("/run/export.yaml", imported)
+        assert imported == fresh.run("lnetctl", """lnet unconfigure
+            lnet configure --private
+            import /run/export.yaml
+            apply /run/export.yaml
+            export --backup""")
