@@ -8,6 +8,7 @@
 #include "lnet/msg/cache.h"
 #include "lnet/msg/msg.h"
 #include "lnet/net/device.h"
+#include "lnet/peer/cache.h"
 
 struct workqueue_struct *lnet_wq;
 
@@ -46,9 +47,12 @@ static int __init lnet_init(void)
 	error = lnet_msg_cache_init();
 	if (error)
 		goto exit_partitions;
-	error = lnet_devices_init();
+	error = lnet_peer_cache_init();
 	if (error)
 		goto exit_cache;
+	error = lnet_devices_init();
+	if (error)
+		goto exit_peer_cache;
 	error = lnet_registry_init();
 	if (error)
 		goto exit_devices;
@@ -71,6 +75,8 @@ exit_registry:
 	lnet_registry_exit();
 exit_devices:
 	lnet_devices_exit();
+exit_peer_cache:
+	lnet_peer_cache_exit();
 exit_cache:
 	lnet_msg_cache_exit();
 exit_partitions:
@@ -90,6 +96,7 @@ static void __exit lnet_exit(void)
 	lnet_devices_exit();
 	destroy_workqueue(lnet_wq);
 	rcu_barrier();
+	lnet_peer_cache_exit();
 	lnet_msg_cache_exit();
 	lnet_partitions_exit();
 }

@@ -2,6 +2,7 @@
 /* A peer NI is referenced by the table while it has a peer, and by every list that holds it. */
 #include "lnet/core/notice.h"
 #include "lnet/delivery/delivery.h"
+#include "lnet/peer/cache.h"
 #include "lnet/peer/discovery.h"
 #include "lnet/peer/members.h"
 #include "lnet/peer/table.h"
@@ -12,7 +13,7 @@
 
 static struct lnet_peer_ni *peer_ni_alloc(struct lnet *lnet, const struct lnet_nid *nid)
 {
-	struct lnet_peer_ni *pni = kzalloc(sizeof(*pni), GFP_NOIO);
+	struct lnet_peer_ni *pni = lnet_peer_ni_zalloc();
 
 	if (!pni)
 		return NULL;
@@ -75,7 +76,7 @@ int lnet_peer_nis_add_nid(struct lnet *lnet, struct lnet_peer_nis *nis, const st
 		pni = peer_ni_alloc(lnet, nid);
 		if (!pni ||
 		    rhashtable_insert_fast(&lnet->peers.by_nid, &pni->hash, lnet_peer_ni_table)) {
-			kfree(pni);
+			lnet_peer_ni_free(pni);
 			return -ENOMEM;
 		}
 	}
@@ -268,7 +269,7 @@ static int loopback_create(struct lnet *lnet)
 	struct lnet_peer_ni *pni = peer_ni_alloc(lnet, &(struct lnet_nid){ .type = LNET_TYPE_LO });
 
 	if (!peer || !pni) {
-		kfree(pni);
+		lnet_peer_ni_free(pni);
 		kfree(peer);
 		kfree(nis);
 		return -ENOMEM;

@@ -4,6 +4,7 @@
 
 #include "lnet/congestion/window.h"
 #include "lnet/delivery/delivery.h"
+#include "lnet/peer/cache.h"
 #include "lnet/peer/members.h"
 #include "lnet/peer/table.h"
 #include "lnet/routing/routing.h"
@@ -69,7 +70,7 @@ void lnet_peer_ni_put(struct lnet_peer_ni *pni)
 	if (!refcount_dec_and_test(&pni->ref))
 		return;
 	lnet_routing_peer_ni_freed(pni);
-	kfree_rcu(pni, rcu);
+	lnet_peer_ni_free_rcu(pni);
 }
 LNET_EXPORT_FOR_TESTS(lnet_peer_ni_put);
 

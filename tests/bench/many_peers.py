@@ -1,13 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The time to import, export and apply many two-NID peers, and the kernel memory that they take.
+"""Instructions to import, export and apply a two-NID peer among many, and its kernel memory.
 
 The arguments are the numbers of peers to try.
 """
 
 import sys
-import time
 
 from lab import Machine, Node, open_lab
+from lab.cost import busy_ns
 
 
 def peers(count: int) -> str:
@@ -23,20 +23,22 @@ def kernel_bytes(node: Node) -> int:
     return 1024 * sum(int(row[1]) for row in rows if row[0] in ("Slab:", "Percpu:", "VmallocUsed:"))
 
 
-def seconds(node: Node, command: str) -> float:
-    start = time.monotonic()
-    node.run(command, timeout=1800)
-    return round(time.monotonic() - start, 1)
+def measure(node: Node, command: str, count: int) -> tuple[int, str]:
+    """The instructions for each peer, and what the command printed on a terminal."""
+    before = busy_ns(node)
+    output = node.run(["script", "-qec", command, "/dev/null"], timeout=3600)
+    return (busy_ns(node) - before) // count, output
 
 
-for count in map(int, sys.argv[1:] or ["25000", "100000"]):
+for count in map(int, sys.argv[1:] or ["10000", "100000"]):
     with open_lab() as lab:
-        node, = lab.guests(a=Machine("tcp", memory_mb=2048))
+        node, = lab.guests(a=Machine("tcp", memory_mb=2048, icount=True))
         node.write("/run/peers.yaml", peers(count))
         before = kernel_bytes(node)
-        import_s = seconds(node, "lnetctl import /run/peers.yaml")
+        importing, progress = measure(node, "lnetctl import /run/peers.yaml", count)
         bytes_each = (kernel_bytes(node) - before) // count
-        export_s = seconds(node, "lnetctl export --backup /run/export.yaml")
-        apply_s = seconds(node, "lnetctl apply /run/export.yaml")
-        exported = int(node.run(["grep", "-c", "primary nid", "/run/export.yaml"]))
-        print(f"{count=} {exported=} {import_s=} {export_s=} {apply_s=} {bytes_each=}", flush=True)
+        exporting, _ = measure(node, "lnetctl export --backup /run/export.yaml", count)
+        applying, changes = measure(node, "lnetctl apply /run/export.yaml", count)
+        assert node.read("/run/export.yaml").count(" nid: 198.19.") == 3 * count and not changes
+        updates = progress.count(f" of {count} changes")
+        print(f"{count=} {importing=} {exporting=} {applying=} {bytes_each=} {updates=}", flush=True)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""How cost grows with peers, match entries and NIs; what an idle node costs; the shared locks."""
+"""How cost grows with peers, match entries and NIs; an idle node's cost; the shared locks."""
 
 import re
 from collections import Counter
