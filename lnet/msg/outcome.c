@@ -105,15 +105,22 @@ static bool resend_may_help(const struct lnet_msg *msg, enum lnet_failure failur
 	       lnet_msg_is_routed(msg) || READ_ONCE(msg->path.ni->stopping);
 }
 
-static bool may_resend(struct lnet_msg *msg, enum lnet_failure failure)
+static u32 resend_limit(const struct lnet_msg *msg)
 {
 	u32 limit = min(lnet_setting(msg->lnet, retry_count), 100U);
+
+	return msg->reliable && !msg->injected ? 2 * limit : limit;
+}
+
+static bool may_resend(struct lnet_msg *msg, enum lnet_failure failure)
+{
+	u32 limit = resend_limit(msg);
 
 	if (msg->probe || msg->reported || time_after(jiffies, msg->xfer.deadline) ||
 	    READ_ONCE(msg->news) & (LNET_NEWS_ARRIVED | LNET_NEWS_CANCELLED) ||
 	    (msg->in_doubt && !is_repeatable(msg)) || !resend_may_help(msg, failure))
 		return false;
-	if (msg->resends < (msg->reliable && !msg->injected ? 2 * limit : limit))
+	if (msg->resends < limit)
 		return true;
 	if (limit && !msg->signal)
 		lnet_stat_inc(msg->lnet, LNET_STAT_FAILED_RESENDS);
@@ -175,6 +182,9 @@ static bool unseen_means_lost(const struct lnet_msg *msg)
 {
 	unsigned long patience = (msg->response_deadline - msg->born) / 2;
 
+	/* It may only be queueing, so the last copy has until the deadline. */
+	if (msg->resends >= resend_limit(msg))
+		return false;
 	if (lnet_msg_is_routed(msg))
 		patience = min(patience,
 			       (unsigned long)ROUTED_PATIENCE << min_t(int, msg->resends, 8));

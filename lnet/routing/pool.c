@@ -79,7 +79,9 @@ static bool seek_buffer(struct lnet_pools *pools, struct lnet_msg *msg)
 	} else {
 		if (list_empty(&share->waiting))
 			list_add_tail(&share->blocked_node, &pool->blocked);
-		list_add_tail(&msg->queue, expedited ? share->waiting.next : &share->waiting);
+		list_add(&msg->queue, expedited ? share->last_expedited : share->waiting.prev);
+		if (expedited)
+			share->last_expedited = &msg->queue;
 		pool->queued++;
 		forward->stage = LNET_FORWARD_AWAITS_BUFFER;
 		watch(pools);
@@ -92,6 +94,8 @@ static void end_buffer_wait(struct lnet_pool *pool, struct lnet_msg *msg, struct
 {
 	struct lnet_share *share = share_of(msg->forward);
 
+	if (share->last_expedited == &msg->queue)
+		share->last_expedited = msg->queue.prev;
 	list_move_tail(&msg->queue, settled);
 	pool->queued--;
 	msg->forward->stage = LNET_FORWARD_REFUSED;
@@ -355,8 +359,10 @@ void lnet_pools_init_peer(struct lnet_peer_routing *state)
 
 	INIT_LIST_HEAD(&state->sender.holders);
 	INIT_LIST_HEAD(&state->sender.stalled_node);
-	for (kind = 0; kind < LNET_POOLS; kind++)
+	for (kind = 0; kind < LNET_POOLS; kind++) {
 		INIT_LIST_HEAD(&state->share[kind].waiting);
+		state->share[kind].last_expedited = &state->share[kind].waiting;
+	}
 }
 
 void lnet_pools_init(struct lnet *lnet)

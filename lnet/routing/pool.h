@@ -38,7 +38,8 @@ struct lnet_sender {
 struct lnet_share {
 	u32 held;
 	u64 moved_at;
-	struct list_head waiting; /* by msg->queue */
+	struct list_head waiting; /* by msg->queue: the expedited ones first, each class in order */
+	struct list_head *last_expedited; /* or the head */
 	struct list_head blocked_node;
 };
 

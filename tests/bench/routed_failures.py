@@ -29,19 +29,19 @@ def trial(lab: Lab, routers: int, failure: Failure) -> dict[str, float]:
         **{f"router{number}": "tcp tcp1" for number in range(routers)})
     join(client, gateways, server)
     service = server.serve()
-    run = client.start_traffic(server, "--pause 2")
+    run = client.start_traffic(server, "--pause 2 --no-report")
     wait_for_arrivals(server.rails[1], 100)
     failure(gateways[0], server)
     time.sleep(1)
     before = sum(server.received())
     time.sleep(AFTERMATH_S - 1)
     rate = (sum(server.received()) - before) / 4096 / (AFTERMATH_S - 1)
-    summary = run.stop().result()
-    service.stop()
+    summary = run.stop().result(timeout=400)
+    arrived = service.stop()
     lab.remove(*nodes)
     return {"stall_s": summary["stall_s"], "worst_s": summary["worst_s"], "later_per_s": rate,
-            "failed": summary["failed"], "missing": summary["receiver"]["missing"],
-            "twice": summary["receiver"]["duplicated"]}
+            "failed": summary["failed"], "missing": summary["sent"] - arrived["received"],
+            "twice": arrived["duplicated"]}
 
 
 def report(name: str, results: list[dict[str, float]]) -> None:
@@ -68,7 +68,8 @@ def main(rounds: int) -> None:
         for name, switches in REMEDIES.items():
             for parameter, value in (NONE | switches).items():
                 lab.guest.set_parameter("lnet", parameter, value)
-            report(name, [trial(lab, 1, cut_far) for _ in range(rounds)])
+            # With no remedy, a trial lasts until its messages time out.
+            report(name, [trial(lab, 1, cut_far) for _ in range(rounds if switches else 1)])
         for failure in cut_router, drain:
             report(failure.__name__, [trial(lab, 2, failure) for _ in range(rounds)])
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Overtaking, windows, and services that hold slots. Shares are counted, never timed."""
 
-from lab import wait_for
+from lab import side_by_side, wait_for
 from lab.routed import add_route, join
 
 SLOW = "tbf rate 8mbit burst 32k latency 40ms"
@@ -135,6 +135,22 @@ def test_ignoring_the_window_or_expediting_everything_gains_nothing(lab):
     for run in runs:
         run.check()
     assert_healthy(honest, server)
+
+
+def test_a_full_pool_starves_none_of_many_expedited_senders(lab):
+    *clients, router, server = lab.nodes(a="tcp", b="tcp", c="tcp", d="tcp", router="tcp tcp1",
+                                         server="tcp1")
+    join(clients[0], [router], server)
+    side_by_side(lambda client: add_route(client, "tcp1", router), clients[1:])
+    router.lnetctl("set small_buffers 4")
+    router.rails[1].shape("tbf rate 1mbit burst 8k latency 40ms")
+    server.serve("--buffers 1")
+    runs = [client.start_traffic(server, "--window 16 --no-check --expedite") for client in clients]
+    wait_for(lambda: sum(run.completed for run in runs) > 40)
+    before = [run.completed for run in runs]
+    wait_for(lambda: sum(run.completed for run in runs) > sum(before) + 160)
+    done = [run.completed - earlier for run, earlier in zip(runs, before)]
+    assert min(done) > 0.1 * sum(done), done
 
 
 def test_a_router_serves_senders_that_keep_no_window_in_turn(lab):
