@@ -41,4 +41,5 @@ for count in map(int, sys.argv[1:] or ["10000", "100000"]):
         applying, changes = measure(node, "lnetctl apply /run/export.yaml", count)
         assert node.read("/run/export.yaml").count(" nid: 198.19.") == 3 * count and not changes
         updates = progress.count(f" of {count} changes")
-        print(f"{count=} {importing=} {exporting=} {applying=} {bytes_each=} {updates=}", flush=True)
+        print(f"{count=} {importing=} {exporting=} {applying=} {bytes_each=} {updates=}",
+              flush=True)
