@@ -4,6 +4,7 @@
 #   make modules            into build/<kernel release>/; KDIR= names the kernel's build tree
 #   make lnetctl            build/user/lnetctl
 #   make lnet/peer/peer.o   one object of a module; for C++, make udsp/pattern.cpp.o
+#   make install            the modules, lnetctl, its service and the headers
 #   make format             lay out the C and C++ sources; FILES= names some
 #
 # .ci/check.mk has the targets that test: check, demo, shell, bench and their parts.
@@ -105,5 +106,6 @@ clang-format = $(if $(filter %.c %.h,$(FILES)),clang-format $(1) $(filter %.c %.
 format:
 	@$(call clang-format,-i)
 
-include .ci/check.mk
+# The source that DKMS gets has neither.
+-include .ci/check.mk utils/lnetctl/system/install.mk
 -include $(call find,$(UOUT),*.d)

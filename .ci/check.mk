@@ -88,6 +88,13 @@ bench: $(BENCH_PROGRAMS) $(UOUT)/bare-socket
 			SCRIPT=$$script || exit; \
 	done
 
+# Installing, in a guest. It needs root and mmdebstrap, and is too slow to be part of `check`.
+
+.PHONY: check-install
+check-install: modules-for-6.1 lnetctl $(UOUT)/lab-agent
+	tests/packages/make-disk build/packages $$(basename $$($(PROVIDE) 6.1)) $(VERSION)
+	@$(PYTHON) tests/packages/install.py build/packages $(VERSION) $(ARGS)
+
 # Linters. The build itself is W=1, with warnings as errors.
 
 LINTERS := lint-format lint-tidy lint-sparse lint-python lint-shell

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "utils/lnetctl/cli/command.hpp"
+#include "utils/lnetctl/cli/manual.hpp"
 
 namespace {
 
@@ -65,5 +66,7 @@ int main(int argc, char **argv)
         const size_t length = point ? strtoul(point, nullptr, 10) : SIZE_MAX;
         return lnetctl::complete(std::string_view(line ? line : "").substr(0, length));
     }
+    if (argc > 1 && std::string_view(argv[1]) == "--manual")
+        return lnetctl::print_manual();
     return argc > 1 ? lnetctl::dispatch({argv + 1, argv + argc}) : prompt();
 }
