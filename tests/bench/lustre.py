@@ -12,9 +12,9 @@ from lab.lustre import MOUNT, SLOW_S, FileSystem, machine
 from lab.node import Node
 from lab.routed import join
 
-LINK = "tbf rate 16mbit burst 64k latency 50ms"
-STATS = 12
+LINK = "tbf rate 32mbit burst 64k latency 50ms"
 WRITES = 60
+WRITE = f"dd if=/dev/zero of={MOUNT}/data bs=48M count=2 oflag=direct conv=notrunc"
 
 
 def gaps(stamps: str) -> list[float]:
@@ -22,23 +22,14 @@ def gaps(stamps: str) -> list[float]:
     return [later - earlier for earlier, later in zip(times, times[1:])]
 
 
-def stat_seconds(client: Node) -> float:
-    """Each name is new, so each costs a request to the MDT."""
-    names = f"{MOUNT}/{os.urandom(4).hex()}-{{0..{STATS}}}"
-    stamps = client.run(f"for f in {names}; do [ ! -e $f ]; echo $EPOCHREALTIME; done",
-                        timeout=SLOW_S)
-    return statistics.median(gaps(stamps))
-
-
-def stat_seconds_during_write(client: Node) -> float:
-    before = sum(client.sent())
-    write = client.start(f"while [ ! -e /run/enough ]; do dd if=/dev/zero of={MOUNT}/data bs=16M "
-                         "count=1 oflag=direct conv=notrunc; done; rm /run/enough")
-    wait_for(lambda: sum(client.sent()) > before + (2 << 20), "the write to fill the link")
-    seconds = stat_seconds(client)
-    client.write("/run/enough", "")
-    write.check(SLOW_S)
-    return seconds
+def stat_during(client: Node, command: str) -> str:
+    """One stat after another. Each name is new, so each costs a request to the MDT."""
+    name = f"{MOUNT}/{os.urandom(4).hex()}-$((++i))"
+    seconds = gaps(client.run(f"""{command} & job=$!
+        while [ -e /proc/$job ]; do [ ! -e {name} ]; echo $EPOCHREALTIME; done
+        wait $job""", timeout=SLOW_S))
+    return (f"{len(seconds)} calls, mean {statistics.mean(seconds):.3f} s, "
+            f"longest {max(seconds):.3f} s")
 
 
 def longest_write_seconds(client: Node, server: Node) -> tuple[float, float]:
@@ -53,6 +44,18 @@ def longest_write_seconds(client: Node, server: Node) -> tuple[float, float]:
     return statistics.median(seconds), max(seconds)
 
 
+def report_stat(fs: FileSystem) -> None:
+    client = fs.client
+    client.rails[0].shape(LINK)
+    # More transfers than the server has credits, so that a queue forms in LNet.
+    client.run("lctl set_param 'osc.*.max_rpcs_in_flight=32'")
+    print(f"stat, idle: {stat_during(client, 'sleep 3')}", flush=True)
+    print(f"stat, during a write: {stat_during(client, WRITE)}", flush=True)
+    for node in client, fs.server:
+        node.lnetctl("udsp add --portal mdt --expedite")
+    print(f"stat, expedited: {stat_during(client, WRITE)}", flush=True)
+
+
 def report_cut(name: str, fs: FileSystem) -> None:
     connections = fs.connections()
     usual, longest = longest_write_seconds(fs.client, fs.server)
@@ -65,15 +68,11 @@ def main() -> None:
         print("lustre: skipped; set STOCK_LUSTRE")
         return
     with open_lab() as lab:
-        server, client = lab.guests(server=machine("tcp tcp"), client=machine("tcp"))
-        fs = FileSystem(server, client)
-        client.rails[0].shape(LINK)
-        print(f"stat, idle: {stat_seconds(client):.3f} s", flush=True)
-        print(f"stat, during a write: {stat_seconds_during_write(client):.3f} s", flush=True)
-        for node in client, server:
-            node.lnetctl("udsp add --portal mdt --expedite")
-        print(f"stat, expedited: {stat_seconds_during_write(client):.3f} s", flush=True)
-        client.rails[0].mend()
+        fs = FileSystem(*lab.guests(server=machine("tcp"), client=machine("tcp")))
+        report_stat(fs)
+        fs.close()
+    with open_lab() as lab:
+        fs = FileSystem(*lab.guests(server=machine("tcp tcp"), client=machine("tcp")))
         report_cut("direct", fs)
         fs.close()
     with open_lab() as lab:
