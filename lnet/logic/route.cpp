@@ -126,7 +126,8 @@ uint32_t lnet_route_lightest(const lnet_route_load *loads, uint32_t count)
     return best;
 }
 
-uint32_t lnet_gateway_check_delay(int32_t interval_s, uint32_t setbacks, uint32_t random)
+uint32_t lnet_gateway_check_delay(int32_t interval_s, uint32_t setbacks, uint32_t troubled,
+                                  uint32_t random)
 {
     constexpr uint32_t longest_s = 24 * 3600;
     constexpr uint32_t idle_retry_s = 60;
@@ -136,8 +137,13 @@ uint32_t lnet_gateway_check_delay(int32_t interval_s, uint32_t setbacks, uint32_
     uint32_t seconds = interval_s > 0 ? uint32_t(interval_s) : idle_retry_s;
     if (seconds > longest_s)
         seconds = longest_s;
+
+    const uint32_t spread_s = troubled / 2 < seconds ? troubled / 2 : seconds;
     if (setbacks && setbacks < 18 && 1U << (setbacks - 1) < seconds)
         seconds = 1U << (setbacks - 1);
+    // Many are checked at random times, so that the first to return is still soon found.
+    if (setbacks && spread_s > seconds)
+        return seconds * 1000 + random % ((spread_s - seconds) * 1000);
     // Early, never late: a router withdraws an interface that is not pinged in time.
     return seconds * 1000 - random % (seconds * 125);
 }

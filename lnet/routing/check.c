@@ -40,10 +40,15 @@ static bool has_route_down(const struct lnet_gateway *gateway)
 void lnet_gateway_plan_check(struct lnet_gateway *gateway)
 {
 	s32 interval = lnet_setting(gateway->pni->lnet, alive_router_check_interval);
+	struct lnet_routes *routes = &gateway->pni->lnet->routing->routes;
+	bool troubled = has_route_down(gateway);
 	u32 delay_ms;
 
-	gateway->setbacks = has_route_down(gateway) ? max(gateway->setbacks, 1U) : 0;
-	delay_ms = lnet_gateway_check_delay(interval, gateway->setbacks, get_random_u32());
+	lockdep_assert_held(&routes->lock);
+	routes->troubled += troubled - !!gateway->setbacks;
+	gateway->setbacks = troubled ? max(gateway->setbacks, 1U) : 0;
+	delay_ms = lnet_gateway_check_delay(interval, gateway->setbacks, routes->troubled,
+					    get_random_u32());
 	if (delay_ms)
 		lnet_gateway_check_soon(gateway, delay_ms);
 }

@@ -349,6 +349,7 @@ void lnet_gateway_remove_if_unused(struct lnet_gateway *gateway)
 	list_del(&gateway->node);
 	/* Nothing queues its check from now on. */
 	gateway->removed = true;
+	lnet_gateway_plan_check(gateway); /* with no route, it is no longer troubled */
 	end_first_check(gateway);
 	spin_unlock_bh(&routes->lock);
 

@@ -16,6 +16,7 @@ struct lnet_routes {
 	u32 next_id, count; /* likewise */
 	struct list_head gateways;
 	unsigned int unchecked; /* gateways whose first check has not ended */
+	unsigned int troubled; /* gateways with setbacks */
 	wait_queue_head_t checked;
 	struct work_struct review_work;
 };

@@ -121,12 +121,21 @@ TEST(Route, ChecksBackOffToTheIntervalAndAreNeverLate)
 {
     std::vector<uint32_t> delays;
     for (const uint32_t setbacks : {0, 1, 2, 3, 6, 7, 1000})
-        delays.push_back(lnet_gateway_check_delay(60, setbacks, 0));
+        delays.push_back(lnet_gateway_check_delay(60, setbacks, 1, 0));
     EXPECT_EQ(delays, (std::vector<uint32_t>{60000, 1000, 2000, 4000, 32000, 60000, 60000}));
 
-    EXPECT_EQ(lnet_gateway_check_delay(60, 0, 7499), 52501U);
-    EXPECT_EQ(lnet_gateway_check_delay(60, 0, 7500), 60000U);
-    EXPECT_EQ(lnet_gateway_check_delay(0, 0, 0), 0U);
-    EXPECT_EQ(lnet_gateway_check_delay(-1, 1000, 0), 60000U);
-    EXPECT_EQ(lnet_gateway_check_delay(INT32_MAX, 0, 0), 86400000U);
+    EXPECT_EQ(lnet_gateway_check_delay(60, 0, 1, 7499), 52501U);
+    EXPECT_EQ(lnet_gateway_check_delay(60, 0, 1, 7500), 60000U);
+    EXPECT_EQ(lnet_gateway_check_delay(0, 0, 1, 0), 0U);
+    EXPECT_EQ(lnet_gateway_check_delay(-1, 1000, 1, 0), 60000U);
+    EXPECT_EQ(lnet_gateway_check_delay(INT32_MAX, 0, 1, 0), 86400000U);
+}
+
+TEST(Route, ChecksOfManyDeadGatewaysSpreadOverTheInterval)
+{
+    EXPECT_EQ(lnet_gateway_check_delay(60, 1, 20, 0), 1000U);
+    EXPECT_EQ(lnet_gateway_check_delay(60, 1, 20, 8999), 9999U);
+    EXPECT_EQ(lnet_gateway_check_delay(60, 1, 500, 58999), 59999U);
+    EXPECT_EQ(lnet_gateway_check_delay(60, 1, 500, 59000), 1000U);
+    EXPECT_EQ(lnet_gateway_check_delay(60, 0, 500, 0), 60000U);
 }

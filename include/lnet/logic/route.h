@@ -87,8 +87,12 @@ int lnet_route_compare(const struct lnet_route_standing *a, const struct lnet_ro
 /* The first of the least loaded. */
 uint32_t lnet_route_lightest(const struct lnet_route_load *loads, uint32_t count);
 
-/* Until a gateway's next check, after @setbacks checks in a row left a route down; 0 for never. */
-uint32_t lnet_gateway_check_delay(int32_t interval_s, uint32_t setbacks, uint32_t random);
+/*
+ * Until a gateway's next check, after @setbacks checks in a row left a route down; 0 for never.
+ * @troubled gateways have setbacks.
+ */
+uint32_t lnet_gateway_check_delay(int32_t interval_s, uint32_t setbacks, uint32_t troubled,
+				  uint32_t random);
 
 LNET_C_END
 
