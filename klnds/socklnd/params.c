@@ -72,8 +72,7 @@ PARAM(zc_min_payload, 0, INT_MAX, 0644, "smallest payload to send without copyin
 PARAM(tx_buffer_size, 0, INT_MAX / 2, 0644, "socket send buffer; 0 lets TCP size it");
 PARAM(rx_buffer_size, 0, INT_MAX / 2, 0644, "socket receive buffer; 0 lets TCP size it");
 PARAM(nagle, 0, INT_MAX, 0644, "use Nagle's algorithm");
-PARAM(linger_us, 0, 10000, 0644,
-      "longest wait of a small frame in a stream for the next");
+PARAM(linger_us, 0, 10000, 0644, "longest wait of a small frame in a stream for the next");
 PARAM(round_robin, 0, INT_MAX, 0644, "take equally loaded connections in turn");
 PARAM(keepalive, 0, DAY, 0644, "idle seconds before a keepalive frame; 0 for none");
 PARAM(keepalive_idle, 0, MAX_TCP_KEEPIDLE, 0644, "idle seconds before TCP probes; 0 for none");
