@@ -21,6 +21,44 @@ $(UOUT)/unit-tests: $(LOGIC:%.cpp=$(UOUT)/sanitized/%.o) $(UNIT:%.cpp=$(UOUT)/ob
 unit: $(UOUT)/unit-tests
 	@$< --gtest_brief=1 $(ARGS)
 
+# Fuzzers: a program for each file of tests/fuzz. FUZZ picks some, and FUZZ_SECONDS is for each.
+
+FUZZ ?= $(basename $(notdir $(wildcard tests/fuzz/*.cpp)))
+FUZZ_SECONDS ?= 600
+FUZZ_OUT := $(UOUT)/fuzz
+FUZZED := $(LOGIC) $(filter-out %/main.cpp utils/lnetctl/commands/%,$(LNETCTL))
+
+$(FUZZ_OUT)/%: CXX = clang++
+$(FUZZ_OUT)/obj/%.o: %.cpp
+	$(call compile,-O1 -gline-tables-only $(SANITIZE) -fsanitize=fuzzer-no-link -w)
+
+$(FUZZ_OUT)/libfuzzed.a: $(FUZZED:%.cpp=$(FUZZ_OUT)/obj/%.o)
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(FUZZ_OUT)/import: LDFLAGS += -Wl,--wrap=getaddrinfo
+$(FUZZ:%=$(FUZZ_OUT)/%): $(FUZZ_OUT)/%: $(FUZZ_OUT)/obj/tests/fuzz/%.o $(FUZZ_OUT)/libfuzzed.a
+	$(call link,$(SANITIZE) -fsanitize=fuzzer $(LIBS))
+
+# The options, and the folder that gathers inputs. An input that fails is left beside the program.
+define run_fuzzer
+	@mkdir -p $(2)
+	@$< $(1) -max_len=4200 -timeout=120 -artifact_prefix=$<- $(2) $(wildcard tests/fuzz/seeds/$*) \
+		2>$<.log || { tail -n 60 $<.log; exit 1; }
+	@echo "  FUZZ    $*: $$(grep DONE $<.log)"
+endef
+
+.PHONY: fuzz fuzz-briefly
+fuzz: $(FUZZ:%=fuzz-long-%)
+fuzz-briefly: $(FUZZ:%=fuzz-brief-%)
+
+fuzz-long-%: $(FUZZ_OUT)/%
+	$(call run_fuzzer,-max_total_time=$(FUZZ_SECONDS) $(ARGS),$<.corpus)
+
+fuzz-brief-%: $(FUZZ_OUT)/%
+	@rm -rf $<.brief
+	$(call run_fuzzer,-seed=1 -runs=$(if $(filter import parameters pattern,$*),10000,200000),$<.brief)
+
 # The lab. KERNEL is debug, 6.1 or 6.12.
 
 KERNEL ?= debug
@@ -128,6 +166,6 @@ lint-shell:
 .PHONY: check smoke
 check:
 	@.ci/install-packages check
-	+@$(MAKE) WERROR=-Werror lint unit lab modules-for-6.12
+	+@$(MAKE) WERROR=-Werror lint unit fuzz-briefly lab modules-for-6.12
 	+@$(MAKE) WERROR=-Werror lutf ARGS='-n $(shell nproc) --dist loadfile --durations 10'
 	+@$(MAKE) WERROR=-Werror smoke
