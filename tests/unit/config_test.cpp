@@ -157,6 +157,12 @@ TEST(Config, BombsAreRefused)
     EXPECT_NE(mistake(aliases).find("aliases stand for too much"), std::string::npos);
     EXPECT_NE(mistake(std::string(100000, '[')).find("nested"), std::string::npos);
 
+    // Entries are counted before the text is parsed, or its first line would be at fault.
+    std::string routes = "]\n";
+    for (size_t i = 0; i <= max_config_routes; i++)
+        routes += "- Gateway: x\n";
+    EXPECT_EQ(mistake(routes), "65538:3: the file has more than 65,536 routes");
+
     // The total is found out first, or the second peer's claim to these NIDs would be.
     std::string ranges = "peer:\n";
     for (int i = 0; i < 4001; i++)

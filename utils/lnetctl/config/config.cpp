@@ -56,6 +56,11 @@ public:
     Config read(std::string_view text, Purpose purpose)
     {
         config_.purpose = purpose;
+        limit_entries(text, "primary nid", max_config_peers,
+                      "the file has more than 1,000,000 peers");
+        limit_entries(text, "nid", max_config_nids + max_config_nis,
+                      "the file has more than 4,000,000 NIDs");
+        limit_entries(text, "gateway", max_config_routes, "the file has more than 65,536 routes");
         const Value documents = parse_yaml(text, holds_counters);
         PeerReader::check_totals(documents);
         for (const Value &document : documents.children)

@@ -218,9 +218,7 @@ private:
     size_t values_ = 0, copied_bytes_ = 0;
 };
 
-} // namespace
-
-bool Value::is(std::string_view name) const
+bool same_key(std::string_view key, std::string_view name)
 {
     if (key.size() != name.size())
         return false;
@@ -228,6 +226,31 @@ bool Value::is(std::string_view name) const
         if (folded(key[i]) != folded(name[i]))
             return false;
     return true;
+}
+
+} // namespace
+
+bool Value::is(std::string_view name) const
+{
+    return same_key(key, name);
+}
+
+void limit_entries(std::string_view text, std::string_view key, size_t most, const char *why)
+{
+    size_t count = 0;
+
+    if (text.size() / key.size() <= most)
+        return;
+    for (uint32_t line = 1; !text.empty(); line++) {
+        const size_t indent = std::min(text.find_first_not_of(" -{"), text.size());
+
+        text.remove_prefix(indent);
+        if (text.size() > key.size() && text[key.size()] == ':' &&
+            same_key(text.substr(0, key.size()), key) && ++count > most)
+            throw Mistake{{line, uint32_t(indent + 1)}, why};
+        const size_t end = text.find('\n');
+        text.remove_prefix(end == text.npos ? text.size() : end + 1);
+    }
 }
 
 void Value::refuse(std::string why) const

@@ -39,6 +39,9 @@ struct Value {
     [[noreturn]] void refuse_key(std::string why) const;
 };
 
+// Throws a Mistake if more than @most lines begin with @key. Much quicker than parsing them.
+void limit_entries(std::string_view text, std::string_view key, size_t most, const char *why);
+
 // A list of the text's documents, with aliases expanded. Throws a Mistake.
 // The children of a value for which @unread is true are dropped, to save memory.
 Value parse_yaml(std::string_view text, bool (*unread)(const Value &) = nullptr);
