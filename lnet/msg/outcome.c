@@ -147,6 +147,9 @@ static bool resend(struct lnet_msg *msg, struct list_head *runnable)
 		msg->tag.flags |= LNET_TAG_RESENT;
 		lnet_tag_encode(&msg->tag, &msg->xfer.hdr.handle);
 	}
+	/* The NID that asked for this REPLY may have left its peer since. */
+	if (msg->inbox && !rcu_access_pointer(msg->path.dst->peer))
+		msg->target = msg->initiator;
 	msg->route.avoiding = true;
 	msg->route.avoid_source = msg->path.ni->iface.nid;
 	msg->route.avoid_hop = msg->path.hop->nid;

@@ -40,6 +40,24 @@ def test_deleting_an_ni_under_traffic_loses_nothing(lab):
     run.stop().check()
 
 
+def test_a_reply_finds_another_way_when_the_nid_that_asked_is_withdrawn(lab):
+    a, b = lab.nodes(a=RAILS, b=RAILS)
+    b.serve("--buffers 1")
+    # Or b would give the rail up by itself, before it hears that the NID has gone.
+    b.lnetctl("set fast_failover 0")
+    gets = f"--op get --size 64 --source {a.nids[1]} --no-report --count 1"
+    a.traffic(b, gets)
+    a.lnetctl("set fast_failover 0")
+    replies = b.local_nis()[b.nids[1]]["sent_stats"]["reply"]
+
+    b.rails[1].cut_outbound()
+    run = a.start_traffic(b, gets)
+    wait_for(lambda: b.local_nis()[b.nids[1]]["sent_stats"]["reply"] > replies)
+    a.rails[1].cut()
+    a.lnetctl("net del --net tcp1")
+    run.check()
+
+
 def test_deleting_a_peer_under_traffic_doubles_nothing(lab):
     a, b = lab.nodes(a=RAILS, b=RAILS)
     b.serve("--buffers 4")
