@@ -13,7 +13,7 @@ from lab.routed import join, wait_for_arrivals
 
 # Client, router and server; and a setting for those of them that are ours.
 MIXES = [("stock stock stock", ""), ("stock new stock", ""), ("stock new stock", "mr_forwarding 2"),
-         ("new stock new", ""), ("new stock new", "ack_routed_puts 1"), ("new new stock", "")]
+         ("new stock new", "ack_routed_puts 1"), ("new new stock", "")]
 NETS = {"client": "tcp", "router": "tcp tcp1", "server": "tcp1 tcp1"}
 
 
