@@ -124,10 +124,11 @@ def test_ignoring_the_window_or_expediting_everything_gains_nothing(lab):
     honest, deaf, pushy, server = lab.nodes(honest="tcp", deaf="tcp", pushy="tcp", server="tcp")
     use_windows(honest, pushy)
     deaf.lnetctl("set receiver_windows 0")
-    server.serve("--budget 6 --service-time 20")
+    # Slow, so that the service stays the bottleneck however long the round trip.
+    server.serve("--budget 6 --service-time 150")
     runs = [node.start_traffic(server, f"--size 64 --window 24 {options}")
             for node, options in ((honest, ""), (deaf, ""), (pushy, "--expedite"))]
-    done = completed_during(runs, runs[0], 80)
+    done = completed_during(runs, runs[0], 40)
     assert done[0] > 0.25 * sum(done), done
     assert server.statistics()["window_excesses"] > 0
     for run in runs:
