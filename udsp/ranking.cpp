@@ -134,6 +134,11 @@ void Ranking::score(const Path &path, Score &score) const
 // Being paired only ever raises a score, so only a paired path can beat the two best ends.
 void Ranking::try_pairs(Path &best) const
 {
+    const bool portal_pairs = table_.ruled[UDSP_SPECIFIC] || query_.paired_sources[UDSP_SPECIFIC];
+
+    if (paired(best, UDSP_GENERAL) && (!portal_pairs || paired(best, UDSP_SPECIFIC)))
+        return;
+
     udsp_net &net = *best.net;
     Score scores[2];
     Score *leader = &scores[0], *rival = &scores[1];
