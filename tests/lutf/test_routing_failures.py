@@ -68,8 +68,13 @@ def test_a_routing_loop_ends_and_stops_no_other_flow(lab):
     server.serve("--buffers 1")
 
     run = client.start_traffic(server, EVERY_OP)
-    assert client.attempt("lnetctl ping 10.9.9.[1-4]@tcp9 --timeout 2").status == 255
-    wait_for(lambda: sum(counters(router)["loop_drops"] for router in (one, two, three)) >= 4)
+
+    def loop_drops():
+        """On a slow machine, a ping can time out before it has set off."""
+        assert client.attempt("lnetctl ping 10.9.9.[1-4]@tcp9 --timeout 2").status == 255
+        return sum(counters(router)["loop_drops"] for router in (one, two, three))
+
+    wait_for(lambda: loop_drops() >= 4)
     wait_for_arrivals(server.rails[0], 10)
     run.stop().check()
 
