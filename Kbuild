@@ -6,6 +6,7 @@
 lnet-root := $(dir $(realpath $(src)/Kbuild))
 lnet-includes := -I$(lnet-root)include -I$(lnet-root)
 ccflags-y += $(lnet-includes)
+GCOV_PROFILE := $(if $(LAB_COVERAGE),y)
 
 lnet-files = $(foreach f,$(wildcard $(addsuffix /*,$(1))),$(f) $(call lnet-files,$(f)))
 lnet-sources = $(sort $(patsubst $(lnet-root)%,%,$(call lnet-files,$(addprefix $(lnet-root),$(1)))))
@@ -49,6 +50,7 @@ lnet-c-only := -std=% -Wstrict-prototypes -Wmissing-prototypes -Wold-style-defin
 # -g1: pahole cannot read C++ types.
 lnet-cxxflags = $(filter-out $(lnet-c-only),$(KBUILD_CFLAGS)) $(lnet-includes) -D__KERNEL__ \
 		$(if $(CONFIG_KASAN),$(CFLAGS_KASAN)) $(if $(CONFIG_UBSAN),$(CFLAGS_UBSAN)) \
+		$(if $(GCOV_PROFILE),$(CFLAGS_GCOV)) \
 		-std=c++20 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-gnu-unique \
 		-fno-jump-tables -U_FORTIFY_SOURCE -g1 -Werror=vla \
 		-Werror=frame-larger-than=$(if $(CONFIG_KASAN),3072,1024)

@@ -31,7 +31,7 @@ clean:
 KDIR ?= $(firstword $(wildcard /lib/modules/$(shell uname -r)/build) \
 		    $(shell ls -dv /lib/modules/*/build 2>/dev/null))
 RELEASE := $(shell cut -sd'"' -f2 $(KDIR)/include/generated/utsrelease.h 2>/dev/null)
-KOUT := $(CURDIR)/build/$(RELEASE)
+KOUT := $(CURDIR)/build/$(RELEASE)$(if $(LAB_COVERAGE),-coverage)
 KCFLAGS ?= -g1
 KBUILD = $(MAKE) -C $(KDIR) M=$(KOUT) W=1 KCFLAGS='$(KCFLAGS) $(WERROR)'
 LOGIC := $(call find,lnet udsp klnds,*.cpp)

@@ -7,16 +7,17 @@
 # Unit tests: one program, with the logic under ASan and UBSan.
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
-UNIT := $(call find,tests/unit,*.cpp)
+UNIT_OBJECTS := $(patsubst %.cpp,$(UOUT)/obj/%.o,$(call find,tests/unit,*.cpp)) \
+		$(filter-out %/main.o,$(LNETCTL_OBJECTS))
+UNIT_LIBS = $(LIBS) -lgmock -lgtest_main -lgtest
 
 $(UOUT)/sanitized/%.o: %.cpp
 	$(call compile,-Og -g1 $(SANITIZE))
 
 $(UOUT)/obj/tests/unit/%.o: CXXFLAGS = -O0
 
-$(UOUT)/unit-tests: $(LOGIC:%.cpp=$(UOUT)/sanitized/%.o) $(UNIT:%.cpp=$(UOUT)/obj/%.o) \
-		    $(filter-out %/main.o,$(LNETCTL_OBJECTS))
-	$(call link,$(SANITIZE) $(LIBS) -lgmock -lgtest_main -lgtest)
+$(UOUT)/unit-tests: $(LOGIC:%.cpp=$(UOUT)/sanitized/%.o) $(UNIT_OBJECTS)
+	$(call link,$(SANITIZE) $(UNIT_LIBS))
 
 unit: $(UOUT)/unit-tests
 	@$< --gtest_brief=1 $(ARGS)
@@ -65,6 +66,7 @@ KERNEL ?= debug
 PYTHON := PYTHONPATH=$(CURDIR)/tests/lutf PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3
 PROVIDE := tests/lutf/lab/kernel/provide
 PYTEST := $(PYTHON) -m pytest -c tests/lutf/pytest.ini
+SIDE_BY_SIDE = -n $(shell nproc) --dist loadfile
 
 .PHONY: lab lutf kunit script shell
 
@@ -101,6 +103,37 @@ smoke-on-%: modules-for-% lnetctl $(UOUT)/lab-agent
 	@$(PYTEST) --kernel=$* -q -m smoke tests/lutf
 
 smoke: smoke-on-6.1 smoke-on-6.12
+
+SEED ?= 1
+SOAK_SECONDS ?= 1800
+
+.PHONY: soak
+soak: lab
+	@KERNEL=$(KERNEL) $(PYTHON) -m lab.soak --seed $(SEED) --seconds $(SOAK_SECONDS)
+
+# Coverage: the lines that the unit tests and lutf run, in builds of their own.
+
+COUNTS := $(CURDIR)/build/coverage
+
+$(UOUT)/covered/%.o: %.cpp
+	$(call compile,-O0 --coverage)
+
+$(UOUT)/covered/unit-tests: $(LOGIC:%.cpp=$(UOUT)/covered/%.o) $(UNIT_OBJECTS)
+	$(call link,--coverage $(UNIT_LIBS))
+
+.PHONY: coverage
+coverage: $(UOUT)/covered/unit-tests
+	@rm -rf $(COUNTS) $(call find,$(UOUT)/covered,*.gcda) && mkdir $(COUNTS)
+	@$< --gtest_brief=1
+	+@LAB_COVERAGE=$(COUNTS) $(MAKE) lutf KERNEL=debug ARGS='$(SIDE_BY_SIDE) $(ARGS)'
+	@$(PYTHON) -m lab.coverage $(COUNTS) $(UOUT)/covered
+
+# Compiling for arm64, against Debian's headers. It needs g++-aarch64-linux-gnu.
+
+.PHONY: arm64
+arm64:
+	+@root=$$($(PROVIDE) arm64) && NM=aarch64-linux-gnu-nm \
+		$(MAKE) modules KDIR=$$root/build ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-
 
 # The demo and the benchmarks
 
@@ -167,5 +200,5 @@ lint-shell:
 check:
 	@.ci/install-packages check
 	+@$(MAKE) WERROR=-Werror lint unit fuzz-briefly lab modules-for-6.12
-	+@$(MAKE) WERROR=-Werror lutf ARGS='-n $(shell nproc) --dist loadfile --durations 10'
+	+@$(MAKE) WERROR=-Werror lutf ARGS='$(SIDE_BY_SIDE) --durations 10'
 	+@$(MAKE) WERROR=-Werror smoke

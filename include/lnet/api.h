@@ -26,7 +26,7 @@ enum lnet_unlink {
 enum lnet_ins_pos {
 	LNET_INS_BEFORE,
 	LNET_INS_AFTER,
-	LNET_INS_LOCAL
+	LNET_INS_LOCAL /* last in the caller's CPU partition; senders are spread over those */
 };
 enum lnet_ack_req {
 	LNET_ACK_REQ,

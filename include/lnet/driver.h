@@ -29,6 +29,12 @@
 #endif
 #endif
 
+/*
+ * For what a message cannot go without. Dirty pages are written back this way, so it may use half
+ * of the memory that the kernel keeps in reserve.
+ */
+#define LNET_GFP_WRITEBACK (GFP_NOIO | __GFP_HIGH)
+
 #define LNET_UNSET S32_MIN
 #define LNET_DRIVER_OPTIONS_MAX 16
 #define LNET_DRIVER_COUNTERS_MAX 16
@@ -125,6 +131,11 @@ static inline u32 lnet_nid_hash(const struct lnet_nid *nid, u32 seed)
 		return jhash(nid, sizeof(*nid), seed);
 	memcpy(words, nid, sizeof(words));
 	return jhash_2words(words[0], words[1], seed);
+}
+
+static inline bool lnet_nid_same_address(const struct lnet_nid *a, const struct lnet_nid *b)
+{
+	return a->size == b->size && !memcmp(a->addr, b->addr, sizeof(a->addr));
 }
 
 static inline void lnet_xfer_fail(struct lnet_xfer *xfer, int error, enum lnet_failure failure,
@@ -232,6 +243,9 @@ bool lnet_path_silent(struct lnet_iface *iface, const struct lnet_nid *hop, unsi
  * Call it after failing their transfers, and before sending on new connections.
  */
 void lnet_path_broken(struct lnet_iface *iface, const struct lnet_nid *hop, enum lnet_failure why);
+/* May a connection from @address, whose net is ignored, call itself @nid? Does not sleep. */
+bool lnet_neighbour_may_claim(const struct lnet_iface *iface, const struct lnet_nid *address,
+			      const struct lnet_nid *nid);
 /* The path has connected. */
 void lnet_path_up(struct lnet_iface *iface, const struct lnet_nid *hop);
 

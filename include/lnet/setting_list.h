@@ -58,6 +58,12 @@ enum lnet_setting_flag {
 	  "Offer peers exactly-once delivery across failures") \
 	X(max_peers, max_peers, max_peers, 1000000, 1, LNET_SETTING_MAX, 0, \
 	  "The most peers to keep") \
+	X(peer_idle_timeout, peer_idle_timeout, peer_idle_timeout, 3600, 0, 1000000, 0, \
+	  "Idle seconds after which a learnt peer that no service knows is forgotten; 0 for never") \
+	X(max_messages, max_messages, max_messages, 0, 0, LNET_SETTING_MAX, 0, \
+	  "Beyond this many, none is parked and no answer queued; 0 for an eighth of memory") \
+	X(verify_peers, verify_peers, verify_peers, 1, 0, 1, 0, \
+	  "Believe a configured peer's NIDs only from its own addresses, or from a gateway") \
 	X(overtaking, overtaking, overtaking, 1, 0, 1, 0, \
 	  "Expedited messages pass ordinary ones") \
 	X(reserved_connection, reserved_connection, reserved_connection, 1, 0, 1, 0, \

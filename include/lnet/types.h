@@ -115,7 +115,8 @@ static inline void lnet_nid_from_nid4(struct lnet_nid *nid, uint64_t nid4)
 
 	__builtin_memset(nid, 0, sizeof(*nid));
 	__builtin_memcpy(nid, &word, sizeof(word));
-	if (lnet_nid_is_any(nid))
+	/* A type above 255 must not pass for its low byte. */
+	if (lnet_nid_is_any(nid) || nid4 >> 56)
 		lnet_nid_set_any(nid);
 }
 

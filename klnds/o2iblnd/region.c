@@ -11,6 +11,9 @@
 /* Each fragment of a scattered sink may straddle two pages. */
 #define REGION_PAGES (2 * O2IB_REGION_PAGES_MIN - 2)
 
+/* Where a peer sees every sink begin. The device's address can be the kernel's own. */
+#define SINK_BASE SZ_1G
+
 static struct kmem_cache *region_cache;
 
 int o2ib_regions_init(void)
@@ -118,7 +121,7 @@ static struct o2ib_region *take(struct o2ib_spares *spares)
 	}
 	region = list_first_entry_or_null(&spares->regions, struct o2ib_region, node);
 	if (!region)
-		return kmem_cache_zalloc(region_cache, GFP_NOIO | __GFP_NOWARN);
+		return kmem_cache_zalloc(region_cache, LNET_GFP_WRITEBACK | __GFP_NOWARN);
 	list_del(&region->node);
 	return region;
 }
@@ -178,6 +181,11 @@ struct o2ib_region *o2ib_region_for_source(struct o2ib_spares *spares, const str
 	return map(spares, xfer, length, DMA_TO_DEVICE);
 }
 
+static u64 sink_address(const struct o2ib_region *region)
+{
+	return SINK_BASE + (sg_dma_address(region->entries) & (SZ_4K - 1));
+}
+
 /*
  * A key covers a run of whole pages, but for its two ends. So a sink with gaps is registered with
  * its inner edges rounded outwards, and the descriptor lists the pieces to fill.
@@ -187,7 +195,7 @@ static int cover_with_gaps(struct o2ib_region *region)
 	int count = region->nr_mapped, covered, i;
 	struct scatterlist *rounded, *entry;
 	struct o2ib_fragment *pieces;
-	u64 position = sg_dma_address(region->entries);
+	u64 position = sink_address(region);
 	u32 nr = 0;
 
 	pieces = kmalloc_array(count, sizeof(*pieces), GFP_NOIO | __GFP_NOWARN);
@@ -213,6 +221,7 @@ static int cover_with_gaps(struct o2ib_region *region)
 			pieces[nr++] = (struct o2ib_fragment){ address, end - start };
 	}
 	covered = ib_map_mr_sg(region->mr, rounded, count, NULL, SZ_4K);
+	region->mr->iova = sink_address(region);
 	kfree(rounded);
 	region->sink.fragments = pieces;
 	region->sink.nr_fragments = nr;
@@ -227,6 +236,7 @@ static int cover(struct o2ib_region *region)
 	region->sink.key = mr->rkey;
 	if (ib_map_mr_sg(mr, region->entries, region->nr_mapped, NULL, SZ_4K) != region->nr_mapped)
 		return cover_with_gaps(region);
+	mr->iova = sink_address(region);
 	region->whole = (struct o2ib_fragment){ mr->iova, mr->length };
 	region->sink.nr_fragments = 1;
 	return 0;

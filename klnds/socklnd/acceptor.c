@@ -45,11 +45,6 @@ static struct socklnd_iface *find_iface(struct socklnd_acceptor *acceptor,
 	return NULL;
 }
 
-static bool same_address(const struct lnet_nid *a, const struct lnet_nid *b)
-{
-	return a->size == b->size && !memcmp(a->addr, b->addr, sizeof(a->addr));
-}
-
 /* Against the interface that it asked for, else one with the address it reached, else any. */
 static void count_rejection(struct socklnd_acceptor *acceptor, struct socklnd_greeting *greeting,
 			    enum socklnd_counter why)
@@ -109,7 +104,7 @@ static enum socklnd_counter why_unfinished(const struct socklnd_greeting *greeti
 	return spoke ? SOCKLND_REJECTED_TRUNCATED : SOCKLND_REJECTED_SILENT;
 }
 
-/* Settles who the peer is. False if its hello cannot be meant for @iface. */
+/* Settles who the peer is. False if its hello cannot be meant for @iface, or be true. */
 static bool identify(struct socklnd_greeting *greeting, const struct socklnd_iface *iface)
 {
 	struct socklnd_hello *hello = &greeting->hello;
@@ -122,7 +117,9 @@ static bool identify(struct socklnd_greeting *greeting, const struct socklnd_ifa
 	return lnet_nid_is_valid(&hello->src.nid) &&
 	       lnet_nid_net(&hello->src.nid) == lnet_nid_net(&address) &&
 	       hello->src.nid.size == iface->core->nid.size &&
-	       (!hello->src.nid.size || hello->version == SOCKLND_VERSION_NID16);
+	       (!hello->src.nid.size || hello->version == SOCKLND_VERSION_NID16) &&
+	       (port >= PROT_SOCK ||
+		lnet_neighbour_may_claim(iface->core, &address, &hello->src.nid));
 }
 
 static void place(struct socklnd_acceptor *acceptor, struct socklnd_greeting *greeting)
@@ -303,7 +300,7 @@ static struct door *find_door(struct socklnd_acceptor *acceptor, const struct ln
 
 	lockdep_assert_held(&acceptors_mutex);
 	list_for_each_entry(door, &acceptor->doors, node)
-		if (same_address(&door->address, address))
+		if (lnet_nid_same_address(&door->address, address))
 			return door;
 	return NULL;
 }
@@ -343,7 +340,7 @@ static struct door *take_unused_door(struct socklnd_acceptor *acceptor,
 
 	lockdep_assert_held(&acceptor->mutex);
 	list_for_each_entry(iface, &acceptor->ifaces, acceptor_node)
-		if (same_address(&iface->core->nid, address))
+		if (lnet_nid_same_address(&iface->core->nid, address))
 			return NULL;
 	if (door)
 		list_del(&door->node);

@@ -20,7 +20,7 @@ struct socklnd_params socklnd_params __read_mostly = {
 	.keepalive_idle = 30,
 	.keepalive_intvl = 5,
 	.keepalive_count = 5,
-	.max_ungreeted = 1024,
+	.max_ungreeted = 16384,
 	.tos = -1,
 };
 

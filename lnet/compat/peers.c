@@ -77,9 +77,35 @@ void LNetAddPeer(struct lnet_nid *nids, int count)
 }
 EXPORT_SYMBOL(LNetAddPeer);
 
+/* False if @pni was deleted, or is about to be. */
+static bool keep_peer_of(const struct lnet_peer_ni *pni)
+{
+	struct lnet_peer *peer;
+	bool kept;
+
+	rcu_read_lock();
+	peer = lnet_peer_of(pni);
+	kept = peer && lnet_peer_keep(peer);
+	rcu_read_unlock();
+	return kept;
+}
+
+/* Referenced, or an ERR_PTR(). */
+static struct lnet_peer_ni *learn_for_good(struct lnet *lnet, const struct lnet_nid *nid)
+{
+	for (;;) {
+		struct lnet_peer_ni *pni = lnet_peer_ni_learn(lnet, nid);
+
+		if (IS_ERR(pni) || keep_peer_of(pni))
+			return pni;
+		lnet_peer_ni_put(pni);
+		cond_resched();
+	}
+}
+
 static void find_primary(struct lnet *lnet, struct lnet_nid *nid)
 {
-	struct lnet_peer_ni *pni = lnet_peer_ni_learn(lnet, nid);
+	struct lnet_peer_ni *pni = learn_for_good(lnet, nid);
 	bool locked;
 
 	if (IS_ERR(pni))

@@ -1,22 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/jhash.h>
 #include <linux/random.h>
 
 #include "lnet/congestion/budget.h"
 
 struct lnet_budget_bounds lnet_budget_bounds(const struct lnet_budget *budget)
 {
-	lockdep_assert_held(&budget->lock);
+	u32 fixed = READ_ONCE(budget->fixed);
+
 	return (struct lnet_budget_bounds){
-		.min = budget->fixed ?: lnet_setting(budget->lnet, budget_min),
-		.max = budget->fixed ?: lnet_setting(budget->lnet, budget_max),
+		.min = fixed ?: lnet_setting(budget->lnet, budget_min),
+		.max = fixed ?: lnet_setting(budget->lnet, budget_max),
 		.target_ms = lnet_setting(budget->lnet, target_delay_ms),
 	};
 }
 
 static u32 hash_sender(const struct lnet_budget *budget, const struct lnet_msg *msg)
 {
-	return jhash(&msg->initiator, sizeof(msg->initiator), budget->seed);
+	return lnet_nid_hash(&msg->initiator, budget->seed);
 }
 
 void lnet_budget_note(struct lnet_budget *budget, const struct lnet_msg *msg, u64 now)
@@ -25,30 +25,61 @@ void lnet_budget_note(struct lnet_budget *budget, const struct lnet_msg *msg, u6
 	lnet_budget_note_sender(&budget->state, hash_sender(budget, msg), now);
 }
 
+static void identify(const struct lnet_budget *budget, const struct lnet_msg *msg,
+		     struct lnet_served *served)
+{
+	served->sender = hash_sender(budget, msg);
+	served->report = msg->tag.flags & LNET_TAG_REPORT;
+}
+
+static void grant(struct lnet_msg *msg, u32 window, const struct lnet_budget_bounds *bounds)
+{
+	msg->grant = (struct lnet_grant){
+		.window = lnet_setting(msg->lnet, receiver_windows) ? window : 0,
+		.target_ms = bounds->target_ms,
+	};
+}
+
 void lnet_budget_settle(struct lnet_budget *budget, struct lnet_msg *msg,
 			struct lnet_served *served, u64 now)
 {
 	struct lnet_budget_bounds bounds = lnet_budget_bounds(budget);
-	u32 window;
 
-	served->sender = hash_sender(budget, msg);
-	served->report = msg->tag.flags & LNET_TAG_REPORT;
-	window = lnet_budget_served(&budget->state, &bounds, served, budget->nr_clients, now);
-	msg->grant = (struct lnet_grant){
-		.window = lnet_setting(budget->lnet, receiver_windows) ? window : 0,
-		.target_ms = bounds.target_ms,
-	};
+	lockdep_assert_held(&budget->lock);
+	identify(budget, msg, served);
+	grant(msg, lnet_budget_served(&budget->state, &bounds, served, budget->nr_clients, now),
+	      &bounds);
 }
 
 void lnet_budget_charge(struct lnet_msg *msg)
 {
 	struct lnet_budget *budget = msg->lnet->budget;
+	struct lnet_budget_bounds bounds;
+	struct lnet_budget_tally *tally;
+	struct lnet_served served = {};
+	u32 window;
 
 	if (!lnet_setting(msg->lnet, receiver_windows) && !(msg->tag.flags & LNET_TAG_REPORT))
 		return;
-	spin_lock(&budget->lock);
-	lnet_budget_settle(budget, msg, &(struct lnet_served){}, lnet_now_us());
-	spin_unlock(&budget->lock);
+	bounds = lnet_budget_bounds(budget);
+	identify(budget, msg, &served);
+	local_lock(&budget->tallies->lock);
+	tally = &this_cpu_ptr(budget->tallies)->tally;
+	window = lnet_budget_tally_served(&budget->state, tally, &bounds, &served,
+					  READ_ONCE(budget->nr_clients), lnet_now_us());
+	if (likely(window)) {
+		grant(msg, window, &bounds);
+	} else {
+		u64 now;
+
+		/* The budget's clock must not run backwards, so it is read again. */
+		spin_lock(&budget->lock);
+		now = lnet_now_us();
+		lnet_budget_fold(&budget->state, tally, now);
+		lnet_budget_settle(budget, msg, &served, now);
+		spin_unlock(&budget->lock);
+	}
+	local_unlock(&budget->tallies->lock);
 }
 
 int lnet_set_budget(struct lnet *lnet, unsigned int requests)
@@ -58,7 +89,7 @@ int lnet_set_budget(struct lnet *lnet, unsigned int requests)
 	if (requests > LNET_BUDGET_MAX)
 		return -ERANGE;
 	spin_lock(&budget->lock);
-	budget->fixed = requests;
+	WRITE_ONCE(budget->fixed, requests);
 	mod_delayed_work(lnet_wq, &budget->work, 0);
 	spin_unlock(&budget->lock);
 	return 0;
@@ -68,9 +99,17 @@ EXPORT_SYMBOL(lnet_set_budget);
 int lnet_budget_create(struct lnet *lnet)
 {
 	struct lnet_budget *budget = kzalloc(sizeof(*budget), GFP_KERNEL);
+	int cpu;
 
 	if (!budget)
 		return -ENOMEM;
+	budget->tallies = alloc_percpu(struct lnet_cpu_tally);
+	if (!budget->tallies) {
+		kfree(budget);
+		return -ENOMEM;
+	}
+	for_each_possible_cpu(cpu)
+		local_lock_init(&per_cpu_ptr(budget->tallies, cpu)->lock);
 	budget->lnet = lnet;
 	budget->seed = get_random_u32();
 	spin_lock_init(&budget->lock);
@@ -90,5 +129,6 @@ void lnet_budget_destroy(struct lnet *lnet)
 		return;
 	cancel_delayed_work_sync(&lnet->budget->work);
 	xa_destroy(&lnet->budget->by_id);
+	free_percpu(lnet->budget->tallies);
 	kfree(lnet->budget);
 }

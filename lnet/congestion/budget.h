@@ -5,16 +5,24 @@
 
 #include <linux/xarray.h>
 
+#include <linux/local_lock.h>
+
 #include "lnet/congestion/window.h"
+
+struct lnet_cpu_tally {
+	local_lock_t lock;
+	struct lnet_budget_tally tally;
+};
 
 struct lnet_budget {
 	struct lnet *lnet;
 	u32 seed;
+	struct lnet_cpu_tally __percpu *tallies; /* of requests that took no slot */
 
 	spinlock_t lock; /* guards the rest, the clients, and msg->slot of the messages here */
-	u32 fixed; /* by a service; 0 if it follows the delay */
+	u32 fixed; /* by a service; 0 if it follows the delay; read without the lock */
 	struct rb_root clients; /* the senders that have requests here */
-	u32 nr_clients, nr_requests;
+	u32 nr_clients, nr_requests; /* read without the lock */
 	struct lnet_gate slots;
 	struct list_head granted; /* by msg->queue: they have a slot, and are yet to be delivered */
 	struct list_head held; /* likewise: the service has them; oldest first */
@@ -40,8 +48,8 @@ static inline bool lnet_budget_covers(const struct lnet_msg *msg)
 /* Counts a request that took no slot, and sets msg->grant. */
 void lnet_budget_charge(struct lnet_msg *msg);
 
-/* These three: under budget->lock. */
 struct lnet_budget_bounds lnet_budget_bounds(const struct lnet_budget *budget);
+/* These two: under budget->lock. */
 void lnet_budget_note(struct lnet_budget *budget, const struct lnet_msg *msg, u64 now);
 /* Fills in the sender and its report, and sets msg->grant. */
 void lnet_budget_settle(struct lnet_budget *budget, struct lnet_msg *msg,

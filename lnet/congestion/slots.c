@@ -12,7 +12,7 @@
 #include "lnet/portal/md.h"
 
 /* The service's buffers bound them too, unless they are empty messages. */
-#define REQUESTS_MAX 262144
+#define REQUESTS_MAX 1048576
 #define EXPIRY_INTERVAL (HZ / 10)
 
 struct lnet_client {
@@ -35,7 +35,7 @@ static struct lnet_client *find_client(struct lnet_budget *budget, struct lnet_c
 
 	if (known)
 		return client_of(known);
-	budget->nr_clients++;
+	WRITE_ONCE(budget->nr_clients, budget->nr_clients + 1);
 	return xchg(spare, NULL);
 }
 
@@ -105,8 +105,10 @@ bool lnet_slots_admit(struct lnet_msg *msg)
 
 	if (READ_ONCE(budget->nr_requests) < REQUESTS_MAX)
 		spare = kmalloc(sizeof(*spare), GFP_NOIO | __GFP_NOWARN);
-	if (!spare)
+	if (!spare) {
+		lnet_stat_inc(msg->lnet, LNET_STAT_SLOT_REFUSALS);
 		return false;
+	}
 	spare->nid = msg->initiator;
 	lnet_gate_init(&spare->window, 0);
 
@@ -149,7 +151,7 @@ static void release(struct lnet_budget *budget, struct lnet_msg *msg)
 	seek_slots(budget, &let_in, now);
 	if (!client->window.held) {
 		rb_erase(&client->node, &budget->clients);
-		budget->nr_clients--;
+		WRITE_ONCE(budget->nr_clients, budget->nr_clients - 1);
 		kfree(client);
 	}
 }

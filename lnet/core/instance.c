@@ -10,7 +10,7 @@
 #include "lnet/net/loopback.h"
 #include "lnet/peer/discovery.h"
 #include "lnet/peer/members.h"
-#include "lnet/portal/md.h"
+#include "lnet/portal/entry.h"
 #include "lnet/portal/portal.h"
 #include "lnet/routing/routing.h"
 
@@ -75,6 +75,7 @@ static int add_loopback(struct lnet *lnet)
 static int create_parts(struct lnet *lnet)
 {
 	return lnet_mds_create(lnet)		    ?:
+		       lnet_entries_create(lnet)    ?:
 		       lnet_portals_create(lnet)    ?:
 		       lnet_sessions_create(lnet)   ?:
 		       lnet_budget_create(lnet)	    ?:
@@ -133,6 +134,7 @@ static void destroy_parts(struct lnet *lnet)
 {
 	lnet_budget_destroy(lnet);
 	lnet_mds_destroy(lnet);
+	lnet_entries_destroy(lnet);
 	lnet_portals_destroy(lnet);
 	lnet_peers_destroy(lnet);
 	lnet_recoveries_destroy(lnet);

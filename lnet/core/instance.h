@@ -35,6 +35,7 @@ struct lnet_peers {
 	unsigned int count;
 	u64 locks_taken; /* orders locked primaries */
 	struct lnet_peer_ni *loopback; /* in neither table */
+	struct delayed_work ageing;
 };
 
 struct lnet {
@@ -59,7 +60,8 @@ struct lnet {
 
 	struct lnet_peers peers;
 	struct lnet_mds *mds;
-	struct lnet_portals *portals;
+	struct lnet_entries *entries;
+	struct lnet_portal *portals; /* an array */
 	struct lnet_sessions *sessions;
 	struct lnet_recoveries *recoveries;
 	struct lnet_selector *selector;

@@ -7,6 +7,7 @@
 #include <udsp/rule.h>
 
 #include "lnet/core/instance.h"
+#include "lnet/peer/ageing.h"
 #include "lnet/routing/routing.h"
 
 /* Serialises changes to any instance's settings. Readers take no lock. */
@@ -132,6 +133,7 @@ void lnet_settings_changed(struct lnet *lnet, bool tell_peers)
 	if (tell_peers)
 		lnet_announce(lnet);
 	lnet_routing_gateway_changed(lnet);
+	lnet_ageing_schedule(lnet);
 }
 
 static void host_settings_changed(bool tell_peers)

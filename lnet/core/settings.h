@@ -24,6 +24,9 @@ struct lnet_settings {
 	u32 fast_failover;
 	u32 exactly_once;
 	u32 max_peers;
+	u32 peer_idle_timeout;
+	u32 max_messages;
+	u32 verify_peers;
 
 	u32 overtaking;
 	u32 reserved_connection;

@@ -34,7 +34,7 @@ static bool inbox_create(struct lnet_sessions *sessions, u64 session)
 
 	if (!budget_take(sessions, sizeof(*inbox)))
 		return false;
-	inbox = kzalloc(sizeof(*inbox), GFP_NOIO | __GFP_NOWARN);
+	inbox = kzalloc(sizeof(*inbox), LNET_GFP_WRITEBACK | __GFP_NOWARN);
 	if (inbox) {
 		inbox->session = session;
 		inbox->used_at = jiffies;
@@ -59,7 +59,7 @@ static bool inbox_grow(struct lnet_sessions *sessions, struct lnet_inbox *inbox,
 	if (!budget_take(sessions, size * sizeof(*slots)))
 		return false;
 	flags = memalloc_noio_save();
-	slots = kvcalloc(size, sizeof(*slots), GFP_KERNEL | __GFP_NOWARN);
+	slots = kvcalloc(size, sizeof(*slots), GFP_KERNEL | __GFP_HIGH | __GFP_NOWARN);
 	memalloc_noio_restore(flags);
 	grown = slots;
 

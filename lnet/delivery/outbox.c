@@ -75,7 +75,7 @@ void lnet_outbox_orphan(struct lnet *lnet, struct lnet_outbox *outbox)
 
 static int outbox_create(struct lnet_peer *peer)
 {
-	struct lnet_outbox *outbox = kzalloc(sizeof(*outbox), GFP_NOIO);
+	struct lnet_outbox *outbox = kzalloc(sizeof(*outbox), LNET_GFP_WRITEBACK);
 	struct lnet *lnet = peer->lnet;
 	int error;
 
@@ -124,7 +124,8 @@ static void outbox_adopt_slots(struct lnet_outbox *outbox, struct lnet_outbox_sl
 static int outbox_grow(struct lnet_peer *peer, unsigned int size)
 {
 	unsigned int flags = memalloc_noio_save();
-	struct lnet_outbox_slot *slots = kvmalloc_array(size, sizeof(*slots), GFP_KERNEL);
+	struct lnet_outbox_slot *slots =
+		kvmalloc_array(size, sizeof(*slots), GFP_KERNEL | __GFP_HIGH);
 	struct lnet_outbox *outbox;
 
 	memalloc_noio_restore(flags);

@@ -66,6 +66,10 @@ static unsigned int news_for(struct lnet_msg *msg, const struct lnet_watch *watc
 		return LNET_NEWS_LOST | LNET_NEWS_DUE;
 	if (msg->step == LNET_STEP_PAUSE)
 		return time_after_eq(jiffies, msg->due) ? LNET_NEWS_DUE : 0;
+	/* The word that this REPLY awaits may be stuck behind a request that needs its memory. */
+	if (msg->inbox && lnet_reserve_is_spent(LNET_RESERVE_OWN) &&
+	    time_after_eq(jiffies, msg->due))
+		return LNET_NEWS_TAKEN;
 	/* A driver's word that a path broke does not reach a neighbour that has been deleted. */
 	if (lnet_watch_path_broke(msg) ||
 	    (msg->reliable && !rcu_access_pointer(msg->path.hop->peer)))

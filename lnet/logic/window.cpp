@@ -10,6 +10,7 @@ constexpr uint64_t us_per_ms = 1000;
 constexpr uint64_t floor_lifetime = 300'000'000;
 constexpr uint64_t epoch_length = 400'000;
 constexpr uint64_t shortest_round = 10'000, longest_round = 1'000'000;
+constexpr uint64_t tally_length = shortest_round / 5;
 constexpr uint64_t one_request = 256;
 // A change shows in the reports two or three rounds later, so a round corrects only part of the
 // error.
@@ -66,35 +67,59 @@ uint64_t senders(const lnet_budget_state &budget, uint32_t present)
 void begin_epoch(lnet_budget_state &budget, uint64_t now)
 {
     const bool idle = now - budget.epoch_began >= 2 * epoch_length;
+    uint32_t active = 0;
 
-    budget.epoch_began = now;
-    budget.active = 0;
     for (size_t i = 0; i < LNET_BUDGET_SEEN_WORDS; i++) {
         budget.seen[1][i] = idle ? 0 : budget.seen[0][i];
         budget.seen[0][i] = 0;
         for (uint64_t word = budget.seen[1][i]; word; word &= word - 1)
-            budget.active++;
+            active++;
     }
+    budget.epoch_began = now;
+    budget.active = active;
 }
 
-void take_sample(lnet_budget_state &budget, const lnet_served &request, uint64_t target,
-                 uint64_t now)
+// @in_service is what a slot took above the least that any does.
+void take_sample(lnet_samples &samples, const lnet_served &request, uint64_t in_service,
+                 uint64_t target)
 {
     const unsigned level = request.report >> level_shift;
-    auto &round = budget.round;
 
-    round.served++;
+    samples.served++;
     if (!level && !request.slot_us)
         return;
 
-    uint64_t delay = level ? level_halves[level - 1] * target / 2 : 0;
-    if (request.slot_us)
-        delay += excess_over(budget.service, request.slot_us, now);
-    round.samples++;
-    round.delay_sum += delay;
-    round.capped_sum += least(delay, 2 * target);
-    round.late += delay >= 2 * target;
-    round.waited += request.excess || (request.report & report_waited);
+    const uint64_t delay = in_service + (level ? level_halves[level - 1] * target / 2 : 0);
+
+    samples.count++;
+    samples.delay_sum += delay;
+    samples.capped_sum += least(delay, 2 * target);
+    samples.late += delay >= 2 * target;
+    samples.waited += request.excess || (request.report & report_waited);
+}
+
+struct SenderBit {
+    explicit SenderBit(uint32_t sender)
+        : word(sender / 64 % LNET_BUDGET_SEEN_WORDS), bit(uint64_t(1) << sender % 64)
+    {
+    }
+
+    size_t word;
+    uint64_t bit;
+};
+
+template <typename T>
+T read_once(const T &shared)
+{
+    return __atomic_load_n(&shared, __ATOMIC_RELAXED);
+}
+
+// Rounding at random gives every sender the same fraction of a request.
+uint32_t window_of(uint64_t size, uint64_t count, uint32_t &draws)
+{
+    const uint64_t parts = count * one_request;
+
+    return uint32_t(most((size + draw(draws, parts)) / parts, 1));
 }
 
 // By Little's law, each request too many adds one service interval to the delay.
@@ -104,7 +129,7 @@ void steer(lnet_budget_state &budget, const lnet_budget_bounds &bounds, uint64_t
     const auto &round = budget.round;
     // A few senders that report long delays must not shrink the windows of all.
     const uint64_t delay =
-        (2 * round.late > round.samples ? round.delay_sum : round.capped_sum) / round.samples;
+        (2 * round.late > round.count ? round.delay_sum : round.capped_sum) / round.count;
     const uint64_t error = most(delay, target) - least(delay, target);
     const uint64_t step = error * round.served * one_request / elapsed / damping;
 
@@ -112,7 +137,7 @@ void steer(lnet_budget_state &budget, const lnet_budget_bounds &bounds, uint64_t
     // A budget that holds nobody back has not been tried, and so does not grow.
     if (delay > target)
         budget.size = uint32_t(size - least(step, size / 4));
-    else if (4 * round.waited >= round.samples)
+    else if (4 * round.waited >= round.count)
         budget.size = uint32_t(size + least(step, size / 2));
 }
 
@@ -179,8 +204,7 @@ void lnet_window_answered(lnet_window_state *window, const lnet_grant *grant,
 
 void lnet_budget_note_sender(lnet_budget_state *budget, uint32_t sender, uint64_t now)
 {
-    const size_t word = sender / 64 % LNET_BUDGET_SEEN_WORDS;
-    const uint64_t bit = uint64_t(1) << sender % 64;
+    const auto [word, bit] = SenderBit(sender);
 
     if (now >= budget->epoch_began + epoch_length)
         begin_epoch(*budget, now);
@@ -206,18 +230,48 @@ uint32_t lnet_budget_served(lnet_budget_state *budget, const lnet_budget_bounds 
                             const lnet_served *request, uint32_t present, uint64_t now)
 {
     lnet_budget_note_sender(budget, request->sender, now);
-    take_sample(*budget, *request, bounds->target_ms * us_per_ms, now);
+    take_sample(budget->round, *request,
+                request->slot_us ? excess_over(budget->service, request->slot_us, now) : 0,
+                bounds->target_ms * us_per_ms);
 
-    const uint64_t count = senders(*budget, present), elapsed = now - budget->round.began;
+    const uint64_t count = senders(*budget, present), elapsed = now - budget->round_began;
     const bool turned_over = budget->round.served >= most(lnet_budget_size(budget, bounds), count);
-    if (elapsed >= (turned_over ? shortest_round : longest_round)) {
-        if (budget->round.samples)
-            steer(*budget, *bounds, elapsed);
-        budget->round = {.began = now};
-    }
 
-    // Rounding at random gives every sender the same fraction of a request.
-    const uint64_t parts = count * one_request;
-    return uint32_t(
-        most((bounded_size(budget->size, *bounds) + draw(budget->draws, parts)) / parts, 1));
+    if (elapsed >= (turned_over ? shortest_round : longest_round)) {
+        if (budget->round.count)
+            steer(*budget, *bounds, elapsed);
+        budget->round = {};
+        budget->round_began = now;
+    }
+    return window_of(bounded_size(budget->size, *bounds), count, budget->draws);
+}
+
+uint32_t lnet_budget_tally_served(const lnet_budget_state *budget, lnet_budget_tally *tally,
+                                  const lnet_budget_bounds *bounds, const lnet_served *request,
+                                  uint32_t present, uint64_t now)
+{
+    const auto [word, bit] = SenderBit(request->sender);
+    const uint32_t active = read_once(budget->active);
+
+    if (now >= tally->folded_at + tally_length || !active ||
+        !(read_once(budget->seen[0][word]) & bit))
+        return 0;
+    take_sample(tally->samples, *request, 0, bounds->target_ms * us_per_ms);
+    return window_of(bounded_size(read_once(budget->size), *bounds), most(active, present),
+                     tally->draws);
+}
+
+void lnet_budget_fold(lnet_budget_state *budget, lnet_budget_tally *tally, uint64_t now)
+{
+    const lnet_samples &part = tally->samples;
+    lnet_samples &round = budget->round;
+
+    round.delay_sum += part.delay_sum;
+    round.capped_sum += part.capped_sum;
+    round.served += part.served;
+    round.count += part.count;
+    round.late += part.late;
+    round.waited += part.waited;
+    tally->samples = {};
+    tally->folded_at = now;
 }

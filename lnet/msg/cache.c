@@ -18,9 +18,9 @@ struct spares {
 
 static DEFINE_PER_CPU(struct spares, spares) = { .lock = INIT_LOCAL_LOCK(lock) };
 static struct kmem_cache *slab;
-static mempool_t pool;
+static mempool_t pools[LNET_RESERVE_NONE];
 
-struct lnet_msg *lnet_msg_cache_take(void)
+struct lnet_msg *lnet_msg_cache_take(enum lnet_reserve reserve)
 {
 	struct lnet_msg *msg = NULL;
 	struct spares *own;
@@ -30,16 +30,25 @@ struct lnet_msg *lnet_msg_cache_take(void)
 	if (likely(own->count))
 		msg = own->msg[--own->count];
 	local_unlock(&spares.lock);
-	return msg ?: mempool_alloc(&pool, GFP_NOIO);
+	if (likely(msg))
+		return msg;
+	if (reserve == LNET_RESERVE_NONE)
+		return kmem_cache_alloc(slab, GFP_NOWAIT | __GFP_HIGH | __GFP_NOWARN);
+	return mempool_alloc(&pools[reserve], LNET_GFP_WRITEBACK);
 }
 
-static bool keep_as_spare(struct lnet_msg *msg)
+bool lnet_reserve_is_spent(enum lnet_reserve reserve)
+{
+	return !READ_ONCE(pools[reserve].curr_nr);
+}
+
+static bool keep_as_spare(struct lnet_msg *msg, const mempool_t *pool)
 {
 	struct spares *own;
 	bool kept;
 
 	/* KASAN must see every free, and the reserve is refilled first. */
-	if (IS_ENABLED(CONFIG_KASAN) || READ_ONCE(pool.curr_nr) < RESERVED_MESSAGES)
+	if (IS_ENABLED(CONFIG_KASAN) || READ_ONCE(pool->curr_nr) < RESERVED_MESSAGES)
 		return false;
 	local_lock(&spares.lock);
 	own = this_cpu_ptr(&spares);
@@ -50,10 +59,12 @@ static bool keep_as_spare(struct lnet_msg *msg)
 	return kept;
 }
 
-void lnet_msg_cache_return(struct lnet_msg *msg)
+void lnet_msg_cache_return(struct lnet_msg *msg, enum lnet_reserve reserve)
 {
-	if (!keep_as_spare(msg))
-		mempool_free(msg, &pool);
+	mempool_t *pool = &pools[reserve == LNET_RESERVE_NONE ? LNET_RESERVE_OWN : reserve];
+
+	if (!keep_as_spare(msg, pool))
+		mempool_free(msg, pool);
 }
 
 /* mempool's own pair is not for a slab with a constructor. */
@@ -80,9 +91,13 @@ int lnet_msg_cache_init(void)
 {
 	slab = kmem_cache_create("lnet_msg", sizeof(struct lnet_msg), 0, SLAB_HWCACHE_ALIGN,
 				 construct);
-	if (!slab || mempool_init(&pool, RESERVED_MESSAGES, allocate, release, NULL)) {
-		kmem_cache_destroy(slab);
+	if (!slab)
 		return -ENOMEM;
+	for (int i = 0; i < ARRAY_SIZE(pools); i++) {
+		if (mempool_init(&pools[i], RESERVED_MESSAGES, allocate, release, NULL)) {
+			lnet_msg_cache_exit();
+			return -ENOMEM;
+		}
 	}
 	return 0;
 }
@@ -96,6 +111,7 @@ void lnet_msg_cache_exit(void)
 
 		kmem_cache_free_bulk(slab, own->count, (void **)own->msg);
 	}
-	mempool_exit(&pool);
+	for (int i = 0; i < ARRAY_SIZE(pools); i++)
+		mempool_exit(&pools[i]);
 	kmem_cache_destroy(slab);
 }

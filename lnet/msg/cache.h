@@ -3,11 +3,21 @@
 #ifndef LNET_MSG_CACHE_H
 #define LNET_MSG_CACHE_H
 
+#include <linux/types.h>
+
 struct lnet_msg;
 
-/* Sleeps until there is one. Its locks are initialised, and nothing else. */
-struct lnet_msg *lnet_msg_cache_take(void);
-void lnet_msg_cache_return(struct lnet_msg *msg);
+/* Callers' messages wait for answers, so they must not use up what those answers need. */
+enum lnet_reserve {
+	LNET_RESERVE_CALLERS,
+	LNET_RESERVE_OWN, /* what arrives, and pings */
+	LNET_RESERVE_NONE,
+};
+
+/* Sleeps until there is one; with no reserve, may give NULL. Only its locks are initialised. */
+struct lnet_msg *lnet_msg_cache_take(enum lnet_reserve reserve);
+void lnet_msg_cache_return(struct lnet_msg *msg, enum lnet_reserve reserve);
+bool lnet_reserve_is_spent(enum lnet_reserve reserve);
 
 int lnet_msg_cache_init(void);
 void lnet_msg_cache_exit(void);

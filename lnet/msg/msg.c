@@ -4,16 +4,21 @@
 #include "lnet/msg/send.h"
 #include "lnet/portal/md.h"
 
-struct lnet_msg *lnet_msg_alloc(struct lnet *lnet)
+struct lnet_msg *lnet_msg_alloc(struct lnet *lnet, enum lnet_reserve reserve)
 {
 	struct lnet_msg *msg;
 	s64 count;
 
 	if (!percpu_ref_tryget_live(&lnet->active))
 		return NULL;
-	msg = lnet_msg_cache_take();
+	msg = lnet_msg_cache_take(reserve);
+	if (unlikely(!msg)) {
+		percpu_ref_put(&lnet->active);
+		return NULL;
+	}
 	memset(msg, 0, offsetof(struct lnet_msg, lock));
 	msg->lnet = lnet;
+	msg->reserve = reserve;
 	refcount_set(&msg->ref, 1);
 
 	/* The sum lags by up to a batch on each CPU, and so does the peak. */
@@ -22,6 +27,13 @@ struct lnet_msg *lnet_msg_alloc(struct lnet *lnet)
 		WRITE_ONCE(lnet->msgs_max, count);
 	percpu_counter_inc(&lnet->msgs);
 	return msg;
+}
+
+bool lnet_has_too_many_msgs(struct lnet *lnet)
+{
+	s64 affordable = totalram_pages() / 8 * (PAGE_SIZE / sizeof(struct lnet_msg));
+
+	return percpu_counter_read(&lnet->msgs) > (lnet_setting(lnet, max_messages) ?: affordable);
 }
 
 void lnet_path_release(struct lnet_path *path)
@@ -45,7 +57,7 @@ void lnet_msg_put(struct lnet_msg *msg)
 		lnet_path_release(&msg->path);
 	if (unlikely(msg->buffer))
 		kfree(msg->buffer);
-	lnet_msg_cache_return(msg);
+	lnet_msg_cache_return(msg, msg->reserve);
 	percpu_counter_dec(&lnet->msgs);
 	percpu_ref_put(&lnet->active);
 }

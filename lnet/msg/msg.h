@@ -8,6 +8,7 @@
 #include <lnet/logic/tag.h>
 #include <lnet/logic/window.h>
 
+#include "lnet/msg/cache.h"
 #include "lnet/net/ni.h"
 #include "lnet/peer/peer.h"
 #include "lnet/select/select.h"
@@ -67,6 +68,7 @@ struct lnet_msg {
 	u8 class; /* enum lnet_class */
 	u8 peer_credit_class;
 	u8 resends;
+	u8 reserve; /* enum lnet_reserve */
 	bool incoming : 1;
 	bool forwarded : 1; /* routing is told how it ends */
 	bool signal : 1; /* an ACK of our extensions: not counted as stock counts */
@@ -151,9 +153,11 @@ static inline struct lnet_msg *lnet_msg_of(const struct lnet_xfer *xfer)
 	return container_of((struct lnet_xfer *)xfer, struct lnet_msg, xfer);
 }
 
-/* Sleeps until there is memory. NULL once the instance is stopping. */
-struct lnet_msg *lnet_msg_alloc(struct lnet *lnet);
+/* With a reserve, it sleeps until there is memory. NULL once the instance is stopping. */
+struct lnet_msg *lnet_msg_alloc(struct lnet *lnet, enum lnet_reserve reserve);
 void lnet_msg_put(struct lnet_msg *msg);
+/* Beyond max_messages, what peers can make this node keep is refused. */
+bool lnet_has_too_many_msgs(struct lnet *lnet);
 void lnet_path_release(struct lnet_path *path);
 /* As its header and descriptor say; a rule may expedite it too. */
 enum lnet_class lnet_msg_class(const struct lnet_msg *msg);

@@ -6,6 +6,7 @@
 #include "lnet/msg/event.h"
 #include "lnet/msg/send.h"
 #include "lnet/net/loopback.h"
+#include "lnet/peer/claims.h"
 #include "lnet/peer/responder.h"
 #include "lnet/portal/md.h"
 #include "lnet/portal/portal.h"
@@ -59,15 +60,17 @@ enum lnet_rx_status lnet_receive_match(struct lnet_msg *msg)
 
 static void name_initiator(struct lnet_msg *msg)
 {
-	const struct lnet_peer *peer;
+	const struct lnet_nid *source = &msg->xfer.hdr.src.nid;
+	bool for_consumer = lnet_msg_is_request(msg) && !lnet_msg_is_own(msg);
+	const struct lnet_peer_ni *pni;
+	struct lnet_peer *peer;
 
-	if (msg->routed) {
-		lnet_peer_primary(msg->lnet, &msg->xfer.hdr.src.nid, &msg->initiator);
-		return;
-	}
 	rcu_read_lock();
-	peer = lnet_peer_of(msg->path.hop);
-	msg->initiator = peer ? lnet_peer_nis(peer)->primary : msg->xfer.hdr.src.nid;
+	pni = msg->routed ? lnet_peer_ni_find(msg->lnet, source) : msg->path.hop;
+	peer = pni ? lnet_peer_of(pni) : NULL;
+	msg->initiator = peer && (!for_consumer || lnet_peer_keep(peer)) ?
+				 lnet_peer_nis(peer)->primary :
+				 *source;
 	rcu_read_unlock();
 }
 
@@ -75,7 +78,8 @@ static enum lnet_rx_status dispatch(struct lnet_msg *msg)
 {
 	u32 type = msg->xfer.hdr.type;
 
-	if (msg->routed && !msg->condemned && !lnet_routing_admit(msg))
+	if (msg->routed && !msg->condemned &&
+	    !(lnet_claim_of_source_holds(msg) && lnet_routing_admit(msg)))
 		msg->condemned = true;
 
 	if (msg->forwarded) {
@@ -134,7 +138,7 @@ static struct lnet_msg *accept(struct lnet_ni *ni, const struct lnet_nid *from)
 
 	if (!lnet_ni_tryget(ni))
 		return NULL;
-	msg = lnet_msg_alloc(lnet);
+	msg = lnet_msg_alloc(lnet, LNET_RESERVE_OWN);
 	if (!msg) {
 		lnet_ni_put(ni);
 		return NULL;

@@ -82,6 +82,17 @@ static int choose_remote(struct lnet_msg *msg)
 	return error;
 }
 
+/* A peer that asks, and never reads the answers, must not use up all memory. */
+static bool is_answer_too_many(struct lnet_msg *msg)
+{
+	if (likely(!READ_ONCE(msg->path.hop->gate.queued) &&
+		   !READ_ONCE(msg->path.ni->gate.queued)) ||
+	    lnet_msg_is_request(msg) || msg->forwarded || !lnet_has_too_many_msgs(msg->lnet))
+		return false;
+	lnet_stat_inc(msg->lnet, LNET_STAT_ANSWER_REFUSALS);
+	return true;
+}
+
 static int choose(struct lnet_msg *msg)
 {
 	struct lnet_xfer *xfer = &msg->xfer;
@@ -96,7 +107,10 @@ static int choose(struct lnet_msg *msg)
 	if (error)
 		return error;
 
-	if (!xfer->iface)
+	if (is_answer_too_many(msg))
+		return -ENOBUFS;
+
+	if (!xfer->iface && !msg->forwarded)
 		set_deadline(msg, msg->born);
 	xfer->iface = &msg->path.ni->iface;
 	xfer->hop.nid = msg->path.hop->nid;
@@ -331,7 +345,7 @@ void lnet_send_soon(struct lnet_msg *msg)
 struct lnet_msg *lnet_signal_alloc(struct lnet *lnet, const struct lnet_hdr *hdr,
 				   const struct lnet_nid *target)
 {
-	struct lnet_msg *msg = lnet_msg_alloc(lnet);
+	struct lnet_msg *msg = lnet_msg_alloc(lnet, LNET_RESERVE_NONE);
 
 	if (!msg)
 		return NULL;

@@ -60,7 +60,8 @@ static void describe_header(struct lnet_msg *msg, const struct lnet_request *req
 
 int lnet_submit(struct lnet *lnet, struct lnet_handle_md handle, const struct lnet_request *request)
 {
-	struct lnet_msg *msg = lnet_msg_alloc(lnet);
+	bool own = request->portal == LNET_RESERVED_PORTAL;
+	struct lnet_msg *msg = lnet_msg_alloc(lnet, own ? LNET_RESERVE_OWN : LNET_RESERVE_CALLERS);
 	int error;
 
 	if (!msg)
@@ -73,7 +74,7 @@ int lnet_submit(struct lnet *lnet, struct lnet_handle_md handle, const struct ln
 
 	msg->target = request->target.nid;
 	msg->probe = request->probe;
-	msg->needs_discovery = request->portal != LNET_RESERVED_PORTAL;
+	msg->needs_discovery = !own;
 	msg->wants_response = request->type == LNET_MSG_GET || request->ack;
 	describe_header(msg, request);
 	describe_route(msg, request);

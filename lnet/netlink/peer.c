@@ -12,7 +12,7 @@ static int validate_nids(const struct nlattr *attr, struct netlink_ext_ack *exta
 	bool valid = nla_len(attr) == count * sizeof(*nids);
 
 	if (count > LNET_PING_NIDS_MAX) {
-		NL_SET_ERR_MSG_ATTR(extack, attr, "a peer has at most 1024 NIDs");
+		NL_SET_ERR_MSG_ATTR(extack, attr, "a peer has at most 1000 NIDs");
 		return -E2BIG;
 	}
 	while (valid && count)

@@ -11,7 +11,14 @@
 
 #define QUERIES_MAX 4096
 
+/* The host's instance has one to itself, so that no container can keep it from pinging. */
+static struct allowance {
+	atomic_t queries;
+	struct workqueue_struct *discovery_wq;
+} for_host, for_private;
+
 struct query {
+	struct allowance *allowance;
 	struct lnet_nl_client *client;
 	u32 sequence;
 	u8 cmd;
@@ -22,23 +29,21 @@ struct query {
 	struct work_struct work;
 };
 
-static struct workqueue_struct *discovery_wq;
-static atomic_t queries;
-
-static void query_ended(void)
+static void query_ended(struct allowance *allowance)
 {
-	if (atomic_dec_and_test(&queries))
-		wake_up_var(&queries);
+	if (atomic_dec_and_test(&allowance->queries))
+		wake_up_var(&allowance->queries);
 }
 
 static struct query *new_query(struct lnet_nl_request *request)
 {
+	struct allowance *allowance = request->lnet->ns ? &for_private : &for_host;
 	struct query *query;
 
 	if (lnet_nl_lacks(request, LNET_A_PING_TARGET))
 		return ERR_PTR(-EINVAL);
-	if (atomic_inc_return(&queries) > QUERIES_MAX) {
-		query_ended();
+	if (atomic_inc_return(&allowance->queries) > QUERIES_MAX) {
+		query_ended(allowance);
 		return ERR_PTR(
 			lnet_nl_refuse(request, -EBUSY, NULL, "too many pings are under way"));
 	}
@@ -47,9 +52,10 @@ static struct query *new_query(struct lnet_nl_request *request)
 		query->client = lnet_nl_client_get(request);
 	if (!query || !query->client) {
 		kfree(query);
-		query_ended();
+		query_ended(allowance);
 		return ERR_PTR(-ENOMEM);
 	}
+	query->allowance = allowance;
 	query->sequence = request->info->snd_seq;
 	query->cmd = request->info->genlhdr->cmd;
 	query->target = *lnet_nla_nid(request->attrs[LNET_A_PING_TARGET]);
@@ -58,9 +64,11 @@ static struct query *new_query(struct lnet_nl_request *request)
 
 static void free_query(struct query *query)
 {
+	struct allowance *allowance = query->allowance;
+
 	lnet_nl_client_put(query->client);
 	kfree(query);
-	query_ended();
+	query_ended(allowance);
 }
 
 /* With room for the rest of an answer that lists @count NIDs. Somebody waits, so it cannot fail. */
@@ -206,7 +214,7 @@ static int discover(struct lnet_nl_request *request)
 	query->lnet = request->lnet;
 	query->force = request->attrs[LNET_A_PING_FORCE];
 	INIT_WORK(&query->work, discover_work);
-	queue_work(discovery_wq, &query->work);
+	queue_work(query->allowance->discovery_wq, &query->work);
 	return 0;
 }
 
@@ -222,14 +230,25 @@ const struct lnet_nl_op lnet_nl_discover = {
 	.run = discover,
 };
 
-int lnet_nl_ping_init(void)
+static void close_allowance(struct allowance *allowance)
 {
-	discovery_wq = alloc_workqueue("lnet_discover", WQ_UNBOUND, 0);
-	return discovery_wq ? 0 : -ENOMEM;
+	wait_var_event(&allowance->queries, !atomic_read(&allowance->queries));
+	if (allowance->discovery_wq)
+		destroy_workqueue(allowance->discovery_wq);
 }
 
 void lnet_nl_ping_exit(void)
 {
-	wait_var_event(&queries, !atomic_read(&queries));
-	destroy_workqueue(discovery_wq);
+	close_allowance(&for_host);
+	close_allowance(&for_private);
+}
+
+int lnet_nl_ping_init(void)
+{
+	for_host.discovery_wq = alloc_workqueue("lnet_discover", WQ_UNBOUND, 0);
+	for_private.discovery_wq = alloc_workqueue("lnet_discover_ns", WQ_UNBOUND, 0);
+	if (for_host.discovery_wq && for_private.discovery_wq)
+		return 0;
+	lnet_nl_ping_exit();
+	return -ENOMEM;
 }

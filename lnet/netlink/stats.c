@@ -62,6 +62,14 @@ static const struct {
 	{ "buffer_drops", LNET_STAT_BUFFER_DROPS, LNET_VALUE_VERBOSE },
 	{ "loop_drops", LNET_STAT_LOOP_DROPS, LNET_VALUE_VERBOSE },
 	{ "asymmetric_drops", LNET_STAT_ASYMMETRIC_DROPS, LNET_VALUE_VERBOSE },
+	{ "peers_aged_out", LNET_STAT_PEERS_AGED_OUT, LNET_VALUE_VERBOSE },
+	{ "nid_refusals", LNET_STAT_NID_REFUSALS, LNET_VALUE_VERBOSE },
+	{ "claims_refused", LNET_STAT_CLAIMS_REFUSED, LNET_VALUE_VERBOSE },
+	{ "parking_refusals", LNET_STAT_PARKING_REFUSALS, LNET_VALUE_VERBOSE },
+	{ "answer_refusals", LNET_STAT_ANSWER_REFUSALS, LNET_VALUE_VERBOSE },
+	{ "slot_refusals", LNET_STAT_SLOT_REFUSALS, LNET_VALUE_VERBOSE },
+	{ "hold_refusals", LNET_STAT_HOLD_REFUSALS, LNET_VALUE_VERBOSE },
+	{ "advert_overflows", LNET_STAT_ADVERT_OVERFLOWS, LNET_VALUE_VERBOSE },
 };
 
 static int get(struct lnet_nl_request *request)

@@ -193,6 +193,15 @@ static void note_use(struct lnet_peer *peer, u64 now)
 	}
 }
 
+/* A caller's request, or the answer to one that a descriptor took. */
+static bool serves_consumer(const struct lnet_msg *msg)
+{
+	u8 portal = msg->route.portal;
+
+	return msg->needs_discovery ||
+	       (!msg->forwarded && portal != LNET_RESERVED_PORTAL && portal < LNET_PORTALS);
+}
+
 int lnet_discovery_admit(struct lnet_peer_ni *target, struct lnet_msg *msg)
 {
 	struct lnet_peer *peer;
@@ -204,6 +213,8 @@ int lnet_discovery_admit(struct lnet_peer_ni *target, struct lnet_msg *msg)
 	if (peer && now >= READ_ONCE(peer->last_used) + MSEC_PER_SEC && !msg->signal &&
 	    msg->route.portal != LNET_RESERVED_PORTAL)
 		note_use(peer, now);
+	if (peer && serves_consumer(msg))
+		lnet_peer_keep(peer);
 	waits = msg->needs_discovery && !READ_ONCE(target->is_self) &&
 		!(peer && lnet_peer_is(peer, LNET_PEER_READY));
 	rcu_read_unlock();

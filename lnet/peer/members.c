@@ -2,6 +2,7 @@
 /* A peer NI is referenced by the table while it has a peer, and by every list that holds it. */
 #include "lnet/core/notice.h"
 #include "lnet/delivery/delivery.h"
+#include "lnet/peer/ageing.h"
 #include "lnet/peer/cache.h"
 #include "lnet/peer/discovery.h"
 #include "lnet/peer/members.h"
@@ -200,6 +201,8 @@ static void adopt(struct lnet_peer *peer)
 		for (unsigned int j = i + 1; j < nis->count; j++)
 			if (lnet_peer_of(nis->ni[j]) == former)
 				rcu_assign_pointer(nis->ni[j]->peer, peer);
+		if (lnet_peer_is(former, LNET_PEER_KEPT))
+			lnet_peer_keep(peer);
 		prune(former);
 	}
 	if (lnet_peer_is(peer, LNET_PEER_GATEWAY))
@@ -227,6 +230,7 @@ static struct lnet_peer *peer_alloc(struct lnet *lnet, struct lnet_peer_nis *nis
 	if (!peer)
 		return NULL;
 	peer->lnet = lnet;
+	peer->learnt_at = lnet_now();
 	peer->flags = flags | (lnet_peer_nis_name_gateway(nis) ? BIT(LNET_PEER_GATEWAY) : 0);
 	refcount_set(&peer->ref, 1);
 	RCU_INIT_POINTER(peer->nis, nis);
@@ -307,6 +311,8 @@ int lnet_peers_create(struct lnet *lnet)
 	error = loopback_create(lnet);
 	if (error)
 		rhashtable_destroy(&peers->by_nid);
+	else
+		lnet_ageing_start(lnet);
 	return error;
 }
 
@@ -318,6 +324,7 @@ void lnet_peers_destroy(struct lnet *lnet)
 
 	if (!peers->loopback)
 		return;
+	lnet_ageing_stop(lnet);
 	mutex_lock(&peers->lock);
 	xa_for_each(&peers->by_id, id, peer) {
 		lnet_peer_delete(peer, NULL);

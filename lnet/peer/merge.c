@@ -4,6 +4,9 @@
 #include "lnet/peer/members.h"
 #include "lnet/routing/routing.h"
 
+/* On average: all peers together may claim this many for each of max_peers. */
+#define NIDS_PER_PEER 4
+
 static const struct lnet_ping_entry *entry_for(const struct lnet_ping_info *info,
 					       const struct lnet_nid *nid)
 {
@@ -13,17 +16,32 @@ static const struct lnet_ping_entry *entry_for(const struct lnet_ping_info *info
 	return NULL;
 }
 
+static bool has_room_for_nid(struct lnet *lnet)
+{
+	u64 limit = (u64)lnet_setting(lnet, max_peers) * NIDS_PER_PEER;
+
+	if (atomic_read(&lnet->peers.by_nid.nelems) < limit)
+		return true;
+	lnet_stat_inc(lnet, LNET_STAT_NID_REFUSALS);
+	return false;
+}
+
 /* A peer gets neither a configured peer's NIDs nor ours by claiming them. */
 static bool may_claim(const struct lnet_peer_ni *speaker, const struct lnet_nid *nid)
 {
-	const struct lnet_peer_ni *pni = lnet_peer_ni_find(speaker->lnet, nid);
+	struct lnet *lnet = speaker->lnet;
+	const struct lnet_peer_ni *pni = lnet_peer_ni_find(lnet, nid);
 	const struct lnet_peer *owner = pni ? lnet_peer_of(pni) : NULL;
 	bool ours;
 
 	rcu_read_lock();
-	ours = lnet_ni_find(speaker->lnet, nid);
+	ours = lnet_ni_find(lnet, nid);
 	rcu_read_unlock();
-	return (!ours || speaker->is_self) && !(owner && lnet_peer_is(owner, LNET_PEER_CONFIGURED));
+	if ((ours && !speaker->is_self) || (owner && lnet_peer_is(owner, LNET_PEER_CONFIGURED))) {
+		lnet_stat_inc(lnet, LNET_STAT_CLAIMS_REFUSED);
+		return false;
+	}
+	return pni || has_room_for_nid(lnet);
 }
 
 /* Of @peer and those that it is about to absorb, the one that was locked first; or NULL. */

@@ -63,6 +63,8 @@ enum lnet_peer_flag {
 	LNET_PEER_LOCKED, /* its primary NID stays, whatever it says */
 	LNET_PEER_GATEWAY, /* a route names one of its NIDs */
 	LNET_PEER_READY, /* messages need not wait for discovery */
+	LNET_PEER_KEPT, /* a consumer may have seen its primary NID */
+	LNET_PEER_AGED, /* it is about to be deleted as idle */
 	LNET_PEER_DEAD, /* deleted, or merged into another */
 };
 
@@ -72,6 +74,7 @@ struct lnet_peer {
 	u32 id;
 	unsigned long flags;
 	struct lnet_peer_nis __rcu *nis; /* changes under peers.lock; never NULL */
+	u64 learnt_at; /* lnet_now() */
 	u64 lock_order; /* under peers.lock */
 	u32 capabilities; /* enum lnet_capability, as it last announced */
 	u16 incarnation;
@@ -92,6 +95,14 @@ struct lnet_peer {
 static inline bool lnet_peer_is(const struct lnet_peer *peer, enum lnet_peer_flag flag)
 {
 	return test_bit(flag, &peer->flags);
+}
+
+/* A consumer is to see its primary NID, so it must never age out. False if it just has. */
+static inline bool lnet_peer_keep(struct lnet_peer *peer)
+{
+	if (unlikely(!lnet_peer_is(peer, LNET_PEER_KEPT)))
+		set_bit(LNET_PEER_KEPT, &peer->flags);
+	return !lnet_peer_is(peer, LNET_PEER_AGED);
 }
 
 /* These three: under RCU or peers.lock. */

@@ -140,7 +140,7 @@ static int ping_bind(struct ping *ping)
 		ping->buffer = lnet_responder_describe(
 			lnet, NULL, takes_trailer(lnet, &ping->spec.target), &length);
 	else
-		ping->buffer = kzalloc(length, GFP_NOIO);
+		ping->buffer = kzalloc(length, LNET_GFP_WRITEBACK);
 	if (!ping->buffer)
 		return -ENOMEM;
 
@@ -175,7 +175,7 @@ int lnet_ping_start(struct lnet *lnet, const struct lnet_ping_spec *spec, lnet_p
 		.strict_target = spec->strict_target,
 		.probe = spec->probe,
 	};
-	struct ping *ping = kzalloc(sizeof(*ping), GFP_NOIO);
+	struct ping *ping = kzalloc(sizeof(*ping), LNET_GFP_WRITEBACK);
 	int error;
 
 	if (!ping)

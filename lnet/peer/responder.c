@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "lnet/peer/claims.h"
 #include "lnet/peer/members.h"
 #include "lnet/peer/responder.h"
 #include "lnet/routing/routing.h"
@@ -52,7 +53,8 @@ void *lnet_responder_describe(struct lnet *lnet, const struct lnet_msg *ping, bo
 	void *wire = NULL;
 	u8 *extra;
 
-	info.entries = kmalloc(room * sizeof(*info.entries) + LNET_PING_EXTRA_MAX, GFP_NOIO);
+	info.entries =
+		kmalloc(room * sizeof(*info.entries) + LNET_PING_EXTRA_MAX, LNET_GFP_WRITEBACK);
 	if (!info.entries)
 		return NULL;
 	info.extra = extra = (u8 *)(info.entries + room);
@@ -63,7 +65,7 @@ void *lnet_responder_describe(struct lnet *lnet, const struct lnet_msg *ping, bo
 	info.count = min(list_nis(lnet, info.entries, room), room);
 
 	wire = kmalloc(LNET_PING_SIZE(info.count) - LNET_PING_EXTRA_MAX + info.extra_length,
-		       GFP_NOIO);
+		       LNET_GFP_WRITEBACK);
 	if (wire)
 		*length = lnet_ping_encode(&info, wire);
 	kfree(info.entries);
@@ -76,7 +78,7 @@ struct lnet_ping_info *lnet_responder_decode(struct lnet *lnet, const void *wire
 	struct lnet_ping_info *info;
 	enum lnet_ping_result result;
 
-	info = kmalloc(sizeof(*info) + room * sizeof(*info->entries), GFP_NOIO);
+	info = kmalloc(sizeof(*info) + room * sizeof(*info->entries), LNET_GFP_WRITEBACK);
 	if (!info)
 		return ERR_PTR(-ENOMEM);
 	info->entries = (struct lnet_ping_entry *)(info + 1);
@@ -109,7 +111,8 @@ static bool match_push(struct lnet_msg *msg)
 {
 	msg->md_length =
 		min_t(u32, msg->xfer.hdr.payload_length, LNET_PING_SIZE(lnet_ping_room(msg->lnet)));
-	msg->buffer = msg->md_length ? kmalloc(msg->md_length, GFP_NOIO) : NULL;
+	/* Zeroed, since a peer that fills it by RDMA may claim to have written more than it did. */
+	msg->buffer = msg->md_length ? kzalloc(msg->md_length, LNET_GFP_WRITEBACK) : NULL;
 	return msg->buffer;
 }
 
@@ -129,7 +132,8 @@ void lnet_responder_pushed(struct lnet_msg *msg)
 		return;
 	pni = lnet_peer_ni_learn(msg->lnet, &msg->xfer.hdr.src.nid);
 	if (!IS_ERR(pni)) {
-		lnet_peer_absorb_info(pni, info, &msg->xfer.hdr.dst.nid);
+		if (lnet_claim_of_push_holds(msg, pni))
+			lnet_peer_absorb_info(pni, info, &msg->xfer.hdr.dst.nid);
 		lnet_peer_ni_put(pni);
 	}
 	kfree(info);

@@ -4,8 +4,7 @@
 #include <linux/vmalloc.h>
 #include <linux/wait_bit.h>
 
-#include "lnet/portal/md.h"
-#include "lnet/portal/portal.h"
+#include "lnet/portal/entry.h"
 
 #define TABLES_MAX 256U
 
@@ -114,7 +113,7 @@ static int md_describe(struct lnet_libmd *md, const struct lnet_md *spec)
 
 	if (spec->options & LNET_MD_MAX_SIZE && (spec->max_size < 0 || spec->max_size > md->length))
 		return -EINVAL;
-	if (!md->portal && md->length > LNET_MTU)
+	if (!md->attached && md->length > LNET_MTU)
 		return -EINVAL;
 
 	md->start = spec->start;
@@ -128,7 +127,7 @@ static int md_describe(struct lnet_libmd *md, const struct lnet_md *spec)
 }
 
 struct lnet_libmd *lnet_md_create(struct lnet *lnet, const struct lnet_md *spec,
-				  enum lnet_unlink unlink, struct lnet_portal *portal)
+				  enum lnet_unlink unlink, struct lnet_me *me)
 {
 	int entries = md_count_entries(spec);
 	struct lnet_libmd *md;
@@ -136,13 +135,14 @@ struct lnet_libmd *lnet_md_create(struct lnet *lnet, const struct lnet_md *spec,
 
 	if (entries < 0 || (spec->length && !spec->start))
 		return ERR_PTR(-EINVAL);
-	md = kmalloc(struct_size(md, bvec, entries), GFP_NOIO);
+	md = kmalloc(struct_size(md, bvec, entries), LNET_GFP_WRITEBACK);
 	if (!md)
 		return ERR_PTR(-ENOMEM);
 	*md = (struct lnet_libmd){
 		.lnet = lnet,
 		.ref = REFCOUNT_INIT(1),
-		.portal = portal,
+		.attached = me,
+		.me = me,
 		.auto_unlink = unlink == LNET_UNLINK,
 		.waiting = LIST_HEAD_INIT(md->waiting),
 		.nr_bvec = entries,
@@ -178,10 +178,16 @@ int lnet_md_bind(struct lnet *lnet, const struct lnet_md *spec, enum lnet_unlink
 }
 EXPORT_SYMBOL(lnet_md_bind);
 
+static void md_free(struct rcu_head *head)
+{
+	kfree(container_of(head, struct lnet_libmd, rcu));
+}
+
+/* Not kfree_rcu(), which takes seconds and a worker: with no other memory, the next needs this. */
 void lnet_md_put(struct lnet_libmd *md)
 {
 	if (refcount_dec_and_test(&md->ref))
-		kfree_rcu(md, rcu);
+		call_rcu(&md->rcu, md_free);
 }
 
 static bool md_is_spent(const struct lnet_libmd *md)
@@ -287,12 +293,9 @@ static bool md_mark_aborted(struct lnet_libmd *md, int *error)
 {
 	bool idle;
 
-	if (md->portal) {
-		spin_lock(&md->portal->lock);
-		lnet_portal_detach(md);
-		spin_unlock(&md->portal->lock);
-	}
 	spin_lock(&md->lock);
+	if (md->me)
+		lnet_me_detach(md);
 	*error = md->unlinking && !md->busy ? -ENOENT : 0;
 	idle = !md->unlinking && !md->busy && !md->handling;
 	md->unlinking = md->aborted = true;
@@ -357,7 +360,7 @@ int lnet_md_begin_send(struct lnet_msg *msg, struct lnet_handle_md handle)
 
 	rcu_read_lock();
 	md = md_find(msg->lnet, handle);
-	if (md && !md->portal) {
+	if (md && !md->attached) {
 		spin_lock(&md->lock);
 		if (!md->unlinking && md->threshold) {
 			md_begin(md);
@@ -385,14 +388,13 @@ bool lnet_md_begin_response(struct lnet_libmd *md, unsigned int length)
 	return accepted;
 }
 
-enum lnet_match lnet_md_begin_match(struct lnet_libmd *md, struct lnet_msg *msg, bool *spent)
+enum lnet_match lnet_md_begin_match(struct lnet_libmd *md, struct lnet_msg *msg)
 {
 	const struct lnet_hdr *hdr = &msg->xfer.hdr;
 	unsigned int wanted = hdr->type == LNET_MSG_PUT ? hdr->payload_length : hdr->length;
 	enum lnet_match result = LNET_MATCH_NONE;
 	unsigned int offset, room;
 
-	lockdep_assert_held(&md->portal->lock);
 	spin_lock(&md->lock);
 	if (md->unlinking || md_is_spent(md))
 		goto unlock;
@@ -413,7 +415,8 @@ enum lnet_match lnet_md_begin_match(struct lnet_libmd *md, struct lnet_msg *msg,
 	msg->md_length = min(wanted, room);
 	md->offset = offset + msg->md_length;
 	md_begin(md);
-	*spent = md->unlinking;
+	if (md->unlinking)
+		lnet_me_detach(md);
 unlock:
 	spin_unlock(&md->lock);
 	return result;

@@ -10,8 +10,7 @@ struct lnet_libmd {
 	u64 cookie;
 	struct lnet *lnet;
 	refcount_t ref; /* the memory: one until its last event, and one for each of @waiting */
-	struct lnet_portal *portal; /* NULL unless attached */
-	struct lnet_me *me; /* under portal->lock */
+	bool attached; /* rather than bound */
 
 	void *start, *user_ptr;
 	lnet_handler_t handler;
@@ -19,7 +18,8 @@ struct lnet_libmd {
 	int numa_node;
 	bool auto_unlink;
 
-	spinlock_t lock; /* guards the rest; nests inside portal->lock, and outside msg->lock */
+	spinlock_t lock; /* guards the rest; nests outside msg->lock */
+	struct lnet_me *me; /* until it takes no new operation */
 	bool unlinking; /* it takes no new operation */
 	bool aborted; /* by a caller, so nothing succeeds any more */
 	bool handling, contended; /* its handler is running, and an event waits for that */
@@ -41,7 +41,7 @@ bool lnet_mds_name_handler(struct lnet *lnet, lnet_handler_t handler);
 
 /* With its handle published; or an ERR_PTR(). */
 struct lnet_libmd *lnet_md_create(struct lnet *lnet, const struct lnet_md *spec,
-				  enum lnet_unlink unlink, struct lnet_portal *portal);
+				  enum lnet_unlink unlink, struct lnet_me *me);
 /* The caller keeps @md in being, as one of its operations or messages does. */
 void lnet_md_abort(struct lnet_libmd *md);
 
@@ -55,8 +55,8 @@ enum lnet_match {
 	LNET_MATCH_DROP
 };
 
-/* Under portal->lock. Sets *@spent if @md must leave its portal. */
-enum lnet_match lnet_md_begin_match(struct lnet_libmd *md, struct lnet_msg *msg, bool *spent);
+/* Under RCU. */
+enum lnet_match lnet_md_begin_match(struct lnet_libmd *md, struct lnet_msg *msg);
 
 /* Fills in the descriptor's part of @event, and delivers it. @md may be gone afterwards. */
 void lnet_md_event(struct lnet_libmd *md, struct lnet_event *event);

@@ -1,187 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/rhashtable.h>
-
-#include "lnet/portal/md.h"
+#include "lnet/portal/entry.h"
 #include "lnet/portal/portal.h"
 
-struct lnet_match_key {
-	u64 bits;
-	u64 portal;
-};
+/* While nothing waits, neither messages nor new descriptors take its lock. */
+struct lnet_portal {
+	spinlock_t lock; /* guards the rest; nests outside md->lock */
+	bool lazy;
+	unsigned int waiters; /* those parked, and one that is about to be; read without the lock */
+	struct list_head parked; /* PUTs that wait for a descriptor; by msg->queue */
+} ____cacheline_aligned;
 
-struct lnet_me {
-	struct rhlist_head hash; /* on a unique portal */
-	struct lnet_match_key key;
-	u64 ignore_bits;
-	struct lnet_processid id;
-	bool unlink; /* it goes with its descriptor */
-	struct lnet_portal *portal;
-
-	/* Under portal->lock. */
-	s64 order; /* lower matches first */
-	struct list_head node;
-	struct lnet_libmd *md;
-	struct rcu_head rcu;
-};
-
-struct lnet_portals {
-	struct rhltable unique;
-	struct lnet_portal portal[LNET_PORTALS];
-};
-
-static const struct rhashtable_params me_table = {
-	.head_offset = offsetof(struct lnet_me, hash),
-	.key_offset = offsetof(struct lnet_me, key),
-	.key_len = sizeof(struct lnet_match_key),
-	.automatic_shrinking = true,
-	.min_size = 256,
-};
-
-static int portal_add(struct lnet_portal *portal, struct lnet_me *me, enum lnet_ins_pos position)
+static void count_waiter(struct lnet_portal *portal, int change)
 {
-	bool unique = !lnet_nid_is_any(&me->id.nid) && me->id.pid != LNET_PID_ANY &&
-		      !me->ignore_bits;
-	int kind = unique ? LNET_PORTAL_UNIQUE : LNET_PORTAL_WILDCARD;
-
 	lockdep_assert_held(&portal->lock);
-	if (portal->kind != LNET_PORTAL_UNUSED && portal->kind != kind)
-		return -EPERM;
-	if (unique && rhltable_insert(&portal->lnet->portals->unique, &me->hash, me_table))
-		return -ENOMEM;
-
-	portal->kind = kind;
-	me->order = ++portal->entries_made;
-	if (position == LNET_INS_BEFORE) {
-		me->order = -me->order;
-		list_add(&me->node, &portal->entries);
-	} else {
-		list_add_tail(&me->node, &portal->entries);
-	}
-	return 0;
-}
-
-static void me_remove(struct lnet_me *me)
-{
-	struct lnet_portal *portal = me->portal;
-
-	lockdep_assert_held(&portal->lock);
-	if (portal->kind == LNET_PORTAL_UNIQUE)
-		rhltable_remove(&portal->lnet->portals->unique, &me->hash, me_table);
-	list_del(&me->node);
-	kfree_rcu(me, rcu);
-}
-
-struct lnet_me *lnet_me_attach(struct lnet *lnet, unsigned int index,
-			       const struct lnet_processid *match_id, u64 match_bits,
-			       u64 ignore_bits, enum lnet_unlink unlink, enum lnet_ins_pos position)
-{
-	struct lnet_me *me;
-	int error;
-
-	if (index >= LNET_PORTALS || index == LNET_RESERVED_PORTAL)
-		return ERR_PTR(-EINVAL);
-	me = kmalloc(sizeof(*me), GFP_NOIO);
-	if (!me)
-		return ERR_PTR(-ENOMEM);
-	*me = (struct lnet_me){
-		.key = { .bits = match_bits, .portal = index },
-		.ignore_bits = ignore_bits,
-		.id = *match_id,
-		.unlink = unlink == LNET_UNLINK,
-		.portal = &lnet->portals->portal[index],
-	};
-
-	spin_lock(&me->portal->lock);
-	error = portal_add(me->portal, me, position);
-	spin_unlock(&me->portal->lock);
-	if (error) {
-		kfree(me);
-		return ERR_PTR(error);
-	}
-	return me;
-}
-EXPORT_SYMBOL(lnet_me_attach);
-
-void lnet_portal_detach(struct lnet_libmd *md)
-{
-	struct lnet_me *me = md->me;
-
-	lockdep_assert_held(&md->portal->lock);
-	if (!me)
-		return;
-	md->me = NULL;
-	me->md = NULL;
-	if (me->unlink)
-		me_remove(me);
-}
-
-/* An entry that names one NID of a peer matches them all. */
-static bool me_names_sender(const struct lnet_me *me, const struct lnet_msg *msg)
-{
-	struct lnet_nid primary;
-
-	if (me->id.pid != LNET_PID_ANY && me->id.pid != msg->xfer.hdr.src.pid)
-		return false;
-	if (lnet_nid_is_any(&me->id.nid) || lnet_nid_equal(&me->id.nid, &msg->initiator))
-		return true;
-	lnet_peer_primary(msg->lnet, &me->id.nid, &primary);
-	return lnet_nid_equal(&primary, &msg->initiator) ||
-	       lnet_nid_equal(&me->id.nid, &msg->xfer.hdr.src.nid);
-}
-
-static enum lnet_match me_try(struct lnet_me *me, struct lnet_msg *msg)
-{
-	const struct lnet_hdr *hdr = &msg->xfer.hdr;
-	unsigned int operation = hdr->type == LNET_MSG_PUT ? LNET_MD_OP_PUT : LNET_MD_OP_GET;
-	struct lnet_libmd *md = me->md;
-	enum lnet_match result;
-	bool spent = false;
-
-	if (!md || !(md->options & operation) ||
-	    (me->key.bits ^ hdr->match_bits) & ~me->ignore_bits || !me_names_sender(me, msg))
-		return LNET_MATCH_NONE;
-	result = lnet_md_begin_match(md, msg, &spent);
-	if (spent)
-		lnet_portal_detach(md);
-	return result;
-}
-
-static enum lnet_match match_wildcard(struct lnet_portal *portal, struct lnet_msg *msg)
-{
-	struct lnet_me *me;
-
-	list_for_each_entry(me, &portal->entries, node) {
-		enum lnet_match result = me_try(me, msg);
-
-		if (result != LNET_MATCH_NONE)
-			return result;
-	}
-	return LNET_MATCH_NONE;
-}
-
-/* The table keeps no order among equal keys, but there is rarely more than one. */
-static enum lnet_match match_unique(struct lnet_portal *portal, struct lnet_msg *msg)
-{
-	struct lnet_match_key key = { .bits = msg->xfer.hdr.match_bits, .portal = portal->index };
-	enum lnet_match result = LNET_MATCH_NONE;
-	struct rhlist_head *list, *position;
-	s64 tried = S64_MIN;
-
-	rcu_read_lock();
-	list = rhltable_lookup(&portal->lnet->portals->unique, &key, me_table);
-	while (result == LNET_MATCH_NONE) {
-		struct lnet_me *me, *first = NULL;
-
-		rhl_for_each_entry_rcu(me, position, list, hash)
-			if (me->order > tried && (!first || me->order < first->order))
-				first = me;
-		if (!first)
-			break;
-		tried = first->order;
-		result = me_try(first, msg);
-	}
-	rcu_read_unlock();
-	return result;
+	WRITE_ONCE(portal->waiters, portal->waiters + change);
 }
 
 static void apply_match(struct lnet_msg *msg)
@@ -192,11 +24,17 @@ static void apply_match(struct lnet_msg *msg)
 		lnet_receive_discard(msg);
 }
 
-/* msg->lock orders this against the news that lnet_portal_abandon() follows. */
 static bool park(struct lnet_portal *portal, struct lnet_msg *msg)
 {
 	bool parked;
 
+	if (!portal->lazy || msg->xfer.hdr.type != LNET_MSG_PUT)
+		return false;
+	if (lnet_has_too_many_msgs(msg->lnet)) {
+		lnet_stat_inc(msg->lnet, LNET_STAT_PARKING_REFUSALS);
+		return false;
+	}
+	/* Orders this against the news that lnet_portal_abandon() follows. */
 	spin_lock(&msg->lock);
 	parked = !(msg->news & LNET_NEWS_CANCELLED);
 	if (parked) {
@@ -209,7 +47,7 @@ static bool park(struct lnet_portal *portal, struct lnet_msg *msg)
 
 static void unpark(struct lnet_msg *msg, struct list_head *released)
 {
-	lockdep_assert_held(&msg->parked_on->lock);
+	count_waiter(msg->parked_on, -1);
 	WRITE_ONCE(msg->parked_on, NULL);
 	list_move_tail(&msg->queue, released);
 }
@@ -224,28 +62,31 @@ static void release(struct list_head *released)
 	}
 }
 
-enum lnet_rx_status lnet_portal_match(struct lnet_msg *msg)
+/* True if it is parked. */
+static noinline bool match_or_park(struct lnet_portal *portal, struct lnet_msg *msg)
 {
-	const struct lnet_hdr *hdr = &msg->xfer.hdr;
-	struct lnet_portal *portal;
-	enum lnet_match result;
 	bool parked;
 
-	if (hdr->portal >= LNET_PORTALS) {
-		lnet_receive_discard(msg);
-		return LNET_RX_READY;
-	}
-	portal = &msg->lnet->portals->portal[hdr->portal];
-
 	spin_lock(&portal->lock);
-	result = portal->kind == LNET_PORTAL_UNIQUE ? match_unique(portal, msg) :
-						      match_wildcard(portal, msg);
-	parked = result == LNET_MATCH_NONE && portal->lazy && hdr->type == LNET_MSG_PUT &&
-		 park(portal, msg);
+	count_waiter(portal, 1);
+	/* Pairs with publish(): we see its descriptor, or it sees us. */
+	smp_mb();
+	parked = lnet_entries_match(msg) == LNET_MATCH_NONE && park(portal, msg);
+	if (!parked)
+		count_waiter(portal, -1);
 	spin_unlock(&portal->lock);
+	return parked;
+}
 
-	if (parked)
-		return LNET_RX_PAUSED;
+enum lnet_rx_status lnet_portal_match(struct lnet_msg *msg)
+{
+	if (likely(msg->xfer.hdr.portal < LNET_PORTALS)) {
+		struct lnet_portal *portal = &msg->lnet->portals[msg->xfer.hdr.portal];
+
+		if ((READ_ONCE(portal->waiters) || lnet_entries_match(msg) == LNET_MATCH_NONE) &&
+		    match_or_park(portal, msg))
+			return LNET_RX_PAUSED;
+	}
 	apply_match(msg);
 	return LNET_RX_READY;
 }
@@ -264,43 +105,52 @@ void lnet_portal_abandon(struct lnet_msg *msg)
 	release(&released);
 }
 
-static void offer_to_parked(struct lnet_libmd *md, struct list_head *released)
+/* Under RCU, since a message may use both up at once. Those that wait get the first chance. */
+static void publish(struct lnet_me *me, struct lnet_libmd *md, struct list_head *released)
 {
+	struct lnet_portal *portal = &me->lnet->portals[me->key.portal];
+	bool awaited = READ_ONCE(portal->waiters);
 	struct lnet_msg *msg, *next;
 
-	list_for_each_entry_safe(msg, next, &md->portal->parked, queue) {
-		if (!md->me)
+	if (!awaited) {
+		rcu_assign_pointer(me->md, md);
+		/* Pairs with match_or_park(). */
+		smp_mb();
+		if (!READ_ONCE(portal->waiters))
+			return;
+	}
+	spin_lock(&portal->lock);
+	if (awaited)
+		rcu_assign_pointer(me->md, md);
+	list_for_each_entry_safe(msg, next, &portal->parked, queue) {
+		if (!rcu_access_pointer(me->md))
 			break;
-		if (me_try(md->me, msg) != LNET_MATCH_NONE)
+		if (lnet_me_try(me, msg) != LNET_MATCH_NONE)
 			unpark(msg, released);
 	}
+	spin_unlock(&portal->lock);
 }
 
 int LNetMDAttach(struct lnet_me *me, const struct lnet_md *spec, enum lnet_unlink unlink,
 		 struct lnet_handle_md *handle)
 {
-	struct lnet_portal *portal = me->portal;
 	struct lnet_libmd *md = ERR_PTR(-EINVAL);
 	LIST_HEAD(released);
 
-	if (READ_ONCE(me->md))
+	if (rcu_access_pointer(me->md))
 		return -EBUSY;
 	if (spec->options & (LNET_MD_OP_PUT | LNET_MD_OP_GET))
-		md = lnet_md_create(portal->lnet, spec, unlink, portal);
-
-	spin_lock(&portal->lock);
+		md = lnet_md_create(me->lnet, spec, unlink, me);
 	if (IS_ERR(md)) {
-		me_remove(me);
-	} else {
-		handle->cookie = md->cookie;
-		me->md = md;
-		md->me = me;
-		offer_to_parked(md, &released);
+		lnet_me_remove(me);
+		return PTR_ERR(md);
 	}
-	spin_unlock(&portal->lock);
-
+	handle->cookie = md->cookie;
+	rcu_read_lock();
+	publish(me, md, &released);
+	rcu_read_unlock();
 	release(&released);
-	return PTR_ERR_OR_ZERO(md);
+	return 0;
 }
 EXPORT_SYMBOL(LNetMDAttach);
 
@@ -324,8 +174,7 @@ int lnet_portal_set_lazy(struct lnet *lnet, unsigned int index, bool lazy)
 
 	if (index >= LNET_PORTALS)
 		return -EINVAL;
-	portal = &lnet->portals->portal[index];
-
+	portal = &lnet->portals[index];
 	spin_lock(&portal->lock);
 	portal->lazy = lazy;
 	spin_unlock(&portal->lock);
@@ -338,39 +187,22 @@ EXPORT_SYMBOL(lnet_portal_set_lazy);
 void lnet_portals_flush(struct lnet *lnet, const struct lnet_ni *ni)
 {
 	for (int i = 0; i < LNET_PORTALS; i++)
-		portal_flush(&lnet->portals->portal[i], ni);
+		portal_flush(&lnet->portals[i], ni);
 }
 
 int lnet_portals_create(struct lnet *lnet)
 {
-	struct lnet_portals *portals = kzalloc(sizeof(*portals), GFP_KERNEL);
-
-	if (!portals || rhltable_init(&portals->unique, &me_table)) {
-		kfree(portals);
+	lnet->portals = kcalloc(LNET_PORTALS, sizeof(*lnet->portals), GFP_KERNEL);
+	if (!lnet->portals)
 		return -ENOMEM;
-	}
 	for (int i = 0; i < LNET_PORTALS; i++) {
-		struct lnet_portal *portal = &portals->portal[i];
-
-		portal->lnet = lnet;
-		portal->index = i;
-		spin_lock_init(&portal->lock);
-		INIT_LIST_HEAD(&portal->entries);
-		INIT_LIST_HEAD(&portal->parked);
+		spin_lock_init(&lnet->portals[i].lock);
+		INIT_LIST_HEAD(&lnet->portals[i].parked);
 	}
-	lnet->portals = portals;
 	return 0;
 }
 
 void lnet_portals_destroy(struct lnet *lnet)
 {
-	struct lnet_me *me, *next;
-
-	if (!lnet->portals)
-		return;
-	rhltable_destroy(&lnet->portals->unique);
-	for (int i = 0; i < LNET_PORTALS; i++)
-		list_for_each_entry_safe(me, next, &lnet->portals->portal[i].entries, node)
-			kfree(me);
 	kfree(lnet->portals);
 }

@@ -25,10 +25,12 @@ bool lnet_advert_key(const struct lnet_peer_ni *pni, u32 *key)
 	return has_choice;
 }
 
-static bool has_room_for(const struct lnet_adverts *adverts, const struct lnet_subject *subject)
+static bool has_room_for(const struct lnet_adverts *adverts, struct lnet_subject *subject)
 {
-	return !adverts->stopped &&
-	       (!list_empty(&subject->node) || adverts->nr_subjects < LNET_ADVERTS_MAX);
+	if (!list_empty(&subject->node) || adverts->nr_subjects < LNET_ADVERTS_MAX)
+		return !adverts->stopped;
+	lnet_stat_inc(state_of(subject)->pni->lnet, LNET_STAT_ADVERT_OVERFLOWS);
+	return false;
 }
 
 static void publish(struct lnet_adverts *adverts, struct lnet_subject *subject, u32 key)

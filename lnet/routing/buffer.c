@@ -7,23 +7,42 @@
 #include "lnet/health/health.h"
 #include "lnet/routing/buffer.h"
 
-/* Dropping a message is better than waking the OOM killer for it. */
-#define BUFFER_GFP (GFP_NOIO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
-#define CHUNK_GFP (GFP_NOWAIT | __GFP_COMP | __GFP_NOWARN | __GFP_NOMEMALLOC)
+/*
+ * Dropping a message is better than waking the OOM killer for it. A sender by RDMA may claim to have
+ * written more than it did, and the rest must not be what the kernel last kept there.
+ */
+#define BUFFER_GFP (GFP_NOIO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN | __GFP_ZERO)
+#define CHUNK_GFP (GFP_NOWAIT | __GFP_COMP | __GFP_NOWARN | __GFP_NOMEMALLOC | __GFP_ZERO)
 #define CHUNK_SIZE SZ_64K
+
+struct lnet_shelf {
+	spinlock_t lock;
+	struct list_head idle; /* the most recently used first */
+};
 
 /* As long as the longest message that it has held. */
 struct lnet_large_buffer {
 	struct list_head node;
+	struct lnet_shelf *home; /* of the CPU that took it */
 	u64 idle_since;
 	unsigned int size, count;
 	struct bio_vec vec[DIV_ROUND_UP(LNET_MTU, PAGE_SIZE)];
 };
 
-void lnet_buffers_init(struct lnet_buffers *buffers)
+int lnet_buffers_init(struct lnet_buffers *buffers)
 {
-	spin_lock_init(&buffers->lock);
-	INIT_LIST_HEAD(&buffers->idle);
+	int cpu;
+
+	buffers->shelves = alloc_percpu(struct lnet_shelf);
+	if (!buffers->shelves)
+		return -ENOMEM;
+	for_each_possible_cpu(cpu) {
+		struct lnet_shelf *shelf = per_cpu_ptr(buffers->shelves, cpu);
+
+		spin_lock_init(&shelf->lock);
+		INIT_LIST_HEAD(&shelf->idle);
+	}
+	return 0;
 }
 
 static void free_large(struct lnet_buffers *buffers, struct lnet_large_buffer *large)
@@ -36,23 +55,59 @@ static void free_large(struct lnet_buffers *buffers, struct lnet_large_buffer *l
 	kfree(large);
 }
 
-void lnet_buffers_trim(struct lnet_buffers *buffers, unsigned int idle_ms)
+static void trim(struct lnet_buffers *buffers, struct lnet_shelf *shelf, unsigned int idle_ms)
 {
 	struct lnet_large_buffer *large, *next;
 	LIST_HEAD(unwanted);
 
-	spin_lock(&buffers->lock);
-	list_for_each_entry_safe_reverse(large, next, &buffers->idle, node) {
+	spin_lock(&shelf->lock);
+	list_for_each_entry_safe_reverse(large, next, &shelf->idle, node) {
 		if (lnet_now() - large->idle_since < idle_ms)
 			break;
 		list_move(&large->node, &unwanted);
 	}
-	spin_unlock(&buffers->lock);
+	spin_unlock(&shelf->lock);
 
 	list_for_each_entry_safe(large, next, &unwanted, node) {
 		free_large(buffers, large);
 		cond_resched();
 	}
+}
+
+void lnet_buffers_trim(struct lnet_buffers *buffers, unsigned int idle_ms)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		trim(buffers, per_cpu_ptr(buffers->shelves, cpu), idle_ms);
+}
+
+void lnet_buffers_destroy(struct lnet_buffers *buffers)
+{
+	lnet_buffers_trim(buffers, 0);
+	free_percpu(buffers->shelves);
+}
+
+/* From another CPU's shelf only if that of @own is bare, so that memory follows the load. */
+static struct lnet_large_buffer *take_idle(struct lnet_buffers *buffers, int own)
+{
+	struct lnet_large_buffer *large = NULL;
+	int cpu;
+
+	for_each_cpu_wrap(cpu, cpu_possible_mask, own) {
+		struct lnet_shelf *shelf = per_cpu_ptr(buffers->shelves, cpu);
+
+		if (list_empty(&shelf->idle))
+			continue;
+		spin_lock(&shelf->lock);
+		large = list_first_entry_or_null(&shelf->idle, struct lnet_large_buffer, node);
+		if (large)
+			list_del(&large->node);
+		spin_unlock(&shelf->lock);
+		if (large)
+			break;
+	}
+	return large;
 }
 
 static int grow(struct lnet_buffers *buffers, struct lnet_large_buffer *large, unsigned int size)
@@ -78,13 +133,8 @@ static int grow(struct lnet_buffers *buffers, struct lnet_large_buffer *large, u
 static int attach_large(struct lnet_buffers *buffers, struct lnet_buffer *buffer,
 			struct lnet_xfer *xfer)
 {
-	struct lnet_large_buffer *large;
-
-	spin_lock(&buffers->lock);
-	large = list_first_entry_or_null(&buffers->idle, struct lnet_large_buffer, node);
-	if (large)
-		list_del(&large->node);
-	spin_unlock(&buffers->lock);
+	int cpu = raw_smp_processor_id();
+	struct lnet_large_buffer *large = take_idle(buffers, cpu);
 
 	if (!large)
 		large = kzalloc(sizeof(*large), BUFFER_GFP);
@@ -94,6 +144,7 @@ static int attach_large(struct lnet_buffers *buffers, struct lnet_buffer *buffer
 		free_large(buffers, large);
 		return -ENOMEM;
 	}
+	large->home = per_cpu_ptr(buffers->shelves, cpu);
 	buffer->large = large;
 	xfer->bvec = large->vec;
 	xfer->nr_bvec = large->count;
@@ -131,14 +182,16 @@ int lnet_buffer_attach(struct lnet_buffers *buffers, struct lnet_buffer *buffer,
 	}
 }
 
-void lnet_buffer_release(struct lnet_buffers *buffers, struct lnet_buffer *buffer)
+void lnet_buffer_release(struct lnet_buffer *buffer)
 {
+	struct lnet_large_buffer *large = buffer->large;
+
 	if (buffer->small)
 		kfree(buffer->small);
-	if (!buffer->large)
+	if (!large)
 		return;
-	spin_lock(&buffers->lock);
-	buffer->large->idle_since = lnet_now();
-	list_add(&buffer->large->node, &buffers->idle);
-	spin_unlock(&buffers->lock);
+	spin_lock(&large->home->lock);
+	large->idle_since = lnet_now();
+	list_add(&large->node, &large->home->idle);
+	spin_unlock(&large->home->lock);
 }

@@ -6,8 +6,7 @@
 #include <lnet/driver.h>
 
 struct lnet_buffers {
-	spinlock_t lock;
-	struct list_head idle; /* large ones, the most recently used first */
+	struct lnet_shelf __percpu *shelves; /* the large ones that are idle */
 	atomic_long_t large_bytes;
 };
 
@@ -17,13 +16,14 @@ struct lnet_buffer {
 	struct bio_vec small_vec;
 };
 
-void lnet_buffers_init(struct lnet_buffers *buffers);
+int lnet_buffers_init(struct lnet_buffers *buffers);
+void lnet_buffers_destroy(struct lnet_buffers *buffers);
 /* Frees those that have been idle for @idle_ms. */
 void lnet_buffers_trim(struct lnet_buffers *buffers, unsigned int idle_ms);
 
 /* Fills a zeroed @buffer with room for @xfer's payload, and points @xfer at it. */
 int lnet_buffer_attach(struct lnet_buffers *buffers, struct lnet_buffer *buffer,
 		       struct lnet_xfer *xfer);
-void lnet_buffer_release(struct lnet_buffers *buffers, struct lnet_buffer *buffer);
+void lnet_buffer_release(struct lnet_buffer *buffer);
 
 #endif

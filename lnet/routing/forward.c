@@ -7,7 +7,7 @@ static void release(struct lnet_msg *msg, struct list_head *settled)
 {
 	struct lnet_forward *forward = msg->forward;
 
-	lnet_buffer_release(&msg->lnet->routing->buffers, &forward->buffer);
+	lnet_buffer_release(&forward->buffer);
 	lnet_pools_leave(msg, settled);
 	lnet_peer_ni_put(forward->from->pni);
 	lnet_peer_ni_put(forward->to->pni);

@@ -20,8 +20,8 @@ struct lnet_forward {
 	bool transit; /* its next hop is another router */
 	struct lnet_buffer buffer;
 
-	/* Under pools->lock. */
-	u8 stage;
+	u8 stage; /* under pools->lock, once it has had to wait */
+	/* Under its sender's lock. */
 	u8 credit_class;
 	struct list_head credit_node; /* empty unless it holds one of its sender's credits */
 	u64 since; /* when it took that credit */

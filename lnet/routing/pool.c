@@ -2,6 +2,8 @@
 /*
  * A message takes a credit of its sender's, then a buffer. While it waits for either, its whole
  * connection is paused, so neither wait may last long on account of one slow destination.
+ * While a pool is half empty, destinations keep the buffers that they finish with, so that steady
+ * flows do not meet at its lock.
  */
 #include <linux/mm.h>
 
@@ -34,6 +36,73 @@ static int pool_credits(const struct lnet_pool *pool)
 	return pool->buffers - pool->held - pool->queued;
 }
 
+static bool is_calm(const struct lnet_pool *pool)
+{
+	return !pool->queued && pool->held < pool->limit / 2;
+}
+
+static void begin_tenancy(struct lnet_pool *pool, struct lnet_forward *forward)
+{
+	struct lnet_share *share = share_of(forward);
+
+	list_add(&share->tenant_node, &pool->tenants);
+	spin_lock(&share->lock);
+	share->tenant = lnet_peer_ni_get(forward->to->pni);
+	spin_unlock(&share->lock);
+}
+
+static void end_tenancy(struct lnet_pool *pool, struct lnet_share *share)
+{
+	struct lnet_peer_ni *tenant = share->tenant;
+
+	if (!tenant)
+		return;
+	list_del(&share->tenant_node);
+	spin_lock(&share->lock);
+	share->tenant = NULL;
+	pool->held -= share->spare;
+	share->spare = 0;
+	spin_unlock(&share->lock);
+	share->moved_at = lnet_now();
+	pool->moved_at = share->moved_at;
+	lnet_peer_ni_put(tenant);
+}
+
+/* Afterwards the pool's counts are exact. */
+static void end_tenancies(struct lnet_pool *pool)
+{
+	while (!list_empty(&pool->tenants))
+		end_tenancy(pool, list_first_entry(&pool->tenants, struct lnet_share, tenant_node));
+}
+
+static bool take_spare(struct lnet_share *share)
+{
+	bool taken;
+
+	spin_lock(&share->lock);
+	taken = share->spare;
+	if (taken) {
+		share->spare--;
+		share->held++;
+	}
+	spin_unlock(&share->lock);
+	return taken;
+}
+
+static bool keep_as_spare(struct lnet_share *share)
+{
+	bool kept;
+
+	spin_lock(&share->lock);
+	kept = share->tenant;
+	if (kept) {
+		share->spare++;
+		share->held--;
+	}
+	spin_unlock(&share->lock);
+	return kept;
+}
+
 static bool has_room(const struct lnet_pool *pool, const struct lnet_msg *msg)
 {
 	if (msg->class == LNET_EXPEDITED &&
@@ -59,6 +128,16 @@ static void admit(struct lnet_pool *pool, struct lnet_forward *forward, u64 now)
 	forward->stage = LNET_FORWARD_ADMITTED;
 }
 
+static void hold_credit(struct lnet_msg *msg, u64 now)
+{
+	struct lnet_forward *forward = msg->forward;
+
+	lockdep_assert_held(&forward->from->sender.lock);
+	forward->since = now;
+	forward->credit_class = msg->waiter.class;
+	list_add_tail(&forward->credit_node, &forward->from->sender.holders);
+}
+
 /* @msg has just been given a credit. False if it must now wait for a buffer. */
 static bool seek_buffer(struct lnet_pools *pools, struct lnet_msg *msg)
 {
@@ -68,12 +147,15 @@ static bool seek_buffer(struct lnet_pools *pools, struct lnet_msg *msg)
 	bool expedited = msg->class == LNET_EXPEDITED;
 	u64 now = lnet_now();
 
-	forward->since = now;
-	forward->credit_class = msg->waiter.class;
-	list_add_tail(&forward->credit_node, &forward->from->sender.holders);
+	hold_credit(msg, now);
+	end_tenancy(pool, share);
+	if (!is_calm(pool) || !has_room(pool, msg))
+		end_tenancies(pool);
 
 	if (!pools->stopped && (expedited || list_empty(&share->waiting)) && has_room(pool, msg)) {
 		admit(pool, forward, now);
+		if (is_calm(pool))
+			begin_tenancy(pool, forward);
 	} else if (pools->stopped || is_stuck(pool, share, now)) {
 		forward->stage = LNET_FORWARD_REFUSED;
 	} else {
@@ -124,6 +206,18 @@ static void serve(struct lnet_pool *pool, struct list_head *settled)
 	list_splice(&passed_over, &pool->blocked);
 }
 
+static void give_up_credit(struct lnet_forward *forward, struct list_head *granted)
+{
+	struct lnet_sender *sender = &forward->from->sender;
+
+	lockdep_assert_held(&sender->lock);
+	if (list_empty(&forward->credit_node))
+		return;
+	lnet_gate_leave(&sender->credits, forward->credit_class, granted);
+	/* Last, since its message may be freed as soon as its owner sees this. */
+	list_del_init_careful(&forward->credit_node);
+}
+
 static void return_credit(struct lnet_pools *pools, struct lnet_forward *forward,
 			  struct list_head *settled)
 {
@@ -132,10 +226,7 @@ static void return_credit(struct lnet_pools *pools, struct lnet_forward *forward
 	LIST_HEAD(granted);
 
 	lockdep_assert_held(&pools->lock);
-	if (list_empty(&forward->credit_node))
-		return;
-	list_del_init(&forward->credit_node);
-	lnet_gate_leave(&sender->credits, forward->credit_class, &granted);
+	give_up_credit(forward, &granted);
 	if (!sender->credits.queued)
 		list_del_init(&sender->stalled_node);
 	list_for_each_entry_safe(msg, next, &granted, queue) {
@@ -155,6 +246,26 @@ static int buffer_credits(const struct lnet_ni *ni)
 		       tunables->peer_credits;
 }
 
+/* With a free credit and a spare buffer, it needs nothing that other flows have. */
+static bool enter_alone(struct lnet_sender *sender, struct lnet_msg *msg)
+{
+	struct lnet_forward *forward = msg->forward;
+	bool admitted;
+
+	spin_lock(&sender->lock);
+	if (unlikely(!sender->credits.limit))
+		lnet_gate_init(&sender->credits, buffer_credits(msg->path.ni));
+	admitted = lnet_gate_credits(&sender->credits) > 0 && !sender->credits.queued &&
+		   take_spare(share_of(forward));
+	if (admitted) {
+		lnet_gate_enter(&sender->credits, msg, &msg->xfer.hdr.src.nid);
+		hold_credit(msg, lnet_now());
+		forward->stage = LNET_FORWARD_ADMITTED;
+	}
+	spin_unlock(&sender->lock);
+	return admitted;
+}
+
 bool lnet_pools_enter(struct lnet_msg *msg)
 {
 	struct lnet_sender *sender = &msg->forward->from->sender;
@@ -162,9 +273,11 @@ bool lnet_pools_enter(struct lnet_msg *msg)
 	bool decided = false;
 
 	msg->class = lnet_setting(msg->lnet, overtaking) ? lnet_msg_class(msg) : LNET_ORDINARY;
+	if (enter_alone(sender, msg))
+		return true;
+
 	spin_lock(&pools->lock);
-	if (!sender->credits.limit)
-		lnet_gate_init(&sender->credits, buffer_credits(msg->path.ni));
+	spin_lock(&sender->lock);
 	if (pools->stopped) {
 		msg->forward->stage = LNET_FORWARD_REFUSED;
 		decided = true;
@@ -176,6 +289,7 @@ bool lnet_pools_enter(struct lnet_msg *msg)
 			list_add_tail(&sender->stalled_node, &pools->stalled);
 		watch(pools);
 	}
+	spin_unlock(&sender->lock);
 	spin_unlock(&pools->lock);
 	return decided;
 }
@@ -186,15 +300,17 @@ void lnet_pools_withdraw(struct lnet_msg *msg, struct list_head *settled)
 	struct lnet_forward *forward;
 
 	spin_lock(&pools->lock);
-	forward = msg->forward;
+	forward = READ_ONCE(msg->forward);
 	if (forward && forward->stage == LNET_FORWARD_AWAITS_BUFFER) {
 		end_buffer_wait(&pools->pool[forward->pool], msg, settled);
 	} else if (forward && forward->stage == LNET_FORWARD_AWAITS_CREDIT) {
 		struct lnet_sender *sender = &forward->from->sender;
 
+		spin_lock(&sender->lock);
 		lnet_gate_withdraw(&sender->credits, msg);
 		if (!sender->credits.queued)
 			list_del_init(&sender->stalled_node);
+		spin_unlock(&sender->lock);
 		forward->stage = LNET_FORWARD_REFUSED;
 		list_add_tail(&msg->queue, settled);
 	}
@@ -203,36 +319,58 @@ void lnet_pools_withdraw(struct lnet_msg *msg, struct list_head *settled)
 
 void lnet_pools_return_credit(struct lnet_msg *msg, struct list_head *settled)
 {
+	struct lnet_forward *forward = msg->forward;
+	struct lnet_sender *sender = &forward->from->sender;
 	struct lnet_pools *pools = pools_of(msg);
+	bool awaited;
+
+	spin_lock(&sender->lock);
+	awaited = sender->credits.queued && !list_empty(&forward->credit_node);
+	if (!awaited)
+		give_up_credit(forward, NULL);
+	spin_unlock(&sender->lock);
+	if (!awaited)
+		return;
 
 	spin_lock(&pools->lock);
-	return_credit(pools, msg->forward, settled);
+	spin_lock(&sender->lock);
+	return_credit(pools, forward, settled);
+	spin_unlock(&sender->lock);
+	spin_unlock(&pools->lock);
+}
+
+static void return_buffer(struct lnet_pools *pools, struct lnet_forward *forward,
+			  struct list_head *settled)
+{
+	struct lnet_pool *pool = &pools->pool[forward->pool];
+	struct lnet_share *share = share_of(forward);
+
+	spin_lock(&pools->lock);
+	end_tenancy(pool, share);
+	pool->held--;
+	share->held--;
+	share->moved_at = lnet_now();
+	pool->moved_at = share->moved_at;
+	serve(pool, settled);
 	spin_unlock(&pools->lock);
 }
 
 void lnet_pools_leave(struct lnet_msg *msg, struct list_head *settled)
 {
 	struct lnet_forward *forward = msg->forward;
-	struct lnet_pools *pools = pools_of(msg);
-	struct lnet_pool *pool = &pools->pool[forward->pool];
-	struct lnet_share *share = share_of(forward);
 
-	spin_lock(&pools->lock);
-	if (forward->stage == LNET_FORWARD_ADMITTED) {
-		pool->held--;
-		share->held--;
-		share->moved_at = lnet_now();
-		pool->moved_at = share->moved_at;
-		serve(pool, settled);
-	}
-	return_credit(pools, forward, settled);
-	msg->forward = NULL;
-	spin_unlock(&pools->lock);
+	if (forward->stage == LNET_FORWARD_ADMITTED && !keep_as_spare(share_of(forward)))
+		return_buffer(pools_of(msg), forward, settled);
+	/* Others only ever empty it. */
+	if (!list_empty_careful(&forward->credit_node))
+		lnet_pools_return_credit(msg, settled);
+	WRITE_ONCE(msg->forward, NULL);
 }
 
 static void end_leases(struct lnet_pools *pools, struct lnet_sender *sender, u64 now,
 		       struct list_head *settled)
 {
+	spin_lock(&sender->lock);
 	while (sender->credits.queued && !list_empty(&sender->holders)) {
 		struct lnet_forward *oldest =
 			list_first_entry(&sender->holders, struct lnet_forward, credit_node);
@@ -241,6 +379,7 @@ static void end_leases(struct lnet_pools *pools, struct lnet_sender *sender, u64
 			break;
 		return_credit(pools, oldest, settled);
 	}
+	spin_unlock(&sender->lock);
 }
 
 static void refuse_stuck(struct lnet_pools *pools, struct lnet_pool *pool, u64 now,
@@ -286,6 +425,7 @@ static void resize(struct lnet_pool *pool, enum lnet_pool_kind kind, u32 count)
 	u32 size = max(lnet_pool_buffer_size(kind), LNET_SMALL_BUFFER);
 	u64 affordable = div_u64((u64)totalram_pages() * (PAGE_SIZE / 4), size);
 
+	end_tenancies(pool);
 	pool->buffers = min(count, LNET_POOL_BUFFERS_MAX) ?: lnet_pool_default(kind);
 	pool->limit = clamp_t(u64, affordable, 1, pool->buffers);
 	pool->min_credits = pool_credits(pool);
@@ -312,8 +452,9 @@ void lnet_router_read(struct lnet *lnet, struct lnet_router_info *info)
 	info->turned_off = READ_ONCE(routing->router.turned_off);
 	spin_lock(&routing->pools.lock);
 	for (kind = 0; kind < LNET_POOLS; kind++) {
-		const struct lnet_pool *pool = &routing->pools.pool[kind];
+		struct lnet_pool *pool = &routing->pools.pool[kind];
 
+		end_tenancies(pool);
 		info->pool[kind].buffers = pool->buffers;
 		info->pool[kind].credits = pool_credits(pool);
 		info->pool[kind].min_credits = pool->min_credits;
@@ -347,8 +488,10 @@ bool lnet_pools_idle(struct lnet_pools *pools)
 	int kind;
 
 	spin_lock(&pools->lock);
-	for (kind = 0; kind < LNET_POOLS; kind++)
+	for (kind = 0; kind < LNET_POOLS; kind++) {
+		end_tenancies(&pools->pool[kind]);
 		idle &= !pools->pool[kind].held;
+	}
 	spin_unlock(&pools->lock);
 	return idle;
 }
@@ -357,9 +500,11 @@ void lnet_pools_init_peer(struct lnet_peer_routing *state)
 {
 	int kind;
 
+	spin_lock_init(&state->sender.lock);
 	INIT_LIST_HEAD(&state->sender.holders);
 	INIT_LIST_HEAD(&state->sender.stalled_node);
 	for (kind = 0; kind < LNET_POOLS; kind++) {
+		spin_lock_init(&state->share[kind].lock);
 		INIT_LIST_HEAD(&state->share[kind].waiting);
 		state->share[kind].last_expedited = &state->share[kind].waiting;
 	}
@@ -380,6 +525,7 @@ void lnet_pools_init(struct lnet *lnet)
 	INIT_DELAYED_WORK(&pools->watch_work, watch_waiters);
 	for (kind = 0; kind < LNET_POOLS; kind++) {
 		INIT_LIST_HEAD(&pools->pool[kind].blocked);
+		INIT_LIST_HEAD(&pools->pool[kind].tenants);
 		resize(&pools->pool[kind], kind, counts[kind]);
 	}
 }
@@ -390,6 +536,8 @@ void lnet_pools_stop(struct lnet *lnet)
 
 	spin_lock(&pools->lock);
 	pools->stopped = true;
+	for (int kind = 0; kind < LNET_POOLS; kind++)
+		end_tenancies(&pools->pool[kind]);
 	spin_unlock(&pools->lock);
 	cancel_delayed_work_sync(&pools->watch_work);
 	watch_waiters(&pools->watch_work.work);

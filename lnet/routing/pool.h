@@ -14,14 +14,15 @@ struct lnet_peer_routing;
 struct lnet_pool {
 	u32 buffers; /* as configured */
 	u32 limit; /* the same, or what memory allows */
-	u32 held, queued;
+	u32 held, queued; /* spare buffers count as held */
 	int min_credits;
 	u64 moved_at; /* when a buffer was last taken or returned */
 	struct list_head blocked; /* shares with waiters, in turn */
+	struct list_head tenants; /* shares that may keep spare buffers; none while any waits */
 };
 
 struct lnet_pools {
-	spinlock_t lock; /* guards the pools, and every sender and share */
+	spinlock_t lock; /* guards the pools and their shares; nests outside a sender's lock */
 	struct lnet_pool pool[LNET_POOLS];
 	struct list_head stalled; /* senders that may have waiters */
 	bool stopped;
@@ -29,23 +30,28 @@ struct lnet_pools {
 };
 
 struct lnet_sender {
+	spinlock_t lock; /* guards the next two; while any waits, it needs pools->lock as well */
 	struct lnet_gate credits; /* its limit is 0 until its first message */
 	struct list_head holders; /* the oldest first */
-	struct list_head stalled_node;
+	struct list_head stalled_node; /* under pools->lock */
 };
 
 /* What one destination has of one pool. */
 struct lnet_share {
+	spinlock_t lock; /* guards the next three while it is a tenant; nests inside a sender's */
+	struct lnet_peer_ni *tenant; /* its own NI, referenced; or NULL */
+	u32 spare; /* buffers that it has finished with, and may take again unasked */
 	u32 held;
 	u64 moved_at;
 	struct list_head waiting; /* by msg->queue: the expedited ones first, each class in order */
 	struct list_head *last_expedited; /* or the head */
-	struct list_head blocked_node;
+	struct list_head blocked_node, tenant_node;
 };
 
 void lnet_pools_init(struct lnet *lnet);
 /* Refuses whatever waits, now or later. */
 void lnet_pools_stop(struct lnet *lnet);
+/* Takes spare buffers back, too. */
 bool lnet_pools_idle(struct lnet_pools *pools);
 void lnet_pools_init_peer(struct lnet_peer_routing *state);
 

@@ -17,7 +17,8 @@ int lnet_routing_create(struct lnet *lnet)
 	if (!routing)
 		return -ENOMEM;
 	routing->loops = kvzalloc(sizeof(*routing->loops), GFP_KERNEL);
-	if (!routing->loops) {
+	if (!routing->loops || lnet_buffers_init(&routing->buffers)) {
+		kvfree(routing->loops);
 		kfree(routing);
 		return -ENOMEM;
 	}
@@ -27,7 +28,6 @@ int lnet_routing_create(struct lnet *lnet)
 	lnet_routes_init(&routing->routes);
 	lnet_router_init(&routing->router);
 	lnet_pools_init(lnet);
-	lnet_buffers_init(&routing->buffers);
 	lnet_holds_init(&routing->holds);
 	lnet_adverts_init(&routing->adverts);
 	return 0;
@@ -51,7 +51,7 @@ void lnet_routing_destroy(struct lnet *lnet)
 	if (!routing)
 		return;
 	cancel_work_sync(&routing->routes.review_work);
-	lnet_buffers_trim(&routing->buffers, 0);
+	lnet_buffers_destroy(&routing->buffers);
 	kvfree(routing->loops);
 	kfree(routing);
 	lnet->routing = NULL;

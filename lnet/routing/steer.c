@@ -4,7 +4,7 @@
 #include "lnet/routing/state.h"
 
 #define HOLD_MS 1000
-#define HOLDS_MAX 1024
+#define HOLDS_MAX 32768 /* more than the default pools have buffers */
 #define HOLD_TICK_MS 50
 #define DISCOVER_TIMEOUT_MS 10000
 #define DISCOVER_GAP_MS 30000
@@ -192,6 +192,8 @@ static bool hold(struct lnet_holds *holds, struct lnet_msg *msg)
 		queue_delayed_work(lnet_wq, &holds->work, msecs_to_jiffies(HOLD_TICK_MS));
 	}
 	spin_unlock(&holds->lock);
+	if (!held)
+		lnet_stat_inc(msg->lnet, LNET_STAT_HOLD_REFUSALS);
 	return held;
 }
 

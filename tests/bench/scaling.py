@@ -6,10 +6,12 @@ from collections import Counter
 
 from lab import Lab, Machine, Node, open_lab
 from lab.cost import PUMP, busy_ns, load_pump, put, put_cost
+from lab.routed import join
 
 MANY = 100_000
 IDLE_PEERS = 10_000
 IDLE_S = 130
+SINK_PORTAL = 44
 TRACING = "/sys/kernel/debug/tracing"
 
 
@@ -77,15 +79,18 @@ def locks_taken(watched: Node, sender: Node, receiver: Node, count: int) -> Coun
 
 def shared_locks(lab: Lab, count: int = 50) -> None:
     """A lock inside a message counts too, when its memory is used again."""
-    a, *others = nodes = lab.guests(a="tcp", b="tcp", c="tcp")
+    a, b, c, d, e = nodes = lab.guests(a="tcp tcp1", b="tcp", c="tcp", d="tcp1", e="tcp1")
     for node in nodes:
+        node.lnetctl(f"set window_portals {SINK_PORTAL}")
         load_pump(node)
+    for client, server in (b, d), (c, e):
+        join(client, [a], server)
     a.write(f"{TRACING}/kprobe_events", "p:lock _raw_spin_lock lock=%di by=$stack0:symbol")
-    for role, flows in ("sender", [(a, other) for other in others]), \
-                       ("receiver", [(other, a) for other in others]):
+    for role, flows in {"sender": [(a, b), (a, c)], "receiver": [(b, a), (c, a)],
+                        "router": [(b, d), (c, e)]}.items():
         first, second = (locks_taken(a, *flow, count) for flow in flows)
-        shared = {function for (lock, function), times in first.items()
-                  if times >= count / 2 and (lock, function) in second}
+        shared = {f"{function} {times / count:.2f}" for (lock, function), times in first.items()
+                  if times >= count / 10 and (lock, function) in second}
         print(f"A {role} takes {sum(first.values()) / count:.0f} locks for a PUT. "
               f"Two peers' flows share those of: {', '.join(sorted(shared))}", flush=True)
 

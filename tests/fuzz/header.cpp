@@ -49,9 +49,7 @@ void fuzz(std::string_view input)
             continue;
         std::vector<char> forwarded(form);
         REQUIRE(hdr.type < LNET_MSG_TYPES && lnet_hdr_encode(&hdr, forwarded.data(), form));
-        // Not the two NIDs: a short NID has 16 bits for a net's type, of which 8 are kept.
-        const size_t nids = form == LNET_HDR_NID4 ? 2 * sizeof(uint64_t) : 0;
-        REQUIRE(!memcmp(forwarded.data() + nids, input.data() + nids, form - nids));
+        REQUIRE(!memcmp(forwarded.data(), input.data(), form));
         check_tag(hdr);
         if (hdr.type == LNET_MSG_ACK)
             check_signals(hdr);

@@ -22,10 +22,9 @@ void check_request(std::string_view input)
 {
     lnet_nid target{}, again{};
     char wire[SOCKLND_REQUEST_MAX];
-    // The target is only compared with the node's own NIDs, so the decoder lets any through.
-    if (!read_stream(target, socklnd_request_decode, input, sizeof(wire)) ||
-        !lnet_nid_is_valid(&target))
+    if (!read_stream(target, socklnd_request_decode, input, sizeof(wire)))
         return;
+    REQUIRE(lnet_nid_is_valid(&target));
     const size_t size = socklnd_request_encode(&target, wire);
     REQUIRE(read_stream(again, socklnd_request_decode, {wire, size}, sizeof(wire)));
     REQUIRE(lnet_nid_equal(&again, &target));

@@ -266,6 +266,26 @@ static void unique_entries_match_in_order(struct kunit *test)
 	entries_match_in_order(test, &self);
 }
 
+static long attach_local(void *test)
+{
+	return (long)attach_at(
+		test, &anyone, LNET_INS_LOCAL,
+		(struct lnet_md){ .length = SIZE, .threshold = 1, .options = LNET_MD_OP_PUT });
+}
+
+static void every_partitions_entries_are_used(struct kunit *test)
+{
+	struct buffer *first =
+		(void *)work_on_cpu(cpumask_first(cpu_online_mask), attach_local, test);
+	struct buffer *last =
+		(void *)work_on_cpu(cpumask_last(cpu_online_mask), attach_local, test);
+
+	expect_end(test, put(test, SIZE, true), 2);
+	expect_end(test, put(test, SIZE, true), 2);
+	expect_end(test, first, 1);
+	expect_end(test, last, 1);
+}
+
 static void lazy_portal_holds_a_put_for_its_buffer(struct kunit *test)
 {
 	struct buffer *source;
@@ -423,6 +443,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_reply_buffer_stays_for_early_and_real_replies),
 	KUNIT_CASE(wildcard_entries_match_in_order),
 	KUNIT_CASE(unique_entries_match_in_order),
+	KUNIT_CASE(every_partitions_entries_are_used),
 	KUNIT_CASE(lazy_portal_holds_a_put_for_its_buffer),
 	KUNIT_CASE(unlinking_a_busy_descriptor_waits_for_its_operation),
 	KUNIT_CASE(a_handler_may_unlink_its_own_descriptor),

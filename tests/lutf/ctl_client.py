@@ -28,17 +28,17 @@ def steps(count):
 
 
 class Client:
-    def __init__(self):
+    def __init__(self, family="lnet_control"):
         self.socket = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_GENERIC)
         self.family = CONTROLLER
-        self.send(3, attribute(2, b"lnet_control\0"), REQUEST)
+        self.send(3, attribute(2, family.encode() + b"\0"), REQUEST)
         reply = self.socket.recv(65536)[20:]
         while struct.unpack_from("HH", reply)[1] != 1:
             reply = reply[(struct.unpack_from("H", reply)[0] + 3) & ~3:]
         self.family, = struct.unpack_from("H", reply, 4)
 
-    def send(self, command, attributes, flags):
-        header = struct.pack("IHHIIBBH", 20 + len(attributes), self.family, flags, 1, 0,
+    def send(self, command, attributes, flags, sequence=1):
+        header = struct.pack("IHHIIBBH", 20 + len(attributes), self.family, flags, sequence, 0,
                              command, 1, 0)
         self.socket.send(header + attributes)
 
@@ -88,4 +88,5 @@ def main():
     print(json.dumps(outcomes))
 
 
-main()
+if __name__ == "__main__":
+    main()

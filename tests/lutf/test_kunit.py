@@ -8,9 +8,10 @@ import pytest
 
 @pytest.mark.debug_kernel
 def test_kunit_suites_pass(lab):
-    lab.guest.run("modprobe lnet_kunit", timeout=600)
+    lab.guest.unload()
+    lab.guest.run("modprobe lnet cpu_npartitions=2; modprobe lnet_kunit", timeout=600)
     report = lab.guest.run("cat /sys/kernel/debug/kunit/*/results")
-    lab.guest.run("rmmod lnet_kunit")
+    lab.guest.unload()
     print(report)
     assert re.search(r"^\s+ok \d+", report, re.MULTILINE)
     assert not re.findall(r"^\s*not ok .*", report, re.MULTILINE)

@@ -148,6 +148,7 @@ def test_a_key_serves_one_transfer_only(pair, peer):
     finished, interrupted = peer.dial(), peer.dial()
     finished.send(wire.PUT_REQ, put_request(peer, 5000))
     cookie, key, address = sink_of(finished.receive(wire.PUT_ACK))
+    assert address < 1 << 32, "Soft-RoCE's own address for the sink is the kernel's"
     assert finished.write(key, address, bytes(5000))
     finished.send(wire.PUT_DONE, cookie + struct.pack("<i", 5000))
     wait_for(lambda: a.local_nis()[a.nid]["received_stats"]["put"] == 1)
@@ -189,6 +190,24 @@ def test_a_malformed_message_closes_its_connection_only(pair, peer):
     assert struct.unpack("<8si", good.receive(wire.GET_DONE))[1] == -61
     a.traffic(b, "--count 1")
     assert counters(a)["connections_closed"] == len(damage)
+
+
+def test_wrong_credits_and_a_stalled_transfer_close_the_connection(pair, peer):
+    a, _ = pair
+    generous, greedy, stalled = peer.dial(), peer.dial(), peer.dial()
+    generous.send_raw(generous.frame(wire.NOOP, credits=200))
+    generous.await_close()
+    for _ in range(greedy.depth):
+        greedy.send(wire.PUT_REQ, put_request(peer, 5000))
+        greedy.receive(wire.PUT_ACK)
+    greedy.send(wire.PUT_REQ, put_request(peer, 5000))
+    greedy.await_close()
+    assert counters(a)["protocol_errors"] == 2
+
+    a.guest.set_parameter("ko2iblnd", "timeout", 2)
+    stalled.send(wire.PUT_REQ, put_request(peer, 5000))
+    stalled.await_close()
+    wait_for(lambda: not a.statistics()["msgs_alloc"])
 
 
 def test_rejects_and_races_end_in_agreement(pair, peer):

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // Windows and the budget, and a simulation of one server's clients on them.
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <deque>
 #include <vector>
@@ -93,6 +94,20 @@ private:
         lnet_budget_note_sender(&budget_, hash(request.client), now_);
     }
 
+    // As the kernel does, on many CPUs.
+    uint32_t window_for(const lnet_served &served)
+    {
+        if (!in_service_) {
+            lnet_budget_tally &tally = tallies_[served.sender % tallies_.size()];
+
+            if (const uint32_t window =
+                    lnet_budget_tally_served(&budget_, &tally, &bounds, &served, present_, now_))
+                return window;
+            lnet_budget_fold(&budget_, &tally, now_);
+        }
+        return lnet_budget_served(&budget_, &bounds, &served, present_, now_);
+    }
+
     bool serve()
     {
         if (queue_.empty())
@@ -102,8 +117,7 @@ private:
         const lnet_served served = {hash(request.client), held, request.report, false};
 
         queue_.pop_front();
-        request.grant = {uint16_t(lnet_budget_served(&budget_, &bounds, &served, present_, now_)),
-                         bounds.target_ms, held};
+        request.grant = {uint16_t(window_for(served)), bounds.target_ms, held};
         if (in_service_)
             present_ -= !--clients_[request.client].at_server;
         request.due = now_ + one_way_us_;
@@ -125,6 +139,7 @@ private:
     bool in_service_;
     uint32_t active_ = 0, present_ = 0;
     lnet_budget_state budget_{};
+    std::array<lnet_budget_tally, 16> tallies_{};
     std::deque<Request> outward_, queue_, homeward_;
 };
 
@@ -218,6 +233,25 @@ TEST(Window, AGrantIsLittleEndianInSpareBytesFourToEleven)
               (std::vector<uint8_t>{0, 0, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 0}));
     lnet_grant_decode(&decoded, &ack);
     EXPECT_EQ(memcmp(&decoded, &grant, sizeof(grant)), 0);
+}
+
+TEST(Window, ABusyCpuRarelyNeedsTheBudgetItself)
+{
+    lnet_budget_state budget{};
+    lnet_budget_tally tally{};
+    unsigned folds = 0;
+
+    for (uint64_t now = second; now < 2 * second; now += 10) {
+        const lnet_served served = {.sender = uint32_t(now / 10 % 100)};
+
+        if (lnet_budget_tally_served(&budget, &tally, &bounds, &served, 0, now))
+            continue;
+        folds++;
+        lnet_budget_fold(&budget, &tally, now);
+        lnet_budget_served(&budget, &bounds, &served, 0, now);
+    }
+    EXPECT_EQ(budget.active, 100U);
+    EXPECT_LT(folds, 1000U) << "of 100,000 requests";
 }
 
 } // namespace

@@ -51,6 +51,20 @@ struct lnet_served {
 	bool excess; /* it arrived beyond its sender's window */
 };
 
+/* What some requests say of the queue. */
+struct lnet_samples {
+	uint64_t delay_sum, capped_sum;
+	uint32_t served, count, late, waited;
+};
+
+/* One CPU's requests that the budget has yet to hear of. */
+struct lnet_budget_tally {
+	struct lnet_samples samples;
+	uint64_t folded_at;
+	uint32_t draws;
+};
+static_assert(sizeof(struct lnet_budget_tally) == 48, "one layout for C and C++");
+
 #define LNET_BUDGET_SEEN_WORDS 256
 
 struct lnet_budget_state {
@@ -58,10 +72,8 @@ struct lnet_budget_state {
 	uint64_t seen[2][LNET_BUDGET_SEEN_WORDS];
 	uint64_t epoch_began;
 	struct lnet_floor service;
-	struct {
-		uint64_t began, delay_sum, capped_sum;
-		uint32_t served, samples, late, waited;
-	} round;
+	uint64_t round_began;
+	struct lnet_samples round;
 	uint32_t active;
 	uint32_t size; /* in 256ths of a request */
 	uint32_t delay_us; /* the last round's */
@@ -92,6 +104,18 @@ uint32_t lnet_budget_share(const struct lnet_budget_state *budget,
 uint32_t lnet_budget_served(struct lnet_budget_state *budget,
 			    const struct lnet_budget_bounds *bounds,
 			    const struct lnet_served *request, uint32_t present, uint64_t now);
+
+/*
+ * The same for a request that held no slot, but it only reads @budget, and so needs no lock. 0 if
+ * that will not do: then call lnet_budget_fold() and lnet_budget_served().
+ */
+uint32_t lnet_budget_tally_served(const struct lnet_budget_state *budget,
+				  struct lnet_budget_tally *tally,
+				  const struct lnet_budget_bounds *bounds,
+				  const struct lnet_served *request, uint32_t present,
+				  uint64_t now);
+void lnet_budget_fold(struct lnet_budget_state *budget, struct lnet_budget_tally *tally,
+		      uint64_t now);
 
 LNET_C_END
 

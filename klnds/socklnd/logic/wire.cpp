@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "wire.h"
 
+#include <lnet/logic/nid.h>
+
 namespace {
 
 constexpr uint32_t request_magic = 0xacce7100;
@@ -151,7 +153,7 @@ socklnd_parse socklnd_request_decode(lnet_nid *target, const void *wire, size_t 
     if (lacks(size, version == request_nid4 ? 16 : SOCKLND_REQUEST_MAX, needed))
         return SOCKLND_PARSE_MORE;
     *target = in.nid(version == request_nid16);
-    return SOCKLND_PARSE_DONE;
+    return lnet_nid_is_valid(target) ? SOCKLND_PARSE_DONE : SOCKLND_PARSE_GARBAGE;
 }
 
 size_t socklnd_hello_encode(const socklnd_hello *hello, void *wire)

@@ -5,6 +5,7 @@
  *
  *   put NID BYTES WINDOW COUNT ENTRIES   acknowledged PUTs, to as many posted entries; 0 for the sink
  *   post NID COUNT                       more entries, each for one of NID's match bits
+ *   starved-put ...                      as put, while the machine is out of memory
  */
 #include <linux/bvec.h>
 #include <linux/debugfs.h>
@@ -13,6 +14,8 @@
 #include <linux/seq_file.h>
 #include <linux/wait_bit.h>
 #include <lnet/api.h>
+
+#include "hog.h"
 
 #define SINK_PORTAL 44
 #define POSTED_PORTAL 45
@@ -119,16 +122,22 @@ static int put(struct lnet_processid *target, u32 bytes, int window, u32 count, 
 static int obey(const char *command)
 {
 	struct lnet_processid peer = { .pid = LNET_PID_LUSTRE };
-	char verb[8], nid[64];
+	char verb[16], nid[64];
 	int words, error = 0;
 	u32 number[4];
 
-	words = sscanf(command, "%7s %63s %u %u %u %u", verb, nid, &number[0], &number[1],
+	words = sscanf(command, "%15s %63s %u %u %u %u", verb, nid, &number[0], &number[1],
 		       &number[2], &number[3]);
 	if (words < 3 || libcfs_strnid(&peer.nid, nid))
 		return -EINVAL;
 	if (words == 6 && !strcmp(verb, "put"))
 		return put(&peer, number[0], number[1], number[2], number[3]);
+	if (words == 6 && !strcmp(verb, "starved-put")) {
+		hog_take_all();
+		error = put(&peer, number[0], number[1], number[2], number[3]);
+		hog_release();
+		return error;
+	}
 	if (words != 3 || strcmp(verb, "post"))
 		return -EINVAL;
 	while (number[0]-- && !error) {

@@ -32,13 +32,13 @@ def instructions(nodes: Sequence[Node], repeat: Callable[[int], object], count: 
 
 
 def load_pump(node: Node) -> None:
-    """Builds tests/bench/pump/pump.c for the node's LNet, ours or stock's, and loads it."""
+    """Builds tests/bench/pump for the node's LNet, ours or stock's, and loads it."""
     image = node.guest.image
     folder = image.stage / "pump"
     if not folder.exists():
-        folder.mkdir()
-        shutil.copy(CHECKOUT / "tests/bench/pump/pump.c", folder / "lnet_pump.c")
-        (folder / "Kbuild").write_text(f"obj-m := lnet_pump.o\nccflags-y := -I{CHECKOUT}/include\n")
+        shutil.copytree(CHECKOUT / "tests/bench/pump", folder)
+        (folder / "Kbuild").write_text("obj-m := lnet_pump.o\nlnet_pump-y := pump.o hog.o\n"
+                                       f"ccflags-y := -I{CHECKOUT}/include\n")
         exporter = image.stock or CHECKOUT / "build" / image.kernel.release
         output_of("env", "-u", "MAKEFLAGS", "make", "-sC", image.kernel.root / "build",
                   f"M={folder}", f"KBUILD_EXTRA_SYMBOLS={exporter}/Module.symvers",

@@ -5,6 +5,7 @@ import os
 import re
 import socket
 import subprocess
+import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,6 +34,7 @@ LNET_MODULES = """lab_leak lnet_kunit lnet_traffic lnet_selftest ko2iblnd ksockl
     libcfs""".split()
 # Setting lnet_health_sensitivity to 0 zeroes this too, so it is restored, and last.
 DEPENDENT_PARAMETER = "lnet_retry_count"
+GCOV = "/sys/kernel/debug/gcov"
 KMEMLEAK = "/sys/kernel/debug/kmemleak"
 KMEMLEAK_MINIMUM_AGE_S = 5
 # A kernel argument that finds leaks where there is no kmemleak.
@@ -190,7 +192,17 @@ class Guest(Shell):
         search = self.attempt("grep -E '^ *[0-9]+ 0x' /sys/kernel/debug/slab/*/alloc_traces")
         return (search if search.status == 1 else search.check()).stdout
 
+    def save_coverage(self, folder: str) -> None:
+        """The kernel has added up the counts of every load of a module."""
+        saved = Path(tempfile.mkdtemp(dir=folder))
+        for path in self.run(["find", GCOV, "-name", "*.gcda"]).splitlines():
+            data = saved / path.removeprefix(f"{GCOV}/").replace("/", "-")
+            data.write_bytes(self.read_bytes(path))
+            data.with_suffix(".gcno").symlink_to(Path(path.removeprefix(GCOV)).with_suffix(".gcno"))
+
     def power_off(self) -> None:
+        if self.image.coverage and self.channel.alive:
+            self.save_coverage(self.image.coverage)
         self._qemu.kill()
         self._qemu.wait()
         self._monitor.close()

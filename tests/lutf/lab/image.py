@@ -102,11 +102,13 @@ class Image:
         self.stage = stage
         self.kernel = kernel
         self.stock = stock
+        self.coverage = os.environ.get("LAB_COVERAGE") if kernel.debug else None
         self.initramfs = stage / "initramfs.cpio"
         if stock:
             modules, tools = stock_modules(stock), [stock / tool for tool in STOCK_TOOLS]
         else:
-            modules = list((CHECKOUT / "build" / kernel.release).glob("*.ko"))
+            build = kernel.release + ("-coverage" if self.coverage else "")
+            modules = list((CHECKOUT / "build" / build).glob("*.ko"))
             tools = [CHECKOUT / "build/user/lnetctl"]
         if lustre and not stock:
             output_of(SWITCH_LNET, "stage", "--lustre", lustre, "--to", stage / "matched")

@@ -51,9 +51,12 @@ class Shell:
         """Runs many `ip` commands in one process."""
         self.run("ip -batch -", "".join(f"{command}\n" for command in commands))
 
+    def read_bytes(self, path: str) -> bytes:
+        job = self.channel.request(f"{self.name}: reading {path}", "read", self.namespace, path)
+        return bytes(job.check().streams["out"])
+
     def read(self, path: str) -> str:
-        label = f"{self.name}: reading {path}"
-        return self.channel.request(label, "read", self.namespace, path).check().stdout
+        return self.read_bytes(path).decode(errors="replace")
 
     def write(self, path: str, data: str | bytes, timeout: float = PATIENCE) -> None:
         label = f"{self.name}: writing {path}"

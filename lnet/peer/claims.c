@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lnet/peer/claims.h"
+
+static bool verdict(struct lnet *lnet, bool holds)
+{
+	if (!holds)
+		lnet_stat_inc(lnet, LNET_STAT_CLAIMS_REFUSED);
+	return holds;
+}
+
+/* Under RCU. The peer that has @nid, if it is configured and such peers are to be protected. */
+static const struct lnet_peer *protected_owner(struct lnet *lnet, const struct lnet_nid *nid)
+{
+	const struct lnet_peer_ni *pni = lnet_peer_ni_find(lnet, nid);
+	const struct lnet_peer *peer = pni ? lnet_peer_of(pni) : NULL;
+
+	if (!peer || !lnet_peer_is(peer, LNET_PEER_CONFIGURED) || !lnet_setting(lnet, verify_peers))
+		return NULL;
+	return peer;
+}
+
+static bool has_address(const struct lnet_peer *peer, const struct lnet_nid *address)
+{
+	const struct lnet_peer_nis *nis = lnet_peer_nis(peer);
+
+	for (unsigned int i = 0; i < nis->count; i++)
+		if (lnet_nid_same_address(&nis->ni[i]->nid, address))
+			return true;
+	return false;
+}
+
+bool lnet_neighbour_may_claim(const struct lnet_iface *iface, const struct lnet_nid *address,
+			      const struct lnet_nid *nid)
+{
+	struct lnet *lnet = lnet_ni_of(iface)->lnet;
+	const struct lnet_peer *owner;
+	bool holds;
+
+	rcu_read_lock();
+	owner = protected_owner(lnet, nid);
+	holds = !lnet_ni_find(lnet, nid) && (!owner || has_address(owner, address));
+	rcu_read_unlock();
+	return verdict(lnet, holds);
+}
+EXPORT_SYMBOL(lnet_neighbour_may_claim);
+
+bool lnet_claim_of_source_holds(const struct lnet_msg *msg)
+{
+	const struct lnet_nid *source = &msg->xfer.hdr.src.nid;
+	const struct lnet_peer *neighbour, *owner = NULL;
+	bool holds;
+
+	rcu_read_lock();
+	neighbour = lnet_peer_of(msg->path.hop);
+	if (!neighbour || !lnet_peer_is(neighbour, LNET_PEER_GATEWAY))
+		owner = protected_owner(msg->lnet, source);
+	/* From a remote net it may have come by an asymmetrical route, which sites do use. */
+	holds = !owner || owner == neighbour ||
+		!lnet_ni_first_on_net(msg->lnet, lnet_nid_net(source));
+	rcu_read_unlock();
+	return verdict(msg->lnet, holds);
+}
+
+bool lnet_claim_of_push_holds(const struct lnet_msg *msg, const struct lnet_peer_ni *source)
+{
+	const struct lnet_peer *neighbour, *owner;
+	bool holds;
+
+	/* Neither another node nor a user's process speaks for a kernel. */
+	if (READ_ONCE(source->is_self) || msg->xfer.hdr.src.pid & LNET_PID_USER_FLAG)
+		return verdict(msg->lnet, msg->looped);
+	rcu_read_lock();
+	neighbour = lnet_peer_of(msg->path.hop);
+	owner = protected_owner(msg->lnet, &source->nid);
+	holds = !owner || owner == neighbour ||
+		(neighbour && lnet_peer_is(neighbour, LNET_PEER_GATEWAY));
+	rcu_read_unlock();
+	return verdict(msg->lnet, holds);
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Match entries. They are found under RCU, so a message locks only the descriptor that it fits. */
+#ifndef LNET_PORTAL_ENTRY_H
+#define LNET_PORTAL_ENTRY_H
+
+#include <linux/rhashtable-types.h>
+
+#include "lnet/portal/md.h"
+
+struct lnet_match_key {
+	u64 bits;
+	u64 portal;
+};
+
+struct lnet_me {
+	struct lnet *lnet;
+	struct lnet_match_key key;
+	u64 ignore_bits;
+	struct lnet_processid id;
+	bool unlink; /* it goes with its descriptor */
+	struct lnet_libmd __rcu *md; /* cleared under that descriptor's lock */
+	struct lnet_lane *lane; /* NULL for one that names one sender and all its bits */
+	union {
+		struct list_head node; /* with a lane */
+		struct {
+			struct rhlist_head hash;
+			s64 order; /* among equal keys, lower matches first */
+		};
+	};
+	struct rcu_head rcu;
+};
+
+int lnet_entries_create(struct lnet *lnet);
+/* After the last descriptor. */
+void lnet_entries_destroy(struct lnet *lnet);
+
+/* For an entry with no descriptor. */
+void lnet_me_remove(struct lnet_me *me);
+/* Under md->lock: @md has an entry, and leaves it. */
+void lnet_me_detach(struct lnet_libmd *md);
+
+/* On a match, these set msg->md. The first is called under RCU; the second tries a whole portal. */
+enum lnet_match lnet_me_try(struct lnet_me *me, struct lnet_msg *msg);
+enum lnet_match lnet_entries_match(struct lnet_msg *msg);
+
+#endif

@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Lustre's I/O and metadata rates on our LNet and on stock's: medians of alternating runs.
+
+Needs STOCK_LUSTRE, built with servers.
+"""
+
+import os
+import time
+from dataclasses import replace
+from statistics import median
+
+from lab import open_lab, side_by_side
+from lab.lustre import MOUNT, SLOW_S, FileSystem, machine
+from lab.node import Node
+
+RUNS, MIB, FILES = 5, 32, 200
+# What is timed, and how much it does.
+STEPS = {"Write, MiB/s": (f"dd if=/dev/zero of={MOUNT}/data bs=1M count={MIB} conv=fsync", MIB),
+         "Read, MiB/s": (f"dd if={MOUNT}/data of=/dev/null bs=1M", MIB),
+         "Creates/s": (f"touch {MOUNT}/file-{{1..{FILES}}}", FILES),
+         "Removes/s": (f"rm {MOUNT}/file-*", FILES)}
+
+
+def rates(client: Node) -> list[float]:
+    figures = []
+    for command, amount in STEPS.values():
+        client.run("lctl set_param 'ldlm.namespaces.*-osc-*.lru_size=clear'")
+        began = time.monotonic()
+        client.run(command, timeout=SLOW_S)
+        figures.append(amount / (time.monotonic() - began))
+    client.run(f"rm {MOUNT}/data")
+    return figures
+
+
+def main() -> None:
+    if not os.environ.get("STOCK_LUSTRE"):
+        print("lustre_rates: skipped; set STOCK_LUSTRE")
+        return
+    with open_lab() as lab:
+        ours, stock = machine("tcp"), replace(machine("tcp"), stock=True)
+        nodes = lab.guests(s0=ours, c0=ours, s1=stock, c1=stock)
+        systems: list[FileSystem] = []
+        side_by_side(lambda pair: systems.append(FileSystem(*pair)), [nodes[:2], nodes[2:]])
+        runs = [[rates(client) for client in nodes[1::2]] for _ in range(RUNS)]
+        print("| Lustre | Ours | Stock |\n|---|---|---|")
+        for step, name in enumerate(STEPS):
+            cells = (f"{median(run[stack][step] for run in runs):.1f}" for stack in range(2))
+            print(f"| {name} | " + " | ".join(cells) + " |", flush=True)
+        side_by_side(FileSystem.close, systems)
+
+
+if __name__ == "__main__":
+    main()
