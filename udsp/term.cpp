@@ -45,7 +45,7 @@ const NetType *scan_nets(Scanner &in, RangePool &pool, udsp_term &term)
     if (!type)
         return nullptr;
     const bool scanned = in.done() ? add_range(in, in.position(), pool, term.net_number, {0, 0, 1})
-                                   : scan_numbers(in, 0xffff, pool, term.net_number);
+                                   : scan_numbers(in, type->last_net(), pool, term.net_number);
     return scanned && in.finish() ? type : nullptr;
 }
 

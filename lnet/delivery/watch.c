@@ -79,7 +79,9 @@ static unsigned int news_for(struct lnet_msg *msg, const struct lnet_watch *watc
 
 	WRITE_ONCE(msg->chases, msg->chases == U8_MAX ? U8_MAX - 1 : msg->chases + 1);
 	interval = max(TICK << min_t(int, msg->chases, 4), 2 * watch->answer_time);
-	msg->due = jiffies + min_t(unsigned long, interval, CHASE_INTERVAL_MAX);
+	/* A long wait most often means an overloaded node, which questions would only slow further. */
+	msg->due = jiffies + max(min_t(unsigned long, interval, CHASE_INTERVAL_MAX),
+				 (jiffies - msg->left_at) / 4);
 	/* However many there are, each gets its turn before another has a second. */
 	if (msg->chases >= EAGER_CHASES)
 		list_move_tail(&msg->awaiting_node, &allowance->chased);

@@ -32,7 +32,7 @@ const NetType *scan_net(Scanner &in, uint32_t &net)
     const NetType *type = scan_net_type(in);
     uint32_t number = 0;
 
-    if (!type || (!in.done() && !in.number(number, type->id == LNET_TYPE_LO ? 0 : 0xffff)))
+    if (!type || (!in.done() && !in.number(number, type->last_net())))
         return nullptr;
     net = uint32_t(type->id) << 16 | number;
     return in.finish() ? type : nullptr;

@@ -55,8 +55,6 @@ lnet_route_state lnet_route_judge(const lnet_route_facts *facts)
 {
     if (facts->contact == LNET_CONTACT_NO_ANSWER)
         return LNET_ROUTE_NO_ANSWER;
-    if (facts->contact == LNET_CONTACT_REPORTED_DOWN)
-        return LNET_ROUTE_REPORTED_DOWN;
     if (facts->check_before_use && facts->report.near_side == LNET_SIDE_UNKNOWN)
         return LNET_ROUTE_UNCHECKED;
     if (const lnet_route_state state = judge_report(*facts); state != LNET_ROUTE_UP)
@@ -82,8 +80,6 @@ const char *lnet_route_state_text(lnet_route_state state)
         return "the gateway has not been checked yet";
     case LNET_ROUTE_NO_ANSWER:
         return "the gateway does not answer";
-    case LNET_ROUTE_REPORTED_DOWN:
-        return "an administrator reported the gateway down";
     case LNET_ROUTE_AILING:
     case LNET_ROUTE_UNHEALTHY:
         return "the gateway's health is below route_min_health";

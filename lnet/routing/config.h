@@ -28,8 +28,6 @@ int lnet_route_set(struct lnet *lnet, const struct lnet_route_spec *spec,
 		   struct netlink_ext_ack *extack);
 /* With check_routers_before_use, waits until every gateway has answered or failed to. */
 void lnet_routes_await_checks(struct lnet *lnet);
-/* As `lctl set_route`. -ENOENT if @nid is no gateway's. */
-int lnet_gateway_report(struct lnet *lnet, const struct lnet_nid *nid, bool up);
 
 struct lnet_route_info {
 	struct lnet_route_spec spec;

@@ -210,26 +210,6 @@ void lnet_routing_neighbour(struct lnet_peer_ni *pni, bool up)
 		lnet_discover_soon(pni, false);
 }
 
-static void report(struct lnet_gateway *gateway, const void *up)
-{
-	if (*(const bool *)up)
-		lnet_gateway_check_soon(gateway, 0);
-	else
-		set_contact(gateway, LNET_CONTACT_REPORTED_DOWN);
-}
-
-int lnet_gateway_report(struct lnet *lnet, const struct lnet_nid *nid, bool up)
-{
-	struct lnet_peer_ni *pni;
-	bool found;
-
-	rcu_read_lock();
-	pni = lnet_peer_ni_find(lnet, nid);
-	found = pni && for_each_gateway(pni, report, &up);
-	rcu_read_unlock();
-	return found ? 0 : -ENOENT;
-}
-
 static void review(struct lnet_gateway *gateway, const void *unused)
 {
 	lnet_gateway_review(gateway);
@@ -260,8 +240,7 @@ static void reconsider(struct lnet_route *route)
 static bool is_disproved_by_traffic(enum lnet_route_state state)
 {
 	return state == LNET_ROUTE_DISCONNECTED || state == LNET_ROUTE_NO_ANSWER ||
-	       state == LNET_ROUTE_REPORTED_DOWN || state == LNET_ROUTE_NEAR_SIDE_DOWN ||
-	       state == LNET_ROUTE_FAR_SIDE_DOWN;
+	       state == LNET_ROUTE_NEAR_SIDE_DOWN || state == LNET_ROUTE_FAR_SIDE_DOWN;
 }
 
 bool lnet_routing_admit(struct lnet_msg *msg)

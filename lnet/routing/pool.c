@@ -2,13 +2,12 @@
 /*
  * A message takes a credit of its sender's, then a buffer. While it waits for either, its whole
  * connection is paused, so neither wait may last long on account of one slow destination.
- * While a pool is half empty, destinations keep the buffers that they finish with, so that steady
- * flows do not meet at its lock.
  */
 #include <linux/mm.h>
 
 #include "lnet/routing/forward.h"
 #include "lnet/routing/state.h"
+#include "lnet/routing/tenancy.h"
 
 #define WATCH_MS 50
 /* A message that has been here this long counts only against its destination. */
@@ -39,68 +38,6 @@ static int pool_credits(const struct lnet_pool *pool)
 static bool is_calm(const struct lnet_pool *pool)
 {
 	return !pool->queued && pool->held < pool->limit / 2;
-}
-
-static void begin_tenancy(struct lnet_pool *pool, struct lnet_forward *forward)
-{
-	struct lnet_share *share = share_of(forward);
-
-	list_add(&share->tenant_node, &pool->tenants);
-	spin_lock(&share->lock);
-	share->tenant = lnet_peer_ni_get(forward->to->pni);
-	spin_unlock(&share->lock);
-}
-
-static void end_tenancy(struct lnet_pool *pool, struct lnet_share *share)
-{
-	struct lnet_peer_ni *tenant = share->tenant;
-
-	if (!tenant)
-		return;
-	list_del(&share->tenant_node);
-	spin_lock(&share->lock);
-	share->tenant = NULL;
-	pool->held -= share->spare;
-	share->spare = 0;
-	spin_unlock(&share->lock);
-	share->moved_at = lnet_now();
-	pool->moved_at = share->moved_at;
-	lnet_peer_ni_put(tenant);
-}
-
-/* Afterwards the pool's counts are exact. */
-static void end_tenancies(struct lnet_pool *pool)
-{
-	while (!list_empty(&pool->tenants))
-		end_tenancy(pool, list_first_entry(&pool->tenants, struct lnet_share, tenant_node));
-}
-
-static bool take_spare(struct lnet_share *share)
-{
-	bool taken;
-
-	spin_lock(&share->lock);
-	taken = share->spare;
-	if (taken) {
-		share->spare--;
-		share->held++;
-	}
-	spin_unlock(&share->lock);
-	return taken;
-}
-
-static bool keep_as_spare(struct lnet_share *share)
-{
-	bool kept;
-
-	spin_lock(&share->lock);
-	kept = share->tenant;
-	if (kept) {
-		share->spare++;
-		share->held--;
-	}
-	spin_unlock(&share->lock);
-	return kept;
 }
 
 static bool has_room(const struct lnet_pool *pool, const struct lnet_msg *msg)
@@ -148,14 +85,14 @@ static bool seek_buffer(struct lnet_pools *pools, struct lnet_msg *msg)
 	u64 now = lnet_now();
 
 	hold_credit(msg, now);
-	end_tenancy(pool, share);
+	lnet_tenancy_end(pool, share);
 	if (!is_calm(pool) || !has_room(pool, msg))
-		end_tenancies(pool);
+		lnet_tenancies_end(pool);
 
 	if (!pools->stopped && (expedited || list_empty(&share->waiting)) && has_room(pool, msg)) {
 		admit(pool, forward, now);
 		if (is_calm(pool))
-			begin_tenancy(pool, forward);
+			lnet_tenancy_begin(pool, share, forward->to->pni);
 	} else if (pools->stopped || is_stuck(pool, share, now)) {
 		forward->stage = LNET_FORWARD_REFUSED;
 	} else {
@@ -256,7 +193,7 @@ static bool enter_alone(struct lnet_sender *sender, struct lnet_msg *msg)
 	if (unlikely(!sender->credits.limit))
 		lnet_gate_init(&sender->credits, buffer_credits(msg->path.ni));
 	admitted = lnet_gate_credits(&sender->credits) > 0 && !sender->credits.queued &&
-		   take_spare(share_of(forward));
+		   lnet_share_take_spare(share_of(forward));
 	if (admitted) {
 		lnet_gate_enter(&sender->credits, msg, &msg->xfer.hdr.src.nid);
 		hold_credit(msg, lnet_now());
@@ -346,7 +283,7 @@ static void return_buffer(struct lnet_pools *pools, struct lnet_forward *forward
 	struct lnet_share *share = share_of(forward);
 
 	spin_lock(&pools->lock);
-	end_tenancy(pool, share);
+	lnet_tenancy_end(pool, share);
 	pool->held--;
 	share->held--;
 	share->moved_at = lnet_now();
@@ -359,7 +296,7 @@ void lnet_pools_leave(struct lnet_msg *msg, struct list_head *settled)
 {
 	struct lnet_forward *forward = msg->forward;
 
-	if (forward->stage == LNET_FORWARD_ADMITTED && !keep_as_spare(share_of(forward)))
+	if (forward->stage == LNET_FORWARD_ADMITTED && !lnet_share_keep_spare(share_of(forward)))
 		return_buffer(pools_of(msg), forward, settled);
 	/* Others only ever empty it. */
 	if (!list_empty_careful(&forward->credit_node))
@@ -425,7 +362,7 @@ static void resize(struct lnet_pool *pool, enum lnet_pool_kind kind, u32 count)
 	u32 size = max(lnet_pool_buffer_size(kind), LNET_SMALL_BUFFER);
 	u64 affordable = div_u64((u64)totalram_pages() * (PAGE_SIZE / 4), size);
 
-	end_tenancies(pool);
+	lnet_tenancies_end(pool);
 	pool->buffers = min(count, LNET_POOL_BUFFERS_MAX) ?: lnet_pool_default(kind);
 	pool->limit = clamp_t(u64, affordable, 1, pool->buffers);
 	pool->min_credits = pool_credits(pool);
@@ -454,7 +391,7 @@ void lnet_router_read(struct lnet *lnet, struct lnet_router_info *info)
 	for (kind = 0; kind < LNET_POOLS; kind++) {
 		struct lnet_pool *pool = &routing->pools.pool[kind];
 
-		end_tenancies(pool);
+		lnet_tenancies_end(pool);
 		info->pool[kind].buffers = pool->buffers;
 		info->pool[kind].credits = pool_credits(pool);
 		info->pool[kind].min_credits = pool->min_credits;
@@ -489,7 +426,7 @@ bool lnet_pools_idle(struct lnet_pools *pools)
 
 	spin_lock(&pools->lock);
 	for (kind = 0; kind < LNET_POOLS; kind++) {
-		end_tenancies(&pools->pool[kind]);
+		lnet_tenancies_end(&pools->pool[kind]);
 		idle &= !pools->pool[kind].held;
 	}
 	spin_unlock(&pools->lock);
@@ -537,7 +474,7 @@ void lnet_pools_stop(struct lnet *lnet)
 	spin_lock(&pools->lock);
 	pools->stopped = true;
 	for (int kind = 0; kind < LNET_POOLS; kind++)
-		end_tenancies(&pools->pool[kind]);
+		lnet_tenancies_end(&pools->pool[kind]);
 	spin_unlock(&pools->lock);
 	cancel_delayed_work_sync(&pools->watch_work);
 	watch_waiters(&pools->watch_work.work);

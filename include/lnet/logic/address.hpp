@@ -17,6 +17,9 @@ struct NetType {
     char name[6];
     uint8_t id;
     AddressForm form;
+
+    // There is only one loopback net.
+    constexpr uint32_t last_net() const { return id == LNET_TYPE_LO ? 0 : 0xffff; }
 };
 
 // The type of a NID that names no net.

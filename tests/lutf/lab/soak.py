@@ -18,7 +18,7 @@ from .routed import add_route, health, routes
 from .topology import Lab, open_lab, side_by_side
 from .traffic import Run
 
-FLOW = "--op put,get,put-noack --size 0,64,1000,4097,40k --offset 0,7 --pause 40"
+FLOW = "--op put,get,put-noack --size 0,64,1000,4097,40k --offset 0,7 --window 4 --pause 40"
 SERVER = "--buffers 4"
 FAILSLAB = "/sys/kernel/debug/failslab"
 RULES = ["--src {nid} --priority 0", "--dst {other} --priority 0", "--src {nid} --dst {other}",
