@@ -109,7 +109,8 @@ static void server_event(struct lnet_event *event)
 
 	if (!event->status && event->type == LNET_EVENT_PUT)
 		server_count(server, event, put_is_intact(buffer, event));
-	if (!event->status && event->type == LNET_EVENT_GET && buffer->kind == TRAFFIC_GET)
+	/* Its status is that of the REPLY, which may arrive and yet go unconfirmed. */
+	if (event->type == LNET_EVENT_GET && buffer->kind == TRAFFIC_GET)
 		server_count(server, event, true);
 	if (event->sequence) {
 		buffer->slot = event->sequence;

@@ -52,3 +52,18 @@ def test_loss_and_refusals_are_reported(lab):
     assert b.attempt("lnetctl lnet unconfigure").status != 0
     server.job.signal(signal.SIGKILL)
     wait_for(lambda: b.attempt("lnetctl lnet unconfigure").status == 0)
+
+
+def test_a_get_counts_though_its_reply_is_never_confirmed(lab):
+    a, b = lab.nodes(a="tcp", b="tcp")
+    server = b.serve("--buffers 1")
+    a.traffic(b, "--count 1 --op get")
+    b.lnetctl("set transaction_timeout 5")
+    a.lnetctl("fault delay add -s '*' -d '*' -r 1 -m reply -l 3600")
+    replies = b.statistics()["send_count"]
+    run = a.start_traffic(b, "--count 1 --op get --size 0 --no-report")
+    wait_for(lambda: b.statistics()["send_count"] > replies)
+    wait_for(lambda: not b.statistics()["msgs_alloc"], "the server to give its reply up")
+    a.lnetctl("fault delay del --all")
+    assert run.result()["completed"] == 1
+    assert server.stop()["received"] == 2

@@ -28,7 +28,7 @@ Trouble = Callable[[], AbstractContextManager[None]]
 
 
 def check_undamaged(run: Run) -> Any:
-    """A server that has restarted no longer knows what it received."""
+    """For when what is missing cannot be told: a restarted server forgets its counts, say."""
     summary = run.result()
     if summary["corrupt"] or summary["receiver"]["corrupt"] or summary["receiver"]["duplicated"]:
         raise LabError(repr(run.job))
@@ -214,7 +214,10 @@ class Soak:
         while True:
             for _ in range(3):
                 yield [self.random.choice(self.survivable())], Run.check
-                yield self.random.sample(self.hostile(), 3), Run.check_accounted_for
+                troubles = self.random.sample(self.hostile(), 3)
+                # To a peer that is not discovered again, nothing confirms a PUT without an ACK.
+                unconfirmed = self.peer_deleted in troubles and self.discovery_off in troubles
+                yield troubles, check_undamaged if unconfirmed else Run.check_accounted_for
             yield [self.server_restart], check_undamaged
 
     def run(self, seconds: float) -> int:
