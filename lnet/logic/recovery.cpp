@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <lnet/logic/health.h>
 
+#include "lnet/logic/bounds.hpp"
+
+using lnet::least;
+using lnet::most;
+
 namespace {
 
 constexpr uint64_t second = 1000;
@@ -8,16 +13,6 @@ constexpr uint64_t hastened_ms = 100;
 constexpr uint64_t in_use_ms = 60 * second;
 constexpr uint64_t least_rare_probe_ms = 5 * second, most_rare_probe_ms = 30 * second;
 constexpr uint64_t never = ~uint64_t(0);
-
-constexpr uint64_t least(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
-constexpr uint64_t most(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
-}
 
 bool in_use(const lnet_recovery_facts &facts, uint64_t now)
 {

@@ -4,6 +4,11 @@
 
 #include "lnet/logic/bytes.hpp"
 
+#include "lnet/logic/bounds.hpp"
+
+using lnet::least;
+using lnet::most;
+
 namespace {
 
 constexpr uint64_t us_per_ms = 1000;
@@ -21,16 +26,6 @@ constexpr uint8_t report_waited = 0x10;
 constexpr unsigned level_shift = 5, levels = 7;
 // The delay that each level from 1 up stands for, in halves of the target.
 constexpr uint64_t level_halves[levels] = {0, 1, 2, 4, 8, 32, 128};
-
-constexpr uint64_t least(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
-constexpr uint64_t most(uint64_t a, uint64_t b)
-{
-    return a < b ? b : a;
-}
 
 // Below @bound, and evenly spread.
 uint64_t draw(uint32_t &draws, uint64_t bound)

@@ -51,7 +51,8 @@ def flag():
 
 def nid():
     if rarely(30):
-        return pick((bytes([0, 9]) + bytes(18), b"\xff" * 20, bytes([12, 2, 0, 0, 0xfd]) + bytes(15)))
+        loopback, ipv6 = bytes([0, 9]) + bytes(18), bytes([12, 2, 0, 0, 0xfd]) + bytes(15)
+        return pick((loopback, b"\xff" * 20, ipv6))
     net = pick((0, 0, 1, 5))
     return bytes([0, 2, 0, net, 198, 18, net, pick((1, 2, 2, 3, 4))]) + bytes(12)
 

@@ -18,7 +18,7 @@ from .routed import add_route, health, routes
 from .topology import Lab, open_lab, side_by_side
 from .traffic import Run
 
-FLOW = "--op put,get,put-noack --size 0,64,1000,4097,40k --offset 0,7 --window 4 --pause 40"
+FLOW = "--op put,get,put-noack --size 0,64,1000,4097,40k --offset 0,7 --window 4 --pause 100"
 SERVER = "--buffers 4"
 FAILSLAB = "/sys/kernel/debug/failslab"
 RULES = ["--src {nid} --priority 0", "--dst {other} --priority 0", "--src {nid} --dst {other}",
@@ -46,6 +46,8 @@ class Soak:
         self.ends, self.routers = self.nodes[:4], self.nodes[4:]
         c0, c1, s0, s1 = self.ends
         self.flows = [(c0, s0), (c1, s1), (s1, c0), (c0, c1)]
+        if lab.session.kernel.debug:
+            self.aim_failslab()
         side_by_side(self.prepare, self.nodes)
         self.servers = {end: end.serve(SERVER) for end in self.ends}
 
@@ -139,16 +141,19 @@ class Soak:
         yield
         end.lnetctl("set discovery 1")
 
+    def aim_failslab(self) -> None:
+        """At the kernel's threads alone, so that the lab's own commands go on working."""
+        guest = self.lab.guest
+        guest.run("for p in 2 $(pgrep kworker); do echo 1 > /proc/$p/make-it-fail || true; done")
+        for knob, value in {"task-filter": "Y", "ignore-gfp-wait": "N", "verbose": "0",
+                            "times": "-1"}.items():
+            guest.write(f"{FAILSLAB}/{knob}", value)
+
     @contextmanager
     def failed_allocations(self) -> Iterator[None]:
-        """In the kernel's workers alone, so that the lab's own commands go on working."""
-        guest = self.lab.guest
-        guest.run("for p in 2 $(pgrep kworker); do echo 1 > /proc/$p/make-it-fail; done; true")
-        for knob, value in {"task-filter": "Y", "ignore-gfp-wait": "N", "verbose": "0",
-                            "times": "-1", "probability": "5"}.items():
-            guest.write(f"{FAILSLAB}/{knob}", value)
+        self.lab.guest.write(f"{FAILSLAB}/probability", "5")
         self.dwell()
-        guest.write(f"{FAILSLAB}/probability", "0")
+        self.lab.guest.write(f"{FAILSLAB}/probability", "0")
         yield
 
     def survivable(self) -> list[Trouble]:
