@@ -68,6 +68,7 @@ struct lnet_msg {
 	u8 class; /* enum lnet_class */
 	u8 peer_credit_class;
 	u8 resends;
+	u8 doubts; /* of those, the ones made only because its receiver had not seen it */
 	u8 reserve; /* enum lnet_reserve */
 	bool incoming : 1;
 	bool forwarded : 1; /* routing is told how it ends */

@@ -120,7 +120,7 @@ static bool may_resend(struct lnet_msg *msg, enum lnet_failure failure)
 	    READ_ONCE(msg->news) & (LNET_NEWS_ARRIVED | LNET_NEWS_CANCELLED) ||
 	    (msg->in_doubt && !is_repeatable(msg)) || !resend_may_help(msg, failure))
 		return false;
-	if (msg->resends < limit)
+	if (msg->resends - msg->doubts < (int)limit)
 		return true;
 	if (limit && !msg->signal)
 		lnet_stat_inc(msg->lnet, LNET_STAT_FAILED_RESENDS);
@@ -185,12 +185,11 @@ static bool unseen_means_lost(const struct lnet_msg *msg)
 {
 	unsigned long patience = (msg->response_deadline - msg->born) / 2;
 
-	/* It may only be queueing, so the last copy has until the deadline. */
-	if (msg->resends >= resend_limit(msg))
+	if (!resend_limit(msg))
 		return false;
 	if (lnet_msg_is_routed(msg))
 		patience = min(patience,
-			       (unsigned long)ROUTED_PATIENCE << min_t(int, msg->resends, 8));
+			       (unsigned long)ROUTED_PATIENCE << min_t(int, msg->doubts, 8));
 	return time_after(jiffies, msg->left_at + patience);
 }
 
@@ -206,8 +205,11 @@ static bool take_in_news(struct lnet_msg *msg, unsigned int news, struct list_he
 	int error;
 
 	if (news & LNET_NEWS_UNSEEN && msg->step == LNET_STEP_AWAIT && msg->watched &&
-	    unseen_means_lost(msg))
+	    unseen_means_lost(msg)) {
+		/* It may only be queueing, so patience limits these rather than retry_count. */
+		msg->doubts++;
 		news |= LNET_NEWS_LOST;
+	}
 
 	if (news & (LNET_NEWS_ARRIVED | LNET_NEWS_CANCELLED)) {
 		error = -ECANCELED;

@@ -39,6 +39,17 @@ def test_a_routers_death_costs_no_message(two_routers):
     run.stop().check()
 
 
+def test_silent_losses_in_a_router_use_up_no_retries(lab):
+    client, router, server = lab.nodes(client="tcp", router="tcp tcp1", server="tcp1")
+    join(client, [router], server)
+    server.serve("--buffers 1")
+    client.traffic(server, "--count 1")
+    client.lnetctl("set retry_count 1")
+    router.lnetctl("fault drop add -s '*' -d '*' -m put -p 40 --count 3")
+    client.traffic(server, "--count 1")
+    assert client.statistics()["resend_count"] >= 3
+
+
 def test_draining_a_router_costs_not_even_a_resend(two_routers):
     client, one, two, server = two_routers
     run = client.start_traffic(server, EVERY_OP)

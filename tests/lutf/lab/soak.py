@@ -230,7 +230,12 @@ class Soak:
         self.recover()
         deadline, sent = time.monotonic() + seconds, 0
         for episodes, (troubles, check) in enumerate(self.plan(), start=1):
-            sent += self.episode(troubles, check)
+            try:
+                sent += self.episode(troubles, check)
+            except LabError:
+                for node in self.nodes:
+                    print(node.name, node.attempt("lnetctl --json stats show -v").stdout)
+                raise
             if time.monotonic() > deadline:
                 print(f"{episodes} episodes, {sent} messages")
                 break
