@@ -33,7 +33,7 @@ KDIR ?= $(firstword $(wildcard /lib/modules/$(shell uname -r)/build) \
 RELEASE := $(shell cut -sd'"' -f2 $(KDIR)/include/generated/utsrelease.h 2>/dev/null)
 KOUT := $(CURDIR)/build/$(RELEASE)$(if $(LAB_COVERAGE),-coverage)
 KCFLAGS ?= -g1
-KBUILD = $(MAKE) -C $(KDIR) M=$(KOUT) W=1 KCFLAGS='$(KCFLAGS) $(WERROR)'
+KBUILD = $(MAKE) -C $(KDIR) M=$(KOUT) $(if $(WERROR),W=1) KCFLAGS='$(KCFLAGS) $(WERROR)'
 LOGIC := $(call find,lnet udsp klnds,*.cpp)
 
 # Kbuild writes beside the sources, so each kernel gets a tree of links to them.

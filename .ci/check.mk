@@ -166,7 +166,7 @@ check-install: modules-for-6.1 lnetctl $(UOUT)/lab-agent
 	tests/packages/make-disk build/packages $$(basename $$($(PROVIDE) 6.1)) $(VERSION)
 	@$(PYTHON) tests/packages/install.py build/packages $(VERSION) $(ARGS)
 
-# Linters. The build itself is W=1, with warnings as errors.
+# Linters. In a checkout the build itself is W=1, with warnings as errors.
 
 LINTERS := lint-format lint-tidy lint-sparse lint-python lint-shell
 .PHONY: lint $(LINTERS)
