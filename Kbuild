@@ -6,6 +6,9 @@
 lnet-root := $(dir $(realpath $(src)/Kbuild))
 lnet-includes := -I$(lnet-root)include -I$(lnet-root)
 ccflags-y += $(lnet-includes)
+ifneq ($(shell grep -sL sk_use_task_frag $(srctree)/include/net/sock.h),)
+ccflags-y += -DNO_SK_USE_TASK_FRAG
+endif
 GCOV_PROFILE := $(if $(LAB_COVERAGE),y)
 
 lnet-files = $(foreach f,$(wildcard $(addsuffix /*,$(1))),$(f) $(call lnet-files,$(f)))

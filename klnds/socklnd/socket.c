@@ -64,7 +64,7 @@ static void set_options(struct sock *sk)
 {
 	/* Dirty pages are written back through this socket. */
 	sk->sk_allocation = LNET_GFP_WRITEBACK;
-	sk->sk_use_task_frag = false;
+	socklnd_use_task_page(sk, false);
 	if (!READ_ONCE(socklnd_params.nagle))
 		tcp_sock_set_nodelay(sk);
 	set_buffer_sizes(sk);

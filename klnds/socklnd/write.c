@@ -125,7 +125,7 @@ static int send_chunk(struct socklnd_conn *conn, const struct chunk *chunk, bool
 	 * Sharing the task's page spares each socket one of its own. But a page fault, or reclaim,
 	 * can bring a task here from the middle of another socket's use of that page.
 	 */
-	sk->sk_use_task_frag = (current->flags & (PF_KTHREAD | PF_MEMALLOC)) == PF_KTHREAD;
+	socklnd_use_task_page(sk, (current->flags & (PF_KTHREAD | PF_MEMALLOC)) == PF_KTHREAD);
 	sent = chunk->splice ? splice_pieces(sk, chunk, flags) : send_pieces(sk, chunk, flags);
 	conn->wants_space = sent != chunk->bytes;
 	release_sock(sk);
