@@ -78,7 +78,7 @@ bool scan_addresses(Scanner &in, const NetType &type, RangePool &pool, udsp_term
         return scan_prefix(in, type, term);
     if (type.form == AddressForm::zero || type.form == AddressForm::number) {
         term.form = UDSP_TERM_NUMBER;
-        return scan_numbers(in, UINT32_MAX, pool, term.field[0]) && in.finish();
+        return scan_numbers(in, type.last_number(), pool, term.field[0]) && in.finish();
     }
     if (in.contains(':'))
         return in.fail_at(in.contains('[') ? in.find('[') : in.find('*'),

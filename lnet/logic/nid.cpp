@@ -168,7 +168,7 @@ bool scan_address(Scanner &in, const NetType &type, lnet_nid &nid)
 {
     if (type.form == AddressForm::zero || type.form == AddressForm::number) {
         uint32_t word = 0;
-        if (!in.number(word, type.form == AddressForm::zero ? 0 : UINT32_MAX))
+        if (!in.number(word, type.last_number()))
             return false;
         set_address_word(nid, word);
         return in.finish();

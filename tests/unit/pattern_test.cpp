@@ -142,4 +142,5 @@ TEST(NidList, IsMultipliedOutInOrder)
     EXPECT_EQ(expand("1.1.1.0/24@tcp"), "1.1.1.0^/24@tcp");
     EXPECT_EQ(expand("tcp"), "^tcp");
     EXPECT_EQ(expand("0@lo9"), "0@lo^9");
+    EXPECT_EQ(expand("[7]@lo"), "[^7]@lo");
 }

@@ -18,8 +18,9 @@ struct NetType {
     uint8_t id;
     AddressForm form;
 
-    // There is only one loopback net.
+    // There is only one loopback net, with one address.
     constexpr uint32_t last_net() const { return id == LNET_TYPE_LO ? 0 : 0xffff; }
+    constexpr uint32_t last_number() const { return form == AddressForm::zero ? 0 : UINT32_MAX; }
 };
 
 // The type of a NID that names no net.
