@@ -13,12 +13,13 @@ from lab import open_lab, side_by_side
 from lab.lustre import MOUNT, SLOW_S, FileSystem, machine
 from lab.node import Node
 
-RUNS, MIB, FILES = 5, 32, 200
+RUNS, MIB, FILES = 5, 128, 300
+NAMES = " ".join(f"{MOUNT}/file-{number}" for number in range(FILES))
 # What is timed, and how much it does.
 STEPS = {"Write, MiB/s": (f"dd if=/dev/zero of={MOUNT}/data bs=1M count={MIB} conv=fsync", MIB),
          "Read, MiB/s": (f"dd if={MOUNT}/data of=/dev/null bs=1M", MIB),
-         "Creates/s": (f"touch {MOUNT}/file-{{1..{FILES}}}", FILES),
-         "Removes/s": (f"rm {MOUNT}/file-*", FILES)}
+         "Creates/s": (f"touch {NAMES}", FILES),
+         "Removes/s": (f"rm {NAMES}", FILES)}
 
 
 def rates(client: Node) -> list[float]:

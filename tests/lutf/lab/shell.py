@@ -12,7 +12,7 @@ from .errors import PATIENCE
 
 log = logging.getLogger("lab")
 
-SHELL_SYNTAX = re.compile(r"[|&;<>()$`*?~\n]|^\w+=|^(!|cd|exit|command|ulimit)\s")
+SHELL_SYNTAX = re.compile(r"[|&;<>()$`*?~{\n]|^\w+=|^(!|cd|exit|command|ulimit)\s")
 
 Command = str | Sequence[str]
 
