@@ -13,7 +13,7 @@ from lab import open_lab, side_by_side
 from lab.lustre import MOUNT, SLOW_S, FileSystem, machine
 from lab.node import Node
 
-RUNS, MIB, FILES = 5, 128, 300
+RUNS, MIB, FILES = 9, 64, 200
 NAMES = " ".join(f"{MOUNT}/file-{number}" for number in range(FILES))
 # What is timed, and how much it does.
 STEPS = {"Write, MiB/s": (f"dd if=/dev/zero of={MOUNT}/data bs=1M count={MIB} conv=fsync", MIB),
@@ -42,10 +42,16 @@ def main() -> None:
         nodes = lab.guests(s0=ours, c0=ours, s1=stock, c1=stock)
         systems: list[FileSystem] = []
         side_by_side(lambda pair: systems.append(FileSystem(*pair)), [nodes[:2], nodes[2:]])
-        runs = [[rates(client) for client in nodes[1::2]] for _ in range(RUNS)]
-        print("| Lustre | Ours | Stock |\n|---|---|---|")
+
+        def our_rates(exactly_once: int) -> list[float]:
+            for node in nodes[:2]:
+                node.lnetctl(f"set exactly_once {exactly_once}")
+            return rates(nodes[1])
+
+        runs = [[our_rates(1), our_rates(0), rates(nodes[3])] for _ in range(RUNS)]
+        print("| Lustre | Ours | Ours, `exactly_once 0` | Stock |\n|---|---|---|---|")
         for step, name in enumerate(STEPS):
-            cells = (f"{median(run[stack][step] for run in runs):.1f}" for stack in range(2))
+            cells = (f"{median(run[stack][step] for run in runs):.1f}" for stack in range(3))
             print(f"| {name} | " + " | ".join(cells) + " |", flush=True)
         side_by_side(FileSystem.close, systems)
 
