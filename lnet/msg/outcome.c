@@ -188,8 +188,8 @@ static bool unseen_means_lost(const struct lnet_msg *msg)
 	if (!resend_limit(msg))
 		return false;
 	if (lnet_msg_is_routed(msg))
-		patience = min(patience,
-			       (unsigned long)ROUTED_PATIENCE << min_t(int, msg->doubts, 8));
+		patience =
+			min(patience, (unsigned long)ROUTED_PATIENCE << min_t(int, msg->doubts, 8));
 	return time_after(jiffies, msg->left_at + patience);
 }
 
