@@ -22,14 +22,14 @@ void lnet_stats_read(struct lnet *lnet, struct lnet_stats *total)
 static void reset_failures(struct lnet_health *health)
 {
 	for (int i = 0; i < LNET_FAILURES; i++)
-		atomic_set(&health->failures[i], 0);
+		atomic64_set(&health->failures[i], 0);
 }
 
 static void reset_peer_ni(struct lnet_peer_ni *pni, void *unused)
 {
 	for (int fate = 0; fate < LNET_FATES; fate++)
 		for (int type = 0; type < LNET_MSG_TYPES; type++)
-			atomic_set(&pni->messages[fate][type], 0);
+			atomic64_set(&pni->messages[fate][type], 0);
 	reset_failures(&pni->health);
 }
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A receiver's memory of each sender's slots, and the table of sessions. */
+#include <linux/mm.h>
 #include <linux/sched/mm.h>
 
 #include "lnet/delivery/delivery.h"
 
-#define INBOX_BUDGET (128L << 20)
 #define SWEEP_INTERVAL (60 * HZ)
 
 static const struct rhashtable_params inbox_table = {
@@ -16,7 +16,9 @@ static const struct rhashtable_params inbox_table = {
 
 static bool budget_take(struct lnet_sessions *sessions, long bytes)
 {
-	if (atomic_long_add_return(bytes, &sessions->inbox_bytes) <= INBOX_BUDGET)
+	long budget = max_t(long, totalram_pages() / 8 * PAGE_SIZE, SZ_128M);
+
+	if (atomic_long_add_return(bytes, &sessions->inbox_bytes) <= budget)
 		return true;
 	atomic_long_sub(bytes, &sessions->inbox_bytes);
 	return false;

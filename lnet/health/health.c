@@ -112,7 +112,7 @@ void lnet_health_charge(struct lnet_ni *ni, struct lnet_peer_ni *hop, enum lnet_
 	if (!blame.local && !blame.remote)
 		return;
 	lnet_stat_inc(lnet, LNET_STAT_FAILURE + failure);
-	atomic_inc(&(blame.remote ? &hop->health : &ni->health)->failures[failure]);
+	atomic64_inc(&(blame.remote ? &hop->health : &ni->health)->failures[failure]);
 	if (ni == lnet->lo)
 		return;
 

@@ -14,7 +14,7 @@ struct lnet_peer_ni;
 struct lnet_health {
 	struct lnet_vitals vitals; /* health changes by cmpxchg(), credits under the gate's lock */
 	u64 last_heard; /* lnet_now(); 0 for never */
-	atomic_t failures[LNET_FAILURES];
+	atomic64_t failures[LNET_FAILURES];
 	bool local; /* part of a struct lnet_ni, else of a struct lnet_peer_ni */
 
 	/* Under lnet->recoveries->lock; may be read without it for show. */

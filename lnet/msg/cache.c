@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/local_lock.h>
 #include <linux/mempool.h>
+#include <linux/spinlock.h>
+#include <linux/local_lock.h>
 
 #include "lnet/msg/cache.h"
 #include "lnet/msg/msg.h"

@@ -68,6 +68,20 @@ void lnet_credits_return(struct lnet_msg *msg, struct list_head *runnable)
 	spin_unlock(&hop->lock);
 }
 
+void lnet_credits_resize(struct lnet_peer_ni *hop, int limit)
+{
+	LIST_HEAD(runnable);
+
+	spin_lock(&hop->lock);
+	if (hop->gate.limit && hop->gate.limit != limit) {
+		lnet_gate_set_limit(&hop->gate, limit, &runnable);
+		WRITE_ONCE(hop->gate.min_credits, lnet_gate_credits(&hop->gate));
+		publish(&hop->health, &hop->gate);
+	}
+	spin_unlock(&hop->lock);
+	lnet_send_run(&runnable);
+}
+
 void lnet_credits_evict(struct lnet_peer_ni *hop, const struct lnet_ni *ni)
 {
 	struct lnet_msg *msg, *next;

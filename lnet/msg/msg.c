@@ -116,7 +116,7 @@ void lnet_msg_count(struct lnet_msg *msg, enum lnet_fate fate)
 	if (msg->path.ni) {
 		this_cpu_inc(msg->path.ni->stats->messages[fate][hdr->type]);
 		this_cpu_add(msg->path.ni->stats->bytes[fate], bytes);
-		atomic_inc(&msg->path.hop->messages[fate][hdr->type]);
+		atomic64_inc(&msg->path.hop->messages[fate][hdr->type]);
 	}
 }
 

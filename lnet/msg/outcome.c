@@ -332,7 +332,7 @@ void lnet_tx_fetched(struct lnet_xfer *xfer, unsigned int length)
 	lnet_stat_add(msg->lnet, LNET_STAT_RECV_LENGTH, length);
 	this_cpu_inc(ni->stats->messages[LNET_RECEIVED][LNET_MSG_REPLY]);
 	this_cpu_add(ni->stats->bytes[LNET_RECEIVED], length);
-	atomic_inc(&msg->path.hop->messages[LNET_RECEIVED][LNET_MSG_REPLY]);
+	atomic64_inc(&msg->path.hop->messages[LNET_RECEIVED][LNET_MSG_REPLY]);
 
 	lnet_event_fetched(msg, length);
 	lnet_msg_tell(msg, LNET_NEWS_REPLIED);

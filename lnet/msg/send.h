@@ -31,6 +31,8 @@ void lnet_send_as_signal(struct lnet_msg *msg, enum lnet_signal signal);
 /* True once @msg holds both its credits; otherwise a gate has it. */
 bool lnet_credits_take(struct lnet_msg *msg);
 void lnet_credits_return(struct lnet_msg *msg, struct list_head *runnable);
+/* @hop's net has come back, perhaps with another peer_credits. */
+void lnet_credits_resize(struct lnet_peer_ni *hop, int limit);
 /* Has those that wait for a credit of @hop's, to go by @ni, choose again. */
 void lnet_credits_evict(struct lnet_peer_ni *hop, const struct lnet_ni *ni);
 

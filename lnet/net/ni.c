@@ -187,11 +187,21 @@ static int ni_start(struct lnet_ni *ni, struct netlink_ext_ack *extack)
 	return 0;
 }
 
+static void resize_credits(struct lnet_peer_ni *hop, void *context)
+{
+	const struct lnet_ni *ni = context;
+
+	if (lnet_nid_net(&hop->nid) == lnet_ni_net(ni))
+		lnet_credits_resize(hop, ni->iface.tunables.peer_credits);
+}
+
 static void ni_publish(struct lnet_ni *ni)
 {
 	struct lnet *lnet = ni->lnet;
 	bool new_net = !lnet_ni_first_on_net(lnet, lnet_ni_net(ni));
 
+	if (new_net)
+		lnet_peer_nis_walk(lnet, resize_credits, ni);
 	list_add_tail_rcu(&ni->node, &lnet->nis);
 	mark_self(ni, true);
 	lnet_discovery_hold_all(lnet);

@@ -67,7 +67,7 @@ int lnet_nla_put_health(struct sk_buff *skb, int type, const struct lnet_health 
 	unsigned int i;
 
 	for (i = 0; i < LNET_FAILURES; i++)
-		failures[i] = (u32)atomic_read(&health->failures[i]);
+		failures[i] = atomic64_read(&health->failures[i]);
 	if (!nest || nla_put_s32(skb, LNET_A_HEALTH_VALUE, lnet_health_value(health)) ||
 	    nla_put(skb, LNET_A_HEALTH_FAILURES, sizeof(failures), failures) ||
 	    (READ_ONCE(health->recovering) && nla_put_flag(skb, LNET_A_HEALTH_RECOVERING)) ||

@@ -26,7 +26,7 @@ static int put_traffic(struct sk_buff *skb, const struct lnet_peer_ni *pni)
 		return -EMSGSIZE;
 	for (fate = 0; fate < LNET_FATES; fate++) {
 		for (type = 0; type < LNET_MSG_TYPES; type++)
-			messages[type] = (u32)atomic_read(&pni->messages[fate][type]);
+			messages[type] = atomic64_read(&pni->messages[fate][type]);
 		if (nla_put(skb, LNET_A_TRAFFIC_SENT + fate, sizeof(messages), messages))
 			return -EMSGSIZE;
 	}

@@ -35,7 +35,7 @@ struct lnet_peer_ni {
 	atomic_t breaks; /* rises when what was on its way there falls into doubt */
 	struct lnet_health health;
 	const struct lnet_ni *heard_on; /* where it was last heard; only compared */
-	atomic_t messages[LNET_FATES][LNET_MSG_TYPES];
+	atomic64_t messages[LNET_FATES][LNET_MSG_TYPES];
 	struct lnet_peer_routing *routing; /* routing's; NULL until it needs one */
 	struct lnet_gateway __rcu *gateway; /* routing's; set while a route names it */
 

@@ -142,8 +142,8 @@ static void drop_unreachable(struct lnet_msg *msg)
 	struct lnet_peer_routing *to = msg->forward->to;
 	const struct lnet_hdr *hdr = &msg->xfer.hdr;
 
-	atomic_inc(&to->pni->messages[LNET_DROPPED][hdr->type]);
-	atomic_inc(&to->pni->health.failures[LNET_FAIL_REMOTE_DROPPED]);
+	atomic64_inc(&to->pni->messages[LNET_DROPPED][hdr->type]);
+	atomic64_inc(&to->pni->health.failures[LNET_FAIL_REMOTE_DROPPED]);
 	lnet_stat_inc(msg->lnet, LNET_STAT_FAILURE + LNET_FAIL_REMOTE_DROPPED);
 	lnet_stat_inc(msg->lnet, LNET_STAT_DROP_COUNT);
 	lnet_stat_add(msg->lnet, LNET_STAT_DROP_LENGTH, hdr->payload_length);
