@@ -207,7 +207,10 @@ void lnet_tx_left(struct lnet_xfer *xfer);
 void lnet_tx_done(struct lnet_xfer *xfer);
 /* In place of lnet_tx_done(), for an LNET_XFER_FETCH whose sink now holds @length bytes. */
 void lnet_tx_fetched(struct lnet_xfer *xfer, unsigned int length);
-/* Nobody waits for it any more: if it has not begun, fail it as abandoned. Any context. */
+/*
+ * The core wants it back: if it has not begun, fail it as abandoned, with -ECANCELED. Any context.
+ * Ask as it is given to a connection, which may have reached another node than it was meant for.
+ */
 bool lnet_tx_cancelled(const struct lnet_xfer *xfer);
 
 enum lnet_rx_status {
@@ -246,7 +249,9 @@ void lnet_path_broken(struct lnet_iface *iface, const struct lnet_nid *hop, enum
 /* May a connection from @address, whose net is ignored, call itself @nid? Does not sleep. */
 bool lnet_neighbour_may_claim(const struct lnet_iface *iface, const struct lnet_nid *address,
 			      const struct lnet_nid *nid);
-/* The path has connected. */
+/* A connection to @nid has that NID's own address at its far end. */
+void lnet_neighbour_met(const struct lnet_iface *iface, const struct lnet_nid *nid);
+/* The path has connected, perhaps to another node than before. Call it before sending on it. */
 void lnet_path_up(struct lnet_iface *iface, const struct lnet_nid *hop);
 
 /* A port or device failed or recovered in a way that the net device does not show. Any context. */

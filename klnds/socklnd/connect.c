@@ -29,6 +29,15 @@ static void open_conn(struct socklnd_path *path, struct socklnd_conn *conn,
 	bool first_control = conn->type == SOCKLND_CONTROL && !path->control;
 	u64 now = socklnd_now_ms();
 
+	if (socklnd_path_is_kernel(path)) {
+		struct lnet_nid far_end;
+
+		socklnd_socket_address(&greeting->socket, true, &far_end);
+		if (lnet_nid_same_address(&far_end, &path->id.nid))
+			lnet_neighbour_met(path->iface->core, &path->id.nid);
+		if (first_control)
+			lnet_path_up(path->iface->core, &path->id.nid);
+	}
 	socklnd_conn_adopt(conn, greeting);
 	spin_lock(&path->lock);
 	socklnd_link_opened(&path->link, conn->type, &greeting->hello, dialled, now);
@@ -46,8 +55,6 @@ static void open_conn(struct socklnd_path *path, struct socklnd_conn *conn,
 	socklnd_count(path->iface, dialled ? SOCKLND_DIALLED : SOCKLND_ACCEPTED);
 	socklnd_send_waiting(path);
 	socklnd_conn_start(conn);
-	if (first_control && socklnd_path_is_kernel(path))
-		lnet_path_up(path->iface->core, &path->id.nid);
 }
 
 static void dial_failed(struct socklnd_path *path, enum socklnd_type type, int error)

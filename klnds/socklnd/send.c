@@ -72,6 +72,14 @@ static void limit_unsent(struct socklnd_conn *conn)
 		   clamp_t(unsigned long, rate / MSEC_PER_SEC * UNSENT_MS, SZ_16K, SZ_1G));
 }
 
+static bool fail_if_cancelled(struct lnet_xfer *xfer)
+{
+	if (likely(!lnet_tx_cancelled(xfer)))
+		return false;
+	lnet_xfer_fail(xfer, -ECANCELED, LNET_FAIL_ABANDONED, false);
+	return true;
+}
+
 /* False, with the transfer failed, if the connection cannot carry its header. */
 static bool assign(struct socklnd_conn *conn, struct lnet_xfer *xfer)
 {
@@ -151,6 +159,8 @@ static enum lnet_tx_status give(struct socklnd_conn *conn, struct lnet_xfer *xfe
 {
 	bool busy = is_busy(conn, xfer);
 
+	if (fail_if_cancelled(xfer))
+		return LNET_TX_FINISHED;
 	if (busy && socklnd_bundle_add(conn, xfer)) {
 		schedule_bundle(conn, xfer);
 		return LNET_TX_FINISHED;
@@ -218,7 +228,7 @@ void socklnd_send_waiting(struct socklnd_path *path)
 		if (!conn)
 			continue;
 		list_del(&tx->node);
-		if (assign(conn, xfer))
+		if (!fail_if_cancelled(xfer) && assign(conn, xfer))
 			enqueue(conn, xfer);
 		else
 			list_add_tail(&tx->node, &failed);
@@ -236,14 +246,13 @@ static void expire_queue(struct list_head *queue, struct socklnd_conn *conn,
 	list_for_each_entry_safe(tx, next, queue, node) {
 		struct lnet_xfer *xfer = socklnd_xfer_of(tx);
 
-		if (lnet_tx_cancelled(xfer))
-			lnet_xfer_fail(xfer, -ECANCELED, LNET_FAIL_ABANDONED, false);
-		else if (time_after(jiffies, xfer->deadline))
+		if (!fail_if_cancelled(xfer)) {
+			if (!time_after(jiffies, xfer->deadline))
+				continue;
 			lnet_xfer_fail(xfer, -ETIMEDOUT,
 				       conn ? LNET_FAIL_ABANDONED : LNET_FAIL_NETWORK_TIMEOUT,
 				       false);
-		else
-			continue;
+		}
 		if (conn)
 			conn->backlog -= socklnd_tx_size(tx);
 		if (tx->cookie)

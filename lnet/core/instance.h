@@ -33,6 +33,7 @@ struct lnet_peers {
 	struct xarray by_id; /* struct lnet_peer, oldest first */
 	u32 next_id;
 	unsigned int count;
+	atomic_t doubts; /* numbers the doubts about NIDs; needs no lock */
 	u64 locks_taken; /* orders locked primaries */
 	struct lnet_peer_ni *loopback; /* in neither table */
 	struct delayed_work ageing;

@@ -38,6 +38,10 @@ int lnet_outboxes_init(struct lnet_sessions *sessions);
 /* Gives a request the tag that its response or confirmation will bear, if it is to have one. */
 int lnet_outbox_tag(struct lnet_msg *msg);
 void lnet_outbox_release(struct lnet_msg *msg);
+/* No copy of it has arrived, so it can go as a new message. */
+void lnet_outbox_untag(struct lnet_msg *msg);
+/* Whether its tag names another incarnation than its peer now has. */
+bool lnet_outbox_outlived(const struct lnet_msg *msg);
 /* Its peer has gone, and no longer points to it. */
 void lnet_outbox_orphan(struct lnet *lnet, struct lnet_outbox *outbox);
 /* The request that has @tag, which cannot end until lnet_outbox_unlock(); or NULL. */
@@ -71,7 +75,7 @@ void lnet_signal_answer(struct lnet_msg *msg);
 /* The same for a REPLY. */
 void lnet_signal_answer_reply(struct lnet_msg *msg);
 void lnet_signal_send_back(struct lnet_msg *msg, enum lnet_signal signal);
-/* @msg may show that its sender is a later incarnation than msg->tag was meant for. */
+/* @msg may show that its sender is another incarnation than msg->tag was meant for. */
 void lnet_signal_check_incarnation(struct lnet_msg *msg);
 
 void lnet_watch_init(struct lnet_watch *watch);
@@ -82,6 +86,8 @@ void lnet_watch_remove(struct lnet_msg *msg);
 void lnet_watch_chase(struct lnet_msg *msg);
 /* Whether msg->path has broken since it was chosen. */
 bool lnet_watch_path_broke(struct lnet_msg *msg);
+/* Looks at the messages now, rather than at the next tick. */
+void lnet_watch_review(struct lnet_peer_ni *hop);
 /* What has left @ni for @hop is in doubt. */
 void lnet_watch_break(struct lnet_peer_ni *hop, const struct lnet_ni *ni);
 

@@ -248,6 +248,26 @@ void lnet_outbox_release(struct lnet_msg *msg)
 		outbox_free(msg->lnet, outbox);
 }
 
+void lnet_outbox_untag(struct lnet_msg *msg)
+{
+	lnet_outbox_release(msg);
+	msg->tag = (struct lnet_tag){};
+	msg->xfer.hdr.handle = (struct lnet_wire_handle){ { ~0ULL, ~0ULL } };
+}
+
+bool lnet_outbox_outlived(const struct lnet_msg *msg)
+{
+	const struct lnet_peer *peer;
+	bool outlived;
+
+	rcu_read_lock();
+	peer = lnet_peer_of(msg->path.dst);
+	outlived = peer && msg->outbox && msg->tag.flags & LNET_TAG_RESENT &&
+		   READ_ONCE(peer->incarnation) != msg->tag.incarnation;
+	rcu_read_unlock();
+	return outlived;
+}
+
 struct lnet_msg *lnet_outbox_lock(struct lnet *lnet, const struct lnet_tag *tag)
 {
 	struct lnet_msg *request = NULL;

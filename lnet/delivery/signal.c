@@ -2,7 +2,7 @@
 /* Incoming ACKs, stock's and our signals. */
 #include "lnet/delivery/delivery.h"
 #include "lnet/msg/send.h"
-#include "lnet/peer/discovery.h"
+#include "lnet/peer/identity.h"
 #include "lnet/routing/routing.h"
 
 void lnet_signal_send_back(struct lnet_msg *msg, enum lnet_signal signal)
@@ -16,15 +16,26 @@ void lnet_signal_send_back(struct lnet_msg *msg, enum lnet_signal signal)
 
 void lnet_signal_answer(struct lnet_msg *msg)
 {
-	lnet_signal_send_back(msg, lnet_inbox_answer(msg->lnet, &msg->tag, &msg->xfer.hdr.length));
+	enum lnet_signal signal = lnet_inbox_answer(msg->lnet, &msg->tag, &msg->xfer.hdr.length);
+
+	if (signal == LNET_SIGNAL_REBOOTED && lnet_msg_is_request(msg) &&
+	    !(msg->tag.flags & LNET_TAG_RESENT))
+		signal = LNET_SIGNAL_MISDIRECTED;
+	lnet_signal_send_back(msg, signal);
 }
 
 void lnet_signal_check_incarnation(struct lnet_msg *msg)
 {
-	u16 incarnation = lnet_hdr_incarnation(&msg->xfer.hdr);
+	struct lnet_peer_ni *source;
 
-	if (unlikely(msg->tag.flags & LNET_TAG_RELIABLE && incarnation != msg->tag.incarnation))
-		lnet_discovery_rebooted(msg->lnet, &msg->xfer.hdr.src.nid, incarnation);
+	if (likely(!(msg->tag.flags & LNET_TAG_RELIABLE) ||
+		   lnet_hdr_incarnation(&msg->xfer.hdr) == msg->tag.incarnation))
+		return;
+	source = lnet_peer_ni_lookup(msg->lnet, &msg->xfer.hdr.src.nid);
+	if (source) {
+		lnet_identity_changed(source, msg->tag.incarnation);
+		lnet_peer_ni_put(source);
+	}
 }
 
 static void record_ack(struct lnet_msg *request, const struct lnet_msg *ack)
@@ -101,11 +112,12 @@ static bool take_news(struct lnet_msg *msg, u8 signal)
 		[LNET_SIGNAL_REBOOTED] = LNET_NEWS_REBOOTED,
 		[LNET_SIGNAL_REPLY_TAKEN] = LNET_NEWS_TAKEN,
 		[LNET_SIGNAL_REPLY_UNSEEN] = LNET_NEWS_UNSEEN,
+		[LNET_SIGNAL_MISDIRECTED] = LNET_NEWS_MISDIRECTED,
 	};
 
 	if (signal >= ARRAY_SIZE(news) || !news[signal])
 		return false;
-	if (signal >= LNET_SIGNAL_REPLY_TAKEN)
+	if (signal == LNET_SIGNAL_REPLY_TAKEN || signal == LNET_SIGNAL_REPLY_UNSEEN)
 		return lnet_inbox_tell_reply(msg->lnet, &msg->tag, news[signal]);
 	if (signal != LNET_SIGNAL_STOCK_ACK)
 		lnet_signal_check_incarnation(msg);

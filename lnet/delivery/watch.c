@@ -2,6 +2,7 @@
 /* One timer for all the messages that await an answer by way of one neighbour. */
 #include "lnet/delivery/delivery.h"
 #include "lnet/msg/send.h"
+#include "lnet/peer/identity.h"
 #include "lnet/routing/routing.h"
 
 #define TICK (HZ / 10)
@@ -44,6 +45,26 @@ void lnet_watch_break(struct lnet_peer_ni *hop, const struct lnet_ni *ni)
 	spin_unlock(&hop->lock);
 }
 
+void lnet_watch_review(struct lnet_peer_ni *hop)
+{
+	spin_lock(&hop->lock);
+	if (hop->watch.armed)
+		mod_delayed_work(lnet_wq, &hop->watch.tick, 0);
+	spin_unlock(&hop->lock);
+}
+
+/* The ping has tried the path in the message's place. */
+static unsigned int news_of_identity(const struct lnet_msg *msg)
+{
+	const struct lnet_peer_ni *obstacle = lnet_identity_obstacle(msg);
+
+	if (!obstacle || lnet_peer_ni_is_disowned(obstacle) || !rcu_access_pointer(obstacle->peer))
+		return LNET_NEWS_DUE;
+	if (READ_ONCE(obstacle->identity.failed))
+		return LNET_NEWS_LOST;
+	return time_after_eq(jiffies, msg->due) ? LNET_NEWS_DUE : 0;
+}
+
 static bool may_chase(const struct lnet_msg *msg, struct allowance *allowance)
 {
 	bool due = time_after_eq(jiffies, msg->due);
@@ -66,6 +87,8 @@ static unsigned int news_for(struct lnet_msg *msg, const struct lnet_watch *watc
 		return LNET_NEWS_LOST | LNET_NEWS_DUE;
 	if (msg->step == LNET_STEP_PAUSE)
 		return time_after_eq(jiffies, msg->due) ? LNET_NEWS_DUE : 0;
+	if (msg->step == LNET_STEP_IDENTITY)
+		return news_of_identity(msg);
 	/* The word that this REPLY awaits may be stuck behind a request that needs its memory. */
 	if (msg->inbox && lnet_reserve_is_spent(LNET_RESERVE_OWN) &&
 	    time_after_eq(jiffies, msg->due))

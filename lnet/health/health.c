@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lnet/core/notice.h"
 #include "lnet/delivery/delivery.h"
+#include "lnet/peer/identity.h"
 #include "lnet/routing/routing.h"
 #include "lnet/routing/state.h"
 
@@ -24,6 +25,9 @@ static void changed(struct lnet *lnet, struct lnet_health *health, int from, int
 	} else {
 		notice.kind = LNET_NOTICE_PEER_NI_HEALTH;
 		notice.nid = &lnet_health_peer_ni(health)->nid;
+		/* Behind a router, there is no new connection to tell that an address has moved. */
+		if (to < from && !lnet_net_is_local(lnet, lnet_nid_net(notice.nid)))
+			lnet_identity_doubt(lnet_health_peer_ni(health));
 		lnet_routing_health_changed(lnet_health_peer_ni(health), from, to);
 	}
 	lnet_notify(lnet, &notice);
@@ -148,6 +152,15 @@ static void revive(struct lnet *lnet, struct lnet_health *health, bool fully)
 	lnet_recovery_urge(lnet, health);
 }
 
+/* True if it was down. A NID that another node answers at stays so. */
+static bool come_up(struct lnet_peer_ni *pni)
+{
+	if (likely(!READ_ONCE(pni->down)) || lnet_peer_ni_is_disowned(pni))
+		return false;
+	WRITE_ONCE(pni->down, false);
+	return true;
+}
+
 void lnet_health_heard(struct lnet_ni *ni, struct lnet_peer_ni *hop)
 {
 	u64 now = lnet_now();
@@ -160,10 +173,8 @@ void lnet_health_heard(struct lnet_ni *ni, struct lnet_peer_ni *hop)
 
 	if (unlikely(lnet_health_value(&ni->health) < LNET_HEALTH_MAX))
 		revive(ni->lnet, &ni->health, false);
-	if (unlikely(READ_ONCE(hop->down))) {
-		WRITE_ONCE(hop->down, false);
+	if (come_up(hop))
 		lnet_routing_neighbour(hop, true);
-	}
 	if (unlikely(lnet_health_value(&hop->health) < LNET_HEALTH_MAX))
 		revive(ni->lnet, &hop->health, matters_to_routing(hop));
 }
@@ -171,8 +182,7 @@ void lnet_health_heard(struct lnet_ni *ni, struct lnet_peer_ni *hop)
 void lnet_health_heard_of(struct lnet_peer_ni *pni)
 {
 	note_time(&pni->health, lnet_now());
-	if (unlikely(READ_ONCE(pni->down)))
-		WRITE_ONCE(pni->down, false);
+	come_up(pni);
 	if (unlikely(lnet_health_value(&pni->health) < LNET_HEALTH_MAX))
 		revive(pni->lnet, &pni->health, false);
 }
@@ -202,10 +212,9 @@ void lnet_path_up(struct lnet_iface *iface, const struct lnet_nid *nid)
 
 	if (!hop)
 		return;
-	if (READ_ONCE(hop->down)) {
-		WRITE_ONCE(hop->down, false);
+	lnet_identity_doubt(hop);
+	if (come_up(hop))
 		lnet_routing_neighbour(hop, true);
-	}
 	lnet_peer_ni_put(hop);
 }
 EXPORT_SYMBOL(lnet_path_up);

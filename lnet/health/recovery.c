@@ -2,6 +2,7 @@
 /* Pinging unhealthy interfaces, in the order in which they fall due. */
 #include "lnet/core/notice.h"
 #include "lnet/net/ni.h"
+#include "lnet/peer/identity.h"
 #include "lnet/peer/ping.h"
 
 #define LEAST_PING_TIMEOUT_MS 2000ULL
@@ -160,7 +161,7 @@ void lnet_recovery_forget(struct lnet *lnet, struct lnet_health *health)
 	spin_unlock_bh(&lnet->recoveries->lock);
 }
 
-/* A reply raises health as any message does, so the outcome is of no interest here. */
+/* A reply raises health as any message does, but does not say whose it is. */
 static void ping_done(void *context, int error, const struct lnet_ping_info *info)
 {
 	struct lnet_health *health = context;
@@ -172,10 +173,13 @@ static void ping_done(void *context, int error, const struct lnet_ping_info *inf
 	enqueue(lnet->recoveries, health);
 	spin_unlock_bh(&lnet->recoveries->lock);
 
-	if (health->local)
+	if (health->local) {
 		lnet_ni_put(lnet_health_ni(health));
-	else
-		lnet_peer_ni_put(lnet_health_peer_ni(health));
+		return;
+	}
+	if (!error && !lnet_identity_is_sure(lnet_health_peer_ni(health)))
+		lnet_identity_check(lnet_health_peer_ni(health), NULL);
+	lnet_peer_ni_put(lnet_health_peer_ni(health));
 }
 
 /* This node's NIDs on the NI's net take turns, so that one bad pair cannot keep it down. */

@@ -34,12 +34,8 @@ lnet_copy_kind lnet_arrival_judge(const lnet_arrival_record *record, const lnet_
 {
     const auto ahead = int32_t(tag->sequence - record->sequence);
 
-    if (record->state == LNET_ARRIVAL_UNUSED || ahead > 0) {
-        const bool doubted = tag->flags & LNET_TAG_RESENT;
-
-        return doubted && tag->incarnation != incarnation ? LNET_COPY_FOR_EARLIER_BOOT
-                                                          : LNET_COPY_FIRST;
-    }
+    if (record->state == LNET_ARRIVAL_UNUSED || ahead > 0)
+        return tag->incarnation == incarnation ? LNET_COPY_FIRST : LNET_COPY_FOR_ANOTHER;
     if (ahead < 0)
         return LNET_COPY_STALE;
     if (record->state == LNET_ARRIVAL_OPEN)

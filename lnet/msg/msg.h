@@ -22,6 +22,8 @@ enum lnet_send_step {
 	LNET_STEP_DRIVER,
 	LNET_STEP_AWAIT, /* an answer */
 	LNET_STEP_PAUSE, /* before a resend */
+	LNET_STEP_DISCOVERY,
+	LNET_STEP_IDENTITY, /* until a NID on its path has said whose it is */
 };
 
 /* What other threads tell a message. They stay set, but for LNET_NEWS_PASSING. */
@@ -32,13 +34,15 @@ enum lnet_news {
 	LNET_NEWS_LOST = BIT(3), /* this attempt may never arrive */
 	LNET_NEWS_EXPIRED = BIT(4),
 	LNET_NEWS_CANCELLED = BIT(5),
-	LNET_NEWS_REBOOTED = BIT(6),
+	LNET_NEWS_REBOOTED = BIT(6), /* another incarnation knows nothing of it */
 	LNET_NEWS_DUE = BIT(7), /* msg->due has come */
 	LNET_NEWS_UNSEEN = BIT(8), /* its receiver has not got it yet */
 	LNET_NEWS_RIVAL = BIT(9), /* incoming: a later copy waits */
+	LNET_NEWS_MISDIRECTED = BIT(10), /* another incarnation has refused its only copy */
 
 	LNET_NEWS_ARRIVED = LNET_NEWS_ACKED | LNET_NEWS_REPLIED | LNET_NEWS_TAKEN,
-	LNET_NEWS_PASSING = LNET_NEWS_LOST | LNET_NEWS_DUE | LNET_NEWS_UNSEEN | LNET_NEWS_RIVAL,
+	LNET_NEWS_PASSING = LNET_NEWS_LOST | LNET_NEWS_DUE | LNET_NEWS_UNSEEN | LNET_NEWS_RIVAL |
+ LNET_NEWS_REBOOTED | LNET_NEWS_MISDIRECTED,
 };
 
 /* How far the copies of one reliable message have got at its receiver. */
@@ -69,6 +73,7 @@ struct lnet_msg {
 	u8 peer_credit_class;
 	u8 resends;
 	u8 doubts; /* of those, the ones made only because its receiver had not seen it */
+	u8 refusals; /* by an incarnation that it was not meant for */
 	u8 reserve; /* enum lnet_reserve */
 	bool incoming : 1;
 	bool forwarded : 1; /* routing is told how it ends */
@@ -123,7 +128,7 @@ struct lnet_msg {
 
 	unsigned long born, response_deadline; /* jiffies */
 	unsigned long left_at; /* jiffies; like @due, under path.hop->lock while it is watched */
-	struct list_head awaiting_node; /* under path.hop->lock */
+	struct list_head awaiting_node; /* under path.hop->lock, or the lock of @discovering */
 	struct lnet_portal *parked_on; /* under that portal's lock */
 
 	bool resting; /* under @lock */
@@ -140,6 +145,8 @@ struct lnet_msg {
 		u64 forward_room[11]; /* what @forward points to */
 	};
 	struct lnet_waiter waiter;
+	struct lnet_peer *discovering; /* referenced, in LNET_STEP_DISCOVERY */
+	int discovery_error; /* under its lock */
 	union {
 		u64 departed_us; /* with @window */
 		struct lnet_slot slot;

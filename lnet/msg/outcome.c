@@ -4,6 +4,8 @@
 #include "lnet/delivery/delivery.h"
 #include "lnet/msg/event.h"
 #include "lnet/msg/send.h"
+#include "lnet/peer/discovery.h"
+#include "lnet/peer/identity.h"
 #include "lnet/portal/md.h"
 #include "lnet/routing/routing.h"
 
@@ -11,6 +13,9 @@
 #define RESEND_PAUSE_MS 250
 /* A router may still be holding what its receiver has not seen yet. */
 #define ROUTED_PATIENCE (3 * HZ)
+/* How long a NID has to say whose it is, before another is tried. */
+#define IDENTITY_PATIENCE (HZ / 2)
+#define REFUSALS_MAX 8
 
 static void report_request(struct lnet_msg *msg, int error, unsigned int news)
 {
@@ -134,6 +139,21 @@ static void choose_again(struct lnet_msg *msg, struct list_head *runnable)
 	list_add_tail(&msg->queue, runnable);
 }
 
+static void avoid_path(struct lnet_msg *msg)
+{
+	msg->route.avoiding = true;
+	msg->route.avoid_source = msg->path.ni->iface.nid;
+	msg->route.avoid_hop = msg->path.hop->nid;
+}
+
+static void mark_if_copy(struct lnet_msg *msg)
+{
+	if (msg->in_doubt && msg->tag.flags & LNET_TAG_RELIABLE && lnet_msg_is_request(msg)) {
+		msg->tag.flags |= LNET_TAG_RESENT;
+		lnet_tag_encode(&msg->tag, &msg->xfer.hdr.handle);
+	}
+}
+
 /* True if the message is to pause first: the caller then settles it. */
 static bool resend(struct lnet_msg *msg, struct list_head *runnable)
 {
@@ -143,16 +163,11 @@ static bool resend(struct lnet_msg *msg, struct list_head *runnable)
 	msg->resends++;
 	if (!msg->signal)
 		lnet_stat_inc(msg->lnet, LNET_STAT_RESEND_COUNT);
-	if (msg->in_doubt && msg->tag.flags & LNET_TAG_RELIABLE && lnet_msg_is_request(msg)) {
-		msg->tag.flags |= LNET_TAG_RESENT;
-		lnet_tag_encode(&msg->tag, &msg->xfer.hdr.handle);
-	}
+	mark_if_copy(msg);
 	/* The NID that asked for this REPLY may have left its peer since. */
 	if (msg->inbox && !rcu_access_pointer(msg->path.dst->peer))
 		msg->target = msg->initiator;
-	msg->route.avoiding = true;
-	msg->route.avoid_source = msg->path.ni->iface.nid;
-	msg->route.avoid_hop = msg->path.hop->nid;
+	avoid_path(msg);
 	msg->insistent = !elsewhere || msg->resends > 1;
 
 	if (elsewhere || !msg->reliable || READ_ONCE(msg->path.ni->stopping)) {
@@ -199,11 +214,44 @@ static bool waits_without_limit(const struct lnet_msg *msg)
 	return msg->reported && msg->wants_response && !msg->tracked;
 }
 
-/* False if the message has ended or gone on. */
+/*
+ * Its peer has restarted, or the address has moved. The message goes again once that is known,
+ * unless an earlier incarnation may have acted on it: see lnet_outbox_outlived().
+ */
+static void redirect(struct lnet_msg *msg, unsigned int news, struct list_head *runnable)
+{
+	lnet_identity_changed(msg->path.dst, msg->tag.incarnation);
+	if (news & LNET_NEWS_MISDIRECTED && !(msg->tag.flags & LNET_TAG_RESENT)) {
+		msg->in_doubt = false;
+		lnet_outbox_untag(msg);
+	}
+	mark_if_copy(msg);
+	choose_again(msg, runnable);
+}
+
+/* These two: false if the message has ended or gone on. */
+static bool await_discovery(struct lnet_msg *msg, unsigned int news, struct list_head *runnable)
+{
+	int error;
+
+	if (!(news & (LNET_NEWS_ARRIVED | LNET_NEWS_CANCELLED | LNET_NEWS_DUE)))
+		return true;
+	error = lnet_discovery_leave(msg);
+	if (news & (LNET_NEWS_ARRIVED | LNET_NEWS_CANCELLED))
+		error = -ECANCELED;
+	if (error)
+		lnet_outcome_finish(msg, error);
+	else
+		choose_again(msg, runnable);
+	return false;
+}
+
 static bool take_in_news(struct lnet_msg *msg, unsigned int news, struct list_head *runnable)
 {
 	int error;
 
+	if (unlikely(msg->step == LNET_STEP_DISCOVERY))
+		return await_discovery(msg, news, runnable);
 	if (news & LNET_NEWS_UNSEEN && msg->step == LNET_STEP_AWAIT && msg->watched &&
 	    unseen_means_lost(msg)) {
 		/* It may only be queueing, so patience limits these rather than retry_count. */
@@ -213,7 +261,12 @@ static bool take_in_news(struct lnet_msg *msg, unsigned int news, struct list_he
 
 	if (news & (LNET_NEWS_ARRIVED | LNET_NEWS_CANCELLED)) {
 		error = -ECANCELED;
-	} else if (news & LNET_NEWS_REBOOTED) {
+	} else if (news & (LNET_NEWS_REBOOTED | LNET_NEWS_MISDIRECTED) &&
+		   msg->step == LNET_STEP_AWAIT) {
+		if (msg->refusals++ < REFUSALS_MAX && is_repeatable(msg)) {
+			redirect(msg, news, runnable);
+			return false;
+		}
 		error = -ESTALE;
 	} else if (news & (LNET_NEWS_EXPIRED | LNET_NEWS_LOST) && waits_without_limit(msg)) {
 		lnet_watch_remove(msg);
@@ -226,6 +279,15 @@ static bool take_in_news(struct lnet_msg *msg, unsigned int news, struct list_he
 	} else if (msg->step == LNET_STEP_PAUSE) {
 		if (!(news & LNET_NEWS_DUE))
 			return true;
+		choose_again(msg, runnable);
+		return false;
+	} else if (msg->step == LNET_STEP_IDENTITY && news & LNET_NEWS_DUE) {
+		const struct lnet_peer_ni *obstacle = lnet_identity_obstacle(msg);
+
+		if (obstacle) {
+			avoid_path(msg);
+			msg->route.avoid_hop = obstacle->nid;
+		}
 		choose_again(msg, runnable);
 		return false;
 	} else if (news & LNET_NEWS_LOST) {
@@ -250,11 +312,39 @@ void lnet_outcome_settle(struct lnet_msg *msg, struct list_head *runnable)
 	} while (take_in_news(msg, news, runnable) && !lnet_msg_rest(msg, news));
 }
 
+void lnet_outcome_await_identity(struct lnet_msg *msg, struct list_head *runnable)
+{
+	struct lnet_peer_ni *obstacle = lnet_identity_obstacle(msg);
+
+	if (!obstacle) {
+		choose_again(msg, runnable);
+		return;
+	}
+	/* Such a NID is chosen only if there is no other, or just as it turns out so. */
+	if (lnet_peer_ni_is_disowned(obstacle)) {
+		if (msg->refusals++ < REFUSALS_MAX)
+			choose_again(msg, runnable);
+		else
+			lnet_outcome_finish(msg, -EHOSTUNREACH);
+		return;
+	}
+	lnet_identity_check(obstacle, &msg->path.ni->iface.nid);
+	msg->step = LNET_STEP_IDENTITY;
+	lnet_watch_add(msg, IDENTITY_PATIENCE);
+	lnet_watch_review(msg->path.hop);
+	lnet_outcome_settle(msg, runnable);
+}
+
 static void attempt_failed(struct lnet_msg *msg, struct list_head *runnable)
 {
 	const struct lnet_xfer *xfer = &msg->xfer;
 
 	msg->in_doubt |= xfer->in_doubt;
+	if (xfer->error == -ECANCELED && !xfer->in_doubt && !msg->injected &&
+	    !(READ_ONCE(msg->news) & (LNET_NEWS_CANCELLED | LNET_NEWS_ARRIVED))) {
+		lnet_outcome_await_identity(msg, runnable);
+		return;
+	}
 	if (!time_after(jiffies, xfer->deadline) && !READ_ONCE(msg->path.ni->stopping))
 		lnet_health_charge(msg->path.ni, msg->path.hop, xfer->failure, msg->injected);
 
@@ -342,6 +432,9 @@ EXPORT_SYMBOL(lnet_tx_fetched);
 
 bool lnet_tx_cancelled(const struct lnet_xfer *xfer)
 {
-	return READ_ONCE(lnet_msg_of(xfer)->news) & (LNET_NEWS_CANCELLED | LNET_NEWS_ARRIVED);
+	const struct lnet_msg *msg = lnet_msg_of(xfer);
+
+	return READ_ONCE(msg->news) & (LNET_NEWS_CANCELLED | LNET_NEWS_ARRIVED) ||
+	       (lnet_path_is_doubted(&msg->path) && lnet_identity_obstacle(msg));
 }
 EXPORT_SYMBOL(lnet_tx_cancelled);

@@ -67,7 +67,7 @@ static void name_initiator(struct lnet_msg *msg)
 
 	rcu_read_lock();
 	pni = msg->routed ? lnet_peer_ni_find(msg->lnet, source) : msg->path.hop;
-	peer = pni ? lnet_peer_of(pni) : NULL;
+	peer = pni && !lnet_peer_ni_is_disowned(pni) ? lnet_peer_of(pni) : NULL;
 	msg->initiator = peer && (!for_consumer || lnet_peer_keep(peer)) ?
 				 lnet_peer_nis(peer)->primary :
 				 *source;
@@ -382,7 +382,8 @@ static void account(struct lnet_msg *msg)
 	if (!msg->condemned)
 		note_sender_alive(msg);
 	if (msg->duplicate)
-		lnet_stat_inc(msg->lnet, LNET_STAT_DUPLICATES);
+		lnet_stat_inc(msg->lnet, lnet_msg_is_request(msg) &&
+		msg->tag.incarnation != msg->lnet->incarnation ? LNET_STAT_MISDIRECTED : LNET_STAT_DUPLICATES);
 	else
 		lnet_msg_count(msg, msg->dropped ? LNET_DROPPED : LNET_RECEIVED);
 }

@@ -7,6 +7,7 @@
 #include "lnet/msg/send.h"
 #include "lnet/net/loopback.h"
 #include "lnet/peer/discovery.h"
+#include "lnet/peer/identity.h"
 #include "lnet/portal/md.h"
 #include "lnet/routing/routing.h"
 
@@ -64,7 +65,7 @@ static struct lnet_peer_ni *find_target(struct lnet_msg *msg)
 	return known ? last : lnet_peer_ni_learn(msg->lnet, &msg->target);
 }
 
-/* -EINPROGRESS if discovery now has the message. */
+/* -EINPROGRESS if the message now waits for discovery. */
 static int choose_remote(struct lnet_msg *msg)
 {
 	struct lnet_peer_ni *target;
@@ -182,7 +183,7 @@ static void hand_to_driver(struct lnet_msg *msg, struct list_head *runnable)
 		lnet_outcome_of_attempt(msg, runnable);
 }
 
-/* -ESTALE if the path has gone bad while the message queued for it. */
+/* -ESTALE if the path has gone bad while the message queued for it; -EAGAIN if it is in doubt. */
 static int check_before_transmit(struct lnet_msg *msg)
 {
 	unsigned int news = lnet_msg_take_news(msg);
@@ -198,6 +199,12 @@ static int check_before_transmit(struct lnet_msg *msg)
 		return -ETIMEDOUT;
 	if (READ_ONCE(msg->path.ni->stopping) || lnet_watch_path_broke(msg))
 		return -ESTALE;
+	if (lnet_path_is_doubted(&msg->path)) {
+		if (lnet_identity_obstacle(msg))
+			return -EAGAIN;
+		if (!lnet_msg_is_own(msg) && msg->xfer.hdr.type != LNET_MSG_ACK)
+			lnet_identity_check_path(&msg->path);
+	}
 	return msg->md && lnet_msg_is_request(msg) ? lnet_outbox_tag(msg) : 0;
 }
 
@@ -210,9 +217,16 @@ static void transmit(struct lnet_msg *msg, struct list_head *runnable)
 		if (error == -ESTALE) {
 			msg->step = LNET_STEP_CHOOSE;
 			list_add_tail(&msg->queue, runnable);
+		} else if (error == -EAGAIN) {
+			lnet_outcome_await_identity(msg, runnable);
 		} else {
 			lnet_outcome_finish(msg, error);
 		}
+		return;
+	}
+	if (unlikely(msg->refusals) && lnet_outbox_outlived(msg)) {
+		lnet_credits_return(msg, runnable);
+		lnet_outcome_finish(msg, -ESTALE);
 		return;
 	}
 
@@ -230,7 +244,9 @@ static void advance(struct lnet_msg *msg, struct list_head *runnable)
 		int error = choose(msg);
 
 		if (unlikely(error)) {
-			if (error != -EINPROGRESS)
+			if (error == -EINPROGRESS)
+				lnet_outcome_settle(msg, runnable);
+			else
 				lnet_outcome_finish(msg, error);
 			return;
 		}

@@ -39,6 +39,8 @@ void lnet_credits_evict(struct lnet_peer_ni *hop, const struct lnet_ni *ni);
 /* The driver, or a fault rule, has finished with this attempt. */
 void lnet_outcome_of_attempt(struct lnet_msg *msg, struct list_head *runnable);
 void lnet_outcome_settle(struct lnet_msg *msg, struct list_head *runnable);
+/* lnet_identity_obstacle() has stopped it. It holds no credit. */
+void lnet_outcome_await_identity(struct lnet_msg *msg, struct list_head *runnable);
 /* Delivers its last events, and puts it. It holds no credit. */
 void lnet_outcome_finish(struct lnet_msg *msg, int error);
 

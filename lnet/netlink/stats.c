@@ -64,6 +64,7 @@ static const struct {
 	{ "asymmetric_drops", LNET_STAT_ASYMMETRIC_DROPS, LNET_VALUE_VERBOSE },
 	{ "peers_aged_out", LNET_STAT_PEERS_AGED_OUT, LNET_VALUE_VERBOSE },
 	{ "nid_refusals", LNET_STAT_NID_REFUSALS, LNET_VALUE_VERBOSE },
+	{ "misdirected", LNET_STAT_MISDIRECTED, LNET_VALUE_VERBOSE },
 	{ "claims_refused", LNET_STAT_CLAIMS_REFUSED, LNET_VALUE_VERBOSE },
 	{ "parking_refusals", LNET_STAT_PARKING_REFUSALS, LNET_VALUE_VERBOSE },
 	{ "answer_refusals", LNET_STAT_ANSWER_REFUSALS, LNET_VALUE_VERBOSE },

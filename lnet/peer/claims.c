@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lnet/peer/claims.h"
+#include "lnet/peer/identity.h"
 
 static bool verdict(struct lnet *lnet, bool holds)
 {
@@ -29,20 +30,36 @@ static bool has_address(const struct lnet_peer *peer, const struct lnet_nid *add
 	return false;
 }
 
+/* A node behind NAT has never been at its own address, and so is believed from any. */
 bool lnet_neighbour_may_claim(const struct lnet_iface *iface, const struct lnet_nid *address,
 			      const struct lnet_nid *nid)
 {
 	struct lnet *lnet = lnet_ni_of(iface)->lnet;
-	const struct lnet_peer *owner;
+	const struct lnet_peer *owner = NULL;
+	const struct lnet_peer_ni *pni;
 	bool holds;
 
 	rcu_read_lock();
-	owner = protected_owner(lnet, nid);
+	pni = lnet_peer_ni_find(lnet, nid);
+	if (pni && lnet_setting(lnet, verify_peers))
+		owner = READ_ONCE(pni->has_own_address) ? lnet_peer_of(pni) :
+							  protected_owner(lnet, nid);
 	holds = !lnet_ni_find(lnet, nid) && (!owner || has_address(owner, address));
 	rcu_read_unlock();
 	return verdict(lnet, holds);
 }
 EXPORT_SYMBOL(lnet_neighbour_may_claim);
+
+void lnet_neighbour_met(const struct lnet_iface *iface, const struct lnet_nid *nid)
+{
+	struct lnet_peer_ni *pni = lnet_peer_ni_learn(lnet_ni_of(iface)->lnet, nid);
+
+	if (IS_ERR(pni))
+		return;
+	WRITE_ONCE(pni->has_own_address, true);
+	lnet_peer_ni_put(pni);
+}
+EXPORT_SYMBOL(lnet_neighbour_met);
 
 bool lnet_claim_of_source_holds(const struct lnet_msg *msg)
 {
@@ -61,19 +78,32 @@ bool lnet_claim_of_source_holds(const struct lnet_msg *msg)
 	return verdict(msg->lnet, holds);
 }
 
-bool lnet_claim_of_push_holds(const struct lnet_msg *msg, const struct lnet_peer_ni *source)
+/* What cannot be believed from a third party is asked of the node itself. */
+bool lnet_claim_of_description_holds(struct lnet_peer_ni *source, const struct lnet_nid *via)
 {
 	const struct lnet_peer *neighbour, *owner;
+	struct lnet *lnet = source->lnet;
+	const struct lnet_peer_ni *hop;
 	bool holds;
 
+	rcu_read_lock();
+	hop = lnet_peer_ni_find(lnet, via);
+	neighbour = hop ? lnet_peer_of(hop) : NULL;
+	owner = lnet_peer_of(source);
+	holds = !owner || owner == neighbour || !lnet_setting(lnet, verify_peers) ||
+		(neighbour && lnet_peer_is(neighbour, LNET_PEER_GATEWAY)) ||
+		!(lnet_peer_is(owner, LNET_PEER_CONFIGURED) || READ_ONCE(owner->discovery.known) ||
+		  READ_ONCE(source->has_own_address));
+	rcu_read_unlock();
+	if (!holds)
+		lnet_identity_check(source, NULL);
+	return verdict(lnet, holds);
+}
+
+bool lnet_claim_of_push_holds(const struct lnet_msg *msg, struct lnet_peer_ni *source)
+{
 	/* Neither another node nor a user's process speaks for a kernel. */
 	if (READ_ONCE(source->is_self) || msg->xfer.hdr.src.pid & LNET_PID_USER_FLAG)
 		return verdict(msg->lnet, msg->looped);
-	rcu_read_lock();
-	neighbour = lnet_peer_of(msg->path.hop);
-	owner = protected_owner(msg->lnet, &source->nid);
-	holds = !owner || owner == neighbour ||
-		(neighbour && lnet_peer_is(neighbour, LNET_PEER_GATEWAY));
-	rcu_read_unlock();
-	return verdict(msg->lnet, holds);
+	return lnet_claim_of_description_holds(source, &msg->path.hop->nid);
 }

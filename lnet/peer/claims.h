@@ -7,7 +7,9 @@
 
 /* For an incoming message whose source is not the neighbour that brought it. */
 bool lnet_claim_of_source_holds(const struct lnet_msg *msg);
-/* For a push, which names @source. */
-bool lnet_claim_of_push_holds(const struct lnet_msg *msg, const struct lnet_peer_ni *source);
+/* For a description of @source that was not asked of it, and that the neighbour @via brought. */
+bool lnet_claim_of_description_holds(struct lnet_peer_ni *source, const struct lnet_nid *via);
+/* The same for a push. */
+bool lnet_claim_of_push_holds(const struct lnet_msg *msg, struct lnet_peer_ni *source);
 
 #endif

@@ -33,12 +33,21 @@ static struct lnet_discovery_facts facts_of(const struct lnet_peer *peer)
 	};
 }
 
+/* The messages that the caller must settle go to @released; without it, to a work item. */
 static void release_waiting(struct lnet_peer *peer, int error, struct list_head *released)
 {
 	struct waiter *waiter, *next;
+	struct lnet_msg *msg, *after;
 
 	lockdep_assert_held(&peer->lock);
-	list_splice_tail_init(&peer->pending, released);
+	list_for_each_entry_safe(msg, after, &peer->pending, awaiting_node) {
+		list_del_init(&msg->awaiting_node);
+		msg->discovery_error = error;
+		if (!released)
+			lnet_msg_notify(msg, LNET_NEWS_DUE);
+		else if (lnet_msg_tell(msg, LNET_NEWS_DUE))
+			list_add_tail(&msg->queue, released);
+	}
 	list_for_each_entry_safe(waiter, next, &peer->waiters, node) {
 		list_del_init(&waiter->node);
 		waiter->error = error;
@@ -105,11 +114,7 @@ static int start_step(struct lnet_peer *peer, const struct sequel *sequel)
 
 static void report_failure(struct lnet_peer *peer, struct sequel *sequel)
 {
-	struct lnet_msg *msg, *next;
 	struct lnet_peer_ni *pni;
-
-	list_for_each_entry_safe(msg, next, &sequel->released, queue)
-		lnet_outcome_finish(msg, sequel->error);
 
 	rcu_read_lock();
 	pni = lnet_peer_nis(peer)->ni[0];
@@ -124,16 +129,18 @@ static void report_failure(struct lnet_peer *peer, struct sequel *sequel)
 
 static void carry_out(struct lnet_peer *peer, struct sequel *sequel)
 {
+	struct lnet_msg *msg, *next;
+
 	if (sequel->step == LNET_DISCOVERY_PING || sequel->step == LNET_DISCOVERY_PUSH) {
 		int error = start_step(peer, sequel);
 
 		if (error)
 			plan_after_step(peer, error, sequel);
 	}
+	list_for_each_entry_safe(msg, next, &sequel->released, queue)
+		lnet_msg_settle(msg);
 	if (sequel->step == LNET_DISCOVERY_FAILED)
 		report_failure(peer, sequel);
-	else
-		lnet_send_run(&sequel->released);
 }
 
 static void step_done(void *context, int error, const struct lnet_ping_info *info)
@@ -157,8 +164,12 @@ static bool request(struct lnet_peer *peer, bool ping, bool push, struct lnet_ms
 		spin_unlock(&peer->lock);
 		return false;
 	}
-	if (msg)
-		list_add_tail(&msg->queue, &peer->pending);
+	if (msg) {
+		refcount_inc(&peer->ref);
+		msg->discovering = peer;
+		msg->step = LNET_STEP_DISCOVERY;
+		list_add_tail(&msg->awaiting_node, &peer->pending);
+	}
 	if (waiter)
 		list_add_tail(&waiter->node, &peer->waiters);
 	plan_request(peer, ping, push, &sequel);
@@ -224,6 +235,23 @@ int lnet_discovery_admit(struct lnet_peer_ni *target, struct lnet_msg *msg)
 	return request_of(target, false, false, msg) ? -EINPROGRESS : -ESTALE;
 }
 
+int lnet_discovery_leave(struct lnet_msg *msg)
+{
+	struct lnet_peer *peer = msg->discovering;
+
+	spin_lock(&peer->lock);
+	list_del(&msg->awaiting_node);
+	spin_unlock(&peer->lock);
+	lnet_peer_put(peer);
+	/* Its peer was merged or deleted, and it starts again. */
+	return msg->discovery_error == -EAGAIN ? 0 : msg->discovery_error;
+}
+
+void lnet_discovery_push_if_due(struct lnet_peer_ni *pni)
+{
+	request_of(pni, false, false, NULL);
+}
+
 void lnet_discover_soon(struct lnet_peer_ni *pni, bool force)
 {
 	request_of(pni, true, force, NULL);
@@ -271,54 +299,29 @@ int lnet_discover(struct lnet *lnet, const struct lnet_nid *nid, bool force)
 
 void lnet_discovery_cancel(struct lnet_peer *peer)
 {
-	struct lnet_msg *msg, *next;
-	LIST_HEAD(released);
-
 	spin_lock(&peer->lock);
-	release_waiting(peer, -EAGAIN, &released);
+	release_waiting(peer, -EAGAIN, NULL);
 	spin_unlock(&peer->lock);
-	list_for_each_entry_safe(msg, next, &released, queue)
-		lnet_send_soon(msg);
 }
 
-/* A new incarnation knows nothing of us. */
-static void set_incarnation(struct lnet_peer *peer, u16 incarnation)
-{
-	lockdep_assert_held(&peer->lock);
-	if (peer->incarnation != incarnation)
-		peer->discovery.pushed = 0;
-	WRITE_ONCE(peer->incarnation, incarnation);
-}
-
-void lnet_discovery_learnt(struct lnet_peer *peer, const struct lnet_ping_info *info,
+bool lnet_discovery_learnt(struct lnet_peer *peer, const struct lnet_ping_info *info,
 			   const struct lnet_nid *local)
 {
+	bool restarted = false;
+
 	spin_lock(&peer->lock);
 	peer->features = info->features;
 	peer->known_as = *local;
-	peer->discovery.known = true;
-	set_incarnation(peer, info->incarnation);
+	WRITE_ONCE(peer->discovery.known, true);
+	/* A new incarnation knows nothing of us. */
+	if (peer->incarnation != info->incarnation) {
+		restarted = peer->discovery.pushed;
+		peer->discovery.pushed = 0;
+	}
+	WRITE_ONCE(peer->incarnation, info->incarnation);
 	WRITE_ONCE(peer->capabilities, info->capabilities);
 	spin_unlock(&peer->lock);
-}
-
-void lnet_discovery_rebooted(struct lnet *lnet, const struct lnet_nid *nid, u16 incarnation)
-{
-	struct lnet_peer_ni *pni = lnet_peer_ni_lookup(lnet, nid);
-	struct lnet_peer *peer = pni ? lnet_peer_get_of(pni) : NULL;
-	bool is_news;
-
-	if (pni)
-		lnet_peer_ni_put(pni);
-	if (!peer)
-		return;
-	spin_lock(&peer->lock);
-	is_news = peer->incarnation != incarnation;
-	set_incarnation(peer, incarnation);
-	spin_unlock(&peer->lock);
-	if (is_news)
-		request(peer, true, false, NULL, NULL);
-	lnet_peer_put(peer);
+	return restarted;
 }
 
 static void hold(struct lnet_peer *peer, void *unused)

@@ -6,13 +6,17 @@
 #include "lnet/msg/msg.h"
 #include "lnet/peer/ping.h"
 
-/* 0 if @msg may go now; -EINPROGRESS if it waits for discovery; -ESTALE if @target was deleted. */
+/*
+ * 0 if @msg may go now; -ESTALE if @target was deleted. After -EINPROGRESS the caller settles @msg,
+ * which is told LNET_NEWS_DUE when discovery ends.
+ */
 int lnet_discovery_admit(struct lnet_peer_ni *target, struct lnet_msg *msg);
-/* The peer has described itself, to our NID @local. Does not sleep. */
-void lnet_discovery_learnt(struct lnet_peer *peer, const struct lnet_ping_info *info,
+/* Ends such a wait. After LNET_NEWS_DUE, it returns discovery's outcome. */
+int lnet_discovery_leave(struct lnet_msg *msg);
+/* The peer has described itself, to our NID @local. True if it has lost our push. Does not sleep. */
+bool lnet_discovery_learnt(struct lnet_peer *peer, const struct lnet_ping_info *info,
 			   const struct lnet_nid *local);
-/* The node that has @nid has answered as @incarnation, which may be news. */
-void lnet_discovery_rebooted(struct lnet *lnet, const struct lnet_nid *nid, u16 incarnation);
+void lnet_discovery_push_if_due(struct lnet_peer_ni *pni);
 /* We have a new NID: no peer gets a message before it has been told. */
 void lnet_discovery_hold_all(struct lnet *lnet);
 /* The peer is dead: whatever waits for it starts again. Does not sleep. */

@@ -5,6 +5,7 @@
 #include "lnet/peer/ageing.h"
 #include "lnet/peer/cache.h"
 #include "lnet/peer/discovery.h"
+#include "lnet/peer/identity.h"
 #include "lnet/peer/members.h"
 #include "lnet/peer/table.h"
 #include "lnet/routing/routing.h"
@@ -22,6 +23,7 @@ static struct lnet_peer_ni *peer_ni_alloc(struct lnet *lnet, const struct lnet_n
 	pni->nid = *nid;
 	refcount_set(&pni->ref, 1);
 	spin_lock_init(&pni->lock);
+	spin_lock_init(&pni->identity.lock);
 	lnet_health_init(&pni->health, false);
 	pni->health.vitals.credits = UNTRIED_CREDITS;
 	lnet_gate_init(&pni->gate, 0);
@@ -185,6 +187,15 @@ static void prune(struct lnet_peer *peer)
 	}
 }
 
+/* Whoever has been speaking from it has not said yet that it is this peer. */
+static void take_over(struct lnet_peer *peer, struct lnet_peer_ni *pni)
+{
+	rcu_assign_pointer(pni->peer, peer);
+	lnet_identity_reclaim(pni);
+	if (READ_ONCE(pni->health.last_heard))
+		lnet_identity_doubt(pni);
+}
+
 /* All of a former owner's NIs move before it is pruned, or it would delete those still to move. */
 static void adopt(struct lnet_peer *peer)
 {
@@ -195,12 +206,12 @@ static void adopt(struct lnet_peer *peer)
 
 		if (former == peer)
 			continue;
-		rcu_assign_pointer(nis->ni[i]->peer, peer);
+		take_over(peer, nis->ni[i]);
 		if (!former)
 			continue;
 		for (unsigned int j = i + 1; j < nis->count; j++)
 			if (lnet_peer_of(nis->ni[j]) == former)
-				rcu_assign_pointer(nis->ni[j]->peer, peer);
+				take_over(peer, nis->ni[j]);
 		if (lnet_peer_is(former, LNET_PEER_KEPT))
 			lnet_peer_keep(peer);
 		prune(former);
@@ -307,7 +318,7 @@ int lnet_peers_create(struct lnet *lnet)
 	if (error)
 		return error;
 	mutex_init(&peers->lock);
-	xa_init_flags(&peers->by_id, XA_FLAGS_ALLOC);
+	xa_init_flags(&peers->by_id, XA_FLAGS_ALLOC1);
 	error = loopback_create(lnet);
 	if (error)
 		rhashtable_destroy(&peers->by_nid);

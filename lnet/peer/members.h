@@ -30,11 +30,17 @@ struct lnet_peer *lnet_peer_create(struct lnet *lnet, struct lnet_peer_nis *nis,
 void lnet_peer_reshape(struct lnet_peer *peer, struct lnet_peer_nis *nis, const char *cause);
 void lnet_peer_delete(struct lnet_peer *peer, const char *cause);
 
+/* What a node has said of itself, in a reply or a push. */
+struct lnet_description {
+	const struct lnet_ping_info *info;
+	struct lnet_nid remote, local; /* the ends of the message */
+	u32 doubts; /* lnet_identity_doubts() as it arrived */
+};
+
 /*
- * Takes the lock itself. Updates the peer that has @pni from what it said in a reply or a push,
- * which reached our NID @local, and tells routing.
+ * Takes the lock itself. Updates the peer that has @pni, and tells routing. -EREMCHG if the
+ * description is another node's, which @pni has moved to.
  */
-int lnet_peer_absorb_info(struct lnet_peer_ni *pni, const struct lnet_ping_info *info,
-			  const struct lnet_nid *local);
+int lnet_peer_absorb(struct lnet_peer_ni *pni, const struct lnet_description *description);
 
 #endif

@@ -23,6 +23,24 @@ struct lnet_watch {
 	struct lnet_inquiry inquiry;
 };
 
+/* Each gives way to a later one. */
+enum lnet_identity_state {
+	LNET_IDENTITY_SURE,
+	LNET_IDENTITY_DOUBTED,
+	LNET_IDENTITY_CHANGED, /* its peer has restarted, or another node answers there */
+	LNET_IDENTITY_DISOWNED, /* its peer does not have it, but it must stay in the list */
+};
+
+struct lnet_identity {
+	spinlock_t lock; /* guards the rest; nothing nests inside */
+	u8 state; /* may be read without it, as may the two about failure */
+	u8 timeouts; /* checks in a row */
+	bool checking;
+	bool failed; /* the last check found no way there */
+	u32 doubt; /* the latest, as peers.doubts numbers them */
+	unsigned long failed_at; /* jiffies when a check last came to nothing; or 0 */
+};
+
 struct lnet_peer_ni {
 	struct rhash_head hash;
 	struct lnet_nid nid;
@@ -32,6 +50,10 @@ struct lnet_peer_ni {
 	unsigned int routes; /* how many name it as their gateway; under peers.lock */
 	bool is_self; /* one of this node's own NIDs */
 	bool down; /* its status, as it or the driver last said */
+	bool has_own_address; /* a connection has had its address as the far end */
+	bool awaits_primary; /* to say whether this is still the peer's; set under peers.lock */
+	u32 claimant; /* the last other peer to list it, by id; under peers.lock */
+	struct lnet_identity identity;
 	atomic_t breaks; /* rises when what was on its way there falls into doubt */
 	struct lnet_health health;
 	const struct lnet_ni *heard_on; /* where it was last heard; only compared */
@@ -87,8 +109,8 @@ struct lnet_peer {
 	struct lnet_outbox *outbox; /* set once */
 	struct lnet_discovery discovery;
 	struct lnet_nid known_as; /* the NID of ours that it has surely seen; or the wildcard */
-	struct list_head pending; /* messages and waiters, until discovery ends */
-	struct list_head waiters;
+	struct list_head pending; /* messages, by msg->awaiting_node, until discovery ends */
+	struct list_head waiters; /* likewise */
 	struct rcu_head rcu;
 };
 
@@ -103,6 +125,11 @@ static inline bool lnet_peer_keep(struct lnet_peer *peer)
 	if (unlikely(!lnet_peer_is(peer, LNET_PEER_KEPT)))
 		set_bit(LNET_PEER_KEPT, &peer->flags);
 	return !lnet_peer_is(peer, LNET_PEER_AGED);
+}
+
+static inline bool lnet_peer_ni_is_disowned(const struct lnet_peer_ni *pni)
+{
+	return READ_ONCE(pni->identity.state) == LNET_IDENTITY_DISOWNED;
 }
 
 /* These three: under RCU or peers.lock. */

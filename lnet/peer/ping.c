@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sending a ping or a push, and hearing its end on time. */
 #include "lnet/msg/send.h"
+#include "lnet/peer/claims.h"
+#include "lnet/peer/identity.h"
 #include "lnet/peer/members.h"
 #include "lnet/peer/ping.h"
 #include "lnet/peer/responder.h"
@@ -21,7 +23,8 @@ struct ping {
 	bool ended;
 	int error;
 	unsigned int length;
-	struct lnet_nid remote, local; /* the ends of the response */
+	struct lnet_description response;
+	struct lnet_nid neighbour; /* that brought it */
 };
 
 static void ping_put(struct ping *ping)
@@ -43,8 +46,10 @@ static void ping_end(struct ping *ping, int error, const struct lnet_event *resp
 		ping->error = error;
 		if (response) {
 			ping->length = response->mlength;
-			ping->remote = response->source.nid;
-			ping->local = response->target.nid;
+			ping->response.remote = response->source.nid;
+			ping->response.local = response->target.nid;
+			ping->response.doubts = lnet_identity_doubts(ping->lnet);
+			ping->neighbour = response->sender;
 		}
 		if (cancel_delayed_work(&ping->work))
 			queue_delayed_work(lnet_wq, &ping->work, 0);
@@ -66,15 +71,15 @@ static void on_event(struct lnet_event *event)
 	}
 }
 
-static int learn_as(struct ping *ping, const struct lnet_nid *nid,
-		    const struct lnet_ping_info *info)
+static int learn_as(struct ping *ping, const struct lnet_nid *nid, bool asked)
 {
 	struct lnet_peer_ni *pni = lnet_peer_ni_learn(ping->lnet, nid);
-	int error;
+	int error = -EPROTO;
 
 	if (IS_ERR(pni))
 		return PTR_ERR(pni);
-	error = lnet_peer_absorb_info(pni, info, &ping->local);
+	if (asked || lnet_claim_of_description_holds(pni, &ping->neighbour))
+		error = lnet_peer_absorb(pni, &ping->response);
 	lnet_peer_ni_put(pni);
 	return error;
 }
@@ -82,9 +87,13 @@ static int learn_as(struct ping *ping, const struct lnet_nid *nid,
 /* The NID that was named may be one that its peer no longer has. */
 static int learn(struct ping *ping, const struct lnet_ping_info *info)
 {
-	int error = learn_as(ping, &ping->spec.target, info);
+	int error;
 
-	return error == -EPROTO || error == -ESTALE ? learn_as(ping, &ping->remote, info) : error;
+	ping->response.info = info;
+	error = learn_as(ping, &ping->spec.target, true);
+	if (error == -EPROTO || error == -ESTALE)
+		error = learn_as(ping, &ping->response.remote, false);
+	return error;
 }
 
 static void ping_finish(struct work_struct *work)
@@ -100,14 +109,14 @@ static void ping_finish(struct work_struct *work)
 
 	/* A stock router passes a ping for a dead NID on to a live one. */
 	if (!error && ping->spec.strict_target &&
-	    !lnet_nid_equal(&ping->remote, &ping->spec.target))
-		error = -EHOSTUNREACH;
+	    !lnet_nid_equal(&ping->response.remote, &ping->spec.target))
+		error = ping->spec.learn ? -EREMCHG : -EHOSTUNREACH;
 	if (!error && !ping->spec.brief && !ping->spec.push) {
 		info = lnet_responder_decode(lnet, ping->buffer, ping->length);
 		error = PTR_ERR_OR_ZERO(info);
 		if (error)
 			info = NULL;
-		else if (ping->spec.learn && !lnet_nid_is_lo(&ping->remote))
+		else if (ping->spec.learn && !lnet_nid_is_lo(&ping->response.remote))
 			error = learn(ping, info);
 	}
 	ping->done(ping->context, error, error ? NULL : info);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lnet/peer/claims.h"
+#include "lnet/peer/identity.h"
 #include "lnet/peer/members.h"
 #include "lnet/peer/responder.h"
 #include "lnet/routing/routing.h"
@@ -126,6 +127,12 @@ bool lnet_responder_match(struct lnet_msg *msg)
 void lnet_responder_pushed(struct lnet_msg *msg)
 {
 	struct lnet_ping_info *info = lnet_responder_decode(msg->lnet, msg->buffer, msg->md_length);
+	struct lnet_description description = {
+		.info = info,
+		.remote = msg->xfer.hdr.src.nid,
+		.local = msg->xfer.hdr.dst.nid,
+		.doubts = lnet_identity_doubts(msg->lnet),
+	};
 	struct lnet_peer_ni *pni;
 
 	if (IS_ERR(info))
@@ -133,7 +140,7 @@ void lnet_responder_pushed(struct lnet_msg *msg)
 	pni = lnet_peer_ni_learn(msg->lnet, &msg->xfer.hdr.src.nid);
 	if (!IS_ERR(pni)) {
 		if (lnet_claim_of_push_holds(msg, pni))
-			lnet_peer_absorb_info(pni, info, &msg->xfer.hdr.dst.nid);
+			lnet_peer_absorb(pni, &description);
 		lnet_peer_ni_put(pni);
 	}
 	kfree(info);

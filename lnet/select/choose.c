@@ -163,7 +163,7 @@ static void prepare_query(struct choosing *c)
 	query->source = c->source ? &c->source->health.vitals : NULL;
 	query->source_only = c->strict_source;
 	query->target_only = request->target_binding == LNET_STRICT || c->strict_source ||
-			     !c->multi_rail;
+			     !c->multi_rail || lnet_peer_ni_is_disowned(c->target);
 	if (query->target_only || request->target_binding == LNET_PREFERRED)
 		query->target = &c->target->health.vitals;
 	if (unlikely(request->avoiding)) {

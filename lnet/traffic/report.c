@@ -25,7 +25,9 @@ static bool report_arrived(struct traffic_run *run)
 
 static int report_get_row(struct traffic_run *run, struct traffic_report *row)
 {
-	ktime_t deadline = ktime_add_ms(ktime_get(), ATTEMPT_MS);
+	/* A server that answered nothing gets no longer than a message did. */
+	ktime_t patience = run->meter.completed ? KTIME_MAX : run->timeout;
+	ktime_t deadline = ktime_get() + min(patience, ms_to_ktime(ATTEMPT_MS));
 	struct lnet_md md = { .start = row, .length = TRAFFIC_REPORT_ROW_SIZE };
 	struct traffic_message *message = &run->messages[0];
 
@@ -46,14 +48,14 @@ static int report_get_row(struct traffic_run *run, struct traffic_report *row)
 /* Returns whether the server has received more since the last time. */
 static bool report_take(struct traffic_run *run, const struct traffic_report *row)
 {
-	const __le64 before = run->report.received;
+	const u64 before = le64_to_cpu(run->report.received);
 
 	mutex_lock(&run->job.lock);
 	for (int i = 0; i < TRAFFIC_REPORT_COLUMNS; i++)
-		if (row[i].run == cpu_to_le64(run->id))
+		if (row[i].run == cpu_to_le64(run->id) && le64_to_cpu(row[i].received) >= before)
 			run->report = row[i];
 	mutex_unlock(&run->job.lock);
-	return run->report.received != before;
+	return le64_to_cpu(run->report.received) > before;
 }
 
 int traffic_run_fetch_report(struct traffic_run *run)

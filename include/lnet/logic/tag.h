@@ -35,7 +35,7 @@ enum lnet_signal {
 	LNET_SIGNAL_BUSY, /* it is being received or answered */
 	LNET_SIGNAL_UNSEEN,
 	LNET_SIGNAL_AGAIN, /* there was no memory to remember it by */
-	LNET_SIGNAL_REBOOTED, /* a copy was meant for an earlier incarnation */
+	LNET_SIGNAL_REBOOTED, /* it was meant for another incarnation, which may have had it */
 	/* About a PUT or GET, from its sender: */
 	LNET_SIGNAL_QUERY,
 	/* About a REPLY, from its receiver, and then from its sender: */
@@ -43,6 +43,8 @@ enum lnet_signal {
 	LNET_SIGNAL_REPLY_BUSY,
 	LNET_SIGNAL_REPLY_UNSEEN,
 	LNET_SIGNAL_REPLY_QUERY,
+	/* About a PUT or GET, from its receiver: its first copy was meant for another, and refused. */
+	LNET_SIGNAL_MISDIRECTED,
 	/* This and all above are routing's, as is the rest of such a header. */
 	LNET_SIGNAL_ROUTING = 0x40,
 };
@@ -69,7 +71,7 @@ enum lnet_copy_kind {
 	LNET_COPY_RIVAL, /* another holds the descriptor, and may never finish */
 	LNET_COPY_REPEAT, /* of a message that was delivered */
 	LNET_COPY_STALE, /* its sender has moved on */
-	LNET_COPY_FOR_EARLIER_BOOT,
+	LNET_COPY_FOR_ANOTHER, /* an earlier incarnation, or another node */
 };
 
 LNET_C_BEGIN
