@@ -17,6 +17,7 @@
 #include <linux/netlink.h>
 #include <linux/stringify.h>
 #include <linux/uio.h>
+#include <lnet/charge.h>
 #include <lnet/logic/header.h>
 #include <lnet/logic/nid.h>
 
@@ -50,6 +51,7 @@ struct lnet_tunables {
 struct lnet_iface {
 	struct lnet_nid nid; /* holds the IPv4 or IPv6 address */
 	struct net *ns; /* not referenced: the interface is stopped before it goes */
+	struct mem_cgroup *memcg; /* for lnet_charged() */
 	char name[IFNAMSIZ];
 	int ifindex; /* READ_ONCE(): changes when the device comes back */
 	int numa_node; /* the net device's; start() may know better */

@@ -71,7 +71,7 @@ static enum hrtimer_restart end_linger(struct hrtimer *timer)
 
 struct socklnd_conn *socklnd_conn_alloc(struct socklnd_path *path, enum socklnd_type type)
 {
-	struct socklnd_conn *conn = kzalloc(sizeof(*conn), GFP_NOIO);
+	struct socklnd_conn *conn = lnet_charged(path->iface->core->memcg, GFP_NOIO, kzalloc, sizeof(*conn));
 
 	if (!conn)
 		return NULL;

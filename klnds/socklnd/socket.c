@@ -88,9 +88,9 @@ void socklnd_socket_set_tos(struct socklnd_socket *socket, const struct lnet_ifa
 		ip_sock_set_tos(sock->sk, tos);
 }
 
-static int create(struct socklnd_socket *socket, struct net *ns, int family)
+static int create(struct socklnd_socket *socket, const struct lnet_iface *iface, int family)
 {
-	int error = sock_create_kern(ns, family, SOCK_STREAM, IPPROTO_TCP, &socket->sock);
+	int error = lnet_on_account(iface->memcg, sock_create_kern(iface->ns, family, SOCK_STREAM, IPPROTO_TCP, &socket->sock));
 	struct sock *sk;
 
 	if (error)
@@ -108,7 +108,7 @@ int socklnd_socket_listen(struct socklnd_socket *socket, const struct lnet_iface
 {
 	union address address;
 	int size = make_address(&address, &iface->nid, port, 0);
-	int error = create(socket, iface->ns, address.any.sa_family);
+	int error = create(socket, iface, address.any.sa_family);
 
 	if (error)
 		return error;
@@ -151,7 +151,7 @@ static int dial_from(struct socklnd_socket *socket, const struct lnet_iface *fro
 	int error, size;
 
 	size = make_address(&address, &from->nid, from_port, ifindex);
-	error = create(socket, from->ns, address.any.sa_family);
+	error = create(socket, from, address.any.sa_family);
 	if (error)
 		return error;
 	error = kernel_bind(socket->sock, &address.any, size);

@@ -98,12 +98,12 @@ EXPORT_SYMBOL(lnet_set_budget);
 
 int lnet_budget_create(struct lnet *lnet)
 {
-	struct lnet_budget *budget = kzalloc(sizeof(*budget), GFP_KERNEL);
+	struct lnet_budget *budget = lnet_alloc(lnet, GFP_KERNEL, kzalloc, sizeof(*budget));
 	int cpu;
 
 	if (!budget)
 		return -ENOMEM;
-	budget->tallies = alloc_percpu(struct lnet_cpu_tally);
+	budget->tallies = lnet_alloc(lnet, GFP_KERNEL, alloc_percpu_gfp, struct lnet_cpu_tally);
 	if (!budget->tallies) {
 		kfree(budget);
 		return -ENOMEM;

@@ -119,7 +119,7 @@ static struct lnet_window *window_of(struct lnet_peer *peer)
 
 	if (likely(window))
 		return window;
-	window = kzalloc(sizeof(*window), LNET_GFP_WRITEBACK | __GFP_NOWARN);
+	window = lnet_alloc(peer->lnet, LNET_GFP_WRITEBACK | __GFP_NOWARN, kzalloc, sizeof(*window));
 	if (!window)
 		return NULL;
 	window->peer = peer;

@@ -26,6 +26,7 @@ static void instance_free(struct kref *kref)
 	percpu_ref_exit(&lnet->active);
 	percpu_counter_destroy(&lnet->msgs);
 	free_percpu(lnet->stats);
+	mem_cgroup_put(lnet->memcg);
 	kfree_rcu(lnet, rcu);
 }
 
@@ -46,11 +47,13 @@ static struct lnet *instance_alloc(struct net *private_ns)
 	INIT_LIST_HEAD(&lnet->nis);
 	INIT_WORK(&lnet->announce_work, lnet_discovery_announce_work);
 	lnet->ns = private_ns;
+	if (private_ns && private_ns->user_ns != &init_user_ns)
+		lnet->memcg = get_mem_cgroup_from_mm(current->mm);
 	lnet->incarnation = get_random_u32();
 	lnet->private_settings = lnet_host_settings;
 	lnet->settings = private_ns ? &lnet->private_settings : &lnet_host_settings;
 
-	lnet->stats = alloc_percpu(struct lnet_stats);
+	lnet->stats = lnet_alloc(lnet, GFP_KERNEL, alloc_percpu_gfp, struct lnet_stats);
 	if (!lnet->stats || percpu_counter_init(&lnet->msgs, 0, GFP_KERNEL) ||
 	    percpu_ref_init(&lnet->active, instance_drained, 0, GFP_KERNEL)) {
 		lnet_put(lnet);

@@ -12,6 +12,7 @@
 #include <linux/rhashtable-types.h>
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
+#include <lnet/charge.h>
 #include <lnet/logic/nid.h>
 
 #include "lnet/core/settings.h"
@@ -44,6 +45,7 @@ struct lnet {
 	struct percpu_ref active; /* messages and background work, which stopping waits for */
 	struct completion drained;
 	struct net *ns; /* a private instance's, not referenced; NULL for the host's */
+	struct mem_cgroup *memcg; /* a container's, referenced; else NULL */
 	struct lnet_settings *settings;
 	u16 incarnation;
 	bool large_nids; /* an interface may take an IPv6 address unasked */
@@ -77,6 +79,9 @@ struct lnet {
 	struct lnet_settings private_settings;
 	struct rcu_head rcu;
 };
+
+/* For whatever an instance keeps, as in lnet_alloc(lnet, GFP_KERNEL, kzalloc, size). */
+#define lnet_alloc(lnet, gfp, ...) lnet_charged((lnet)->memcg, gfp, __VA_ARGS__)
 
 /* For work that messages depend on: it runs under memory pressure. Work must not wait on work. */
 extern struct workqueue_struct *lnet_wq;

@@ -29,14 +29,15 @@ static struct lnet_inbox *inbox_find(struct lnet_sessions *sessions, u64 session
 	return rhashtable_lookup(&sessions->inboxes, &session, inbox_table);
 }
 
-static bool inbox_create(struct lnet_sessions *sessions, u64 session)
+static bool inbox_create(struct lnet *lnet, u64 session)
 {
+	struct lnet_sessions *sessions = lnet->sessions;
 	struct lnet_inbox *inbox;
 	int error = -ENOMEM;
 
 	if (!budget_take(sessions, sizeof(*inbox)))
 		return false;
-	inbox = kzalloc(sizeof(*inbox), LNET_GFP_WRITEBACK | __GFP_NOWARN);
+	inbox = lnet_alloc(lnet, LNET_GFP_WRITEBACK | __GFP_NOWARN, kzalloc, sizeof(*inbox));
 	if (inbox) {
 		inbox->session = session;
 		inbox->used_at = jiffies;
@@ -52,8 +53,9 @@ static bool inbox_create(struct lnet_sessions *sessions, u64 session)
 	return !error || error == -EEXIST;
 }
 
-static bool inbox_grow(struct lnet_sessions *sessions, struct lnet_inbox *inbox, unsigned int slot)
+static bool inbox_grow(struct lnet *lnet, struct lnet_inbox *inbox, unsigned int slot)
 {
+	struct lnet_sessions *sessions = lnet->sessions;
 	unsigned int size = roundup_pow_of_two(max(slot + 1, 4U)), flags;
 	struct lnet_arrival *slots;
 	bool grown;
@@ -61,7 +63,7 @@ static bool inbox_grow(struct lnet_sessions *sessions, struct lnet_inbox *inbox,
 	if (!budget_take(sessions, size * sizeof(*slots)))
 		return false;
 	flags = memalloc_noio_save();
-	slots = kvcalloc(size, sizeof(*slots), GFP_KERNEL | __GFP_HIGH | __GFP_NOWARN);
+	slots = lnet_alloc(lnet, GFP_KERNEL | __GFP_HIGH | __GFP_NOWARN, kvcalloc, size, sizeof(*slots));
 	memalloc_noio_restore(flags);
 	grown = slots;
 
@@ -99,11 +101,11 @@ bool lnet_inbox_join(struct lnet_msg *msg)
 			spin_unlock(&inbox->lock);
 		}
 		rcu_read_unlock();
-	} while (!msg->inbox && inbox_create(sessions, msg->tag.session));
+	} while (!msg->inbox && inbox_create(msg->lnet, msg->tag.session));
 
 	if (!msg->inbox)
 		return false;
-	if (fits || inbox_grow(sessions, inbox, msg->tag.slot))
+	if (fits || inbox_grow(msg->lnet, inbox, msg->tag.slot))
 		return true;
 	lnet_inbox_leave(msg);
 	return false;
@@ -224,7 +226,7 @@ static void sweep(struct work_struct *work)
 
 int lnet_sessions_create(struct lnet *lnet)
 {
-	struct lnet_sessions *sessions = kzalloc(sizeof(*sessions), GFP_KERNEL);
+	struct lnet_sessions *sessions = lnet_alloc(lnet, GFP_KERNEL, kzalloc, sizeof(*sessions));
 
 	if (!sessions)
 		return -ENOMEM;

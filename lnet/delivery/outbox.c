@@ -75,7 +75,7 @@ void lnet_outbox_orphan(struct lnet *lnet, struct lnet_outbox *outbox)
 
 static int outbox_create(struct lnet_peer *peer)
 {
-	struct lnet_outbox *outbox = kzalloc(sizeof(*outbox), LNET_GFP_WRITEBACK);
+	struct lnet_outbox *outbox = lnet_alloc(peer->lnet, LNET_GFP_WRITEBACK, kzalloc, sizeof(*outbox));
 	struct lnet *lnet = peer->lnet;
 	int error;
 
@@ -125,7 +125,7 @@ static int outbox_grow(struct lnet_peer *peer, unsigned int size)
 {
 	unsigned int flags = memalloc_noio_save();
 	struct lnet_outbox_slot *slots =
-		kvmalloc_array(size, sizeof(*slots), GFP_KERNEL | __GFP_HIGH);
+		lnet_alloc(peer->lnet, GFP_KERNEL | __GFP_HIGH, kvmalloc_array, size, sizeof(*slots));
 	struct lnet_outbox *outbox;
 
 	memalloc_noio_restore(flags);

@@ -298,7 +298,7 @@ struct udsp_store *lnet_delay_rules(struct lnet *lnet)
 
 int lnet_faults_create(struct lnet *lnet)
 {
-	struct lnet_faults *faults = kzalloc(sizeof(*faults), GFP_KERNEL);
+	struct lnet_faults *faults = lnet_alloc(lnet, GFP_KERNEL, kzalloc, sizeof(*faults));
 
 	if (!faults)
 		return -ENOMEM;

@@ -300,7 +300,7 @@ static void recover(struct work_struct *work)
 
 int lnet_recoveries_create(struct lnet *lnet)
 {
-	struct lnet_recoveries *all = kzalloc(sizeof(*all), GFP_KERNEL);
+	struct lnet_recoveries *all = lnet_alloc(lnet, GFP_KERNEL, kzalloc, sizeof(*all));
 
 	if (!all)
 		return -ENOMEM;

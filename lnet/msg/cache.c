@@ -38,6 +38,13 @@ struct lnet_msg *lnet_msg_cache_take(enum lnet_reserve reserve)
 	return mempool_alloc(&pools[reserve], LNET_GFP_WRITEBACK);
 }
 
+struct lnet_msg *lnet_msg_cache_charge(struct mem_cgroup *memcg, bool may_sleep)
+{
+	gfp_t gfp = (may_sleep ? GFP_NOIO : GFP_NOWAIT) | __GFP_NOWARN;
+
+	return lnet_charged(memcg, gfp, kmem_cache_alloc, slab);
+}
+
 bool lnet_reserve_is_spent(enum lnet_reserve reserve)
 {
 	return !READ_ONCE(pools[reserve].curr_nr);
@@ -62,9 +69,11 @@ static bool keep_as_spare(struct lnet_msg *msg, const mempool_t *pool)
 
 void lnet_msg_cache_return(struct lnet_msg *msg, enum lnet_reserve reserve)
 {
-	mempool_t *pool = &pools[reserve == LNET_RESERVE_NONE ? LNET_RESERVE_OWN : reserve];
+	mempool_t *pool = &pools[reserve >= LNET_RESERVE_NONE ? LNET_RESERVE_OWN : reserve];
 
-	if (!keep_as_spare(msg, pool))
+	if (unlikely(reserve == LNET_RESERVE_CHARGED))
+		kmem_cache_free(slab, msg);
+	else if (!keep_as_spare(msg, pool))
 		mempool_free(msg, pool);
 }
 

@@ -11,7 +11,12 @@ struct lnet_msg *lnet_msg_alloc(struct lnet *lnet, enum lnet_reserve reserve)
 
 	if (!percpu_ref_tryget_live(&lnet->active))
 		return NULL;
-	msg = lnet_msg_cache_take(reserve);
+	if (unlikely(lnet->memcg)) {
+		msg = lnet_msg_cache_charge(lnet->memcg, reserve != LNET_RESERVE_NONE);
+		reserve = LNET_RESERVE_CHARGED;
+	} else {
+		msg = lnet_msg_cache_take(reserve);
+	}
 	if (unlikely(!msg)) {
 		percpu_ref_put(&lnet->active);
 		return NULL;

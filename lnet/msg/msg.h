@@ -161,7 +161,10 @@ static inline struct lnet_msg *lnet_msg_of(const struct lnet_xfer *xfer)
 	return container_of((struct lnet_xfer *)xfer, struct lnet_msg, xfer);
 }
 
-/* With a reserve, it sleeps until there is memory. NULL once the instance is stopping. */
+/*
+ * With a reserve, it sleeps until there is memory. NULL once the instance is stopping, or
+ * at a container's limit.
+ */
 struct lnet_msg *lnet_msg_alloc(struct lnet *lnet, enum lnet_reserve reserve);
 void lnet_msg_put(struct lnet_msg *msg);
 /* Beyond max_messages, what peers can make this node keep is refused. */

@@ -92,11 +92,11 @@ static void ni_free(struct lnet_ni *ni)
 static struct lnet_ni *ni_alloc(struct lnet *lnet, const struct lnet_ni_spec *spec)
 {
 	const struct lnet_ni *sibling = lnet_ni_first_on_net(lnet, spec->net);
-	struct lnet_ni *ni = kzalloc(sizeof(*ni), GFP_KERNEL);
+	struct lnet_ni *ni = lnet_alloc(lnet, GFP_KERNEL, kzalloc, sizeof(*ni));
 
 	if (!ni)
 		return NULL;
-	ni->stats = alloc_percpu(struct lnet_ni_stats);
+	ni->stats = lnet_alloc(lnet, GFP_KERNEL, alloc_percpu_gfp, struct lnet_ni_stats);
 	if (!ni->stats || percpu_ref_init(&ni->ref, ni_drained, 0, GFP_KERNEL)) {
 		free_percpu(ni->stats);
 		kfree(ni);
@@ -113,6 +113,7 @@ static struct lnet_ni *ni_alloc(struct lnet *lnet, const struct lnet_ni_spec *sp
 
 	lnet_nid_set_net(&ni->iface.nid, spec->net);
 	ni->iface.ns = spec->ns;
+	ni->iface.memcg = lnet->memcg;
 	ni->iface.numa_node = NUMA_NO_NODE;
 	ni->iface.incarnation = ktime_get_real_ns();
 	ni->iface.tunables = sibling ? sibling->iface.tunables : spec->tunables;

@@ -16,6 +16,10 @@ static struct genl_ops genl_ops[ARRAY_SIZE(ops)] __ro_after_init;
 static const struct genl_multicast_group groups[] = { { .name = LNET_GENL_EVENTS } };
 static bool registered; /* read under RCU */
 
+static bool container_instances;
+module_param(container_instances, bool, 0644);
+MODULE_PARM_DESC(container_instances, "Root in a user namespace may run a private instance");
+
 struct genl_family lnet_nl_family = {
 	.name = LNET_GENL_NAME,
 	.version = LNET_GENL_VERSION,
@@ -40,8 +44,14 @@ const struct lnet_nl_op *lnet_nl_find_op(u8 cmd)
 
 int lnet_nl_authorize(const struct lnet_nl_request *request, const struct net *ns)
 {
-	if (netlink_ns_capable(request->skb, ns ? ns->user_ns : &init_user_ns, CAP_NET_ADMIN))
+	if (netlink_capable(request->skb, CAP_NET_ADMIN))
 		return 0;
+	if (ns && netlink_ns_capable(request->skb, ns->user_ns, CAP_NET_ADMIN)) {
+		if (READ_ONCE(container_instances))
+			return 0;
+		return lnet_nl_refuse(request, -EPERM, NULL,
+		"this needs the host's CAP_NET_ADMIN, or lnet's parameter container_instances=1");
+	}
 	return lnet_nl_refuse(request, -EPERM, NULL, "this needs CAP_NET_ADMIN");
 }
 

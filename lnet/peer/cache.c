@@ -20,9 +20,9 @@ void lnet_peer_cache_exit(void)
 	kmem_cache_destroy(cache);
 }
 
-struct lnet_peer_ni *lnet_peer_ni_zalloc(void)
+struct lnet_peer_ni *lnet_peer_ni_zalloc(const struct lnet *lnet)
 {
-	return kmem_cache_zalloc(cache, GFP_NOIO);
+	return lnet_alloc(lnet, GFP_NOIO, kmem_cache_zalloc, cache);
 }
 
 void lnet_peer_ni_free(struct lnet_peer_ni *pni)

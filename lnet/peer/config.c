@@ -100,7 +100,7 @@ static int peer_add(struct lnet *lnet, const struct lnet_peer_spec *spec,
 		return error;
 
 	room = min(spec->count + (peer ? lnet_peer_nis(peer)->count : 1), (u32)LNET_PING_NIDS_MAX);
-	nis = lnet_peer_nis_alloc(room);
+	nis = lnet_peer_nis_alloc(lnet, room);
 	error = list_members(lnet, peer, spec, nis, room, extack);
 	if (error) {
 		lnet_peer_nis_abandon(nis);
@@ -170,7 +170,7 @@ static int peer_del(struct lnet *lnet, const struct lnet_peer_spec *spec,
 		lnet_peer_delete(peer, "deleted by the administrator");
 		return 0;
 	}
-	rest = lnet_peer_nis_alloc(old->count);
+	rest = lnet_peer_nis_alloc(lnet, old->count);
 	for (unsigned int i = 0; i < old->count; i++)
 		if (!i || (!whole && !spec_names(spec, &old->ni[i]->nid)))
 			lnet_peer_nis_add(rest, old->ni[i]);

@@ -15,7 +15,7 @@
 
 static struct lnet_peer_ni *peer_ni_alloc(struct lnet *lnet, const struct lnet_nid *nid)
 {
-	struct lnet_peer_ni *pni = lnet_peer_ni_zalloc();
+	struct lnet_peer_ni *pni = lnet_peer_ni_zalloc(lnet);
 
 	if (!pni)
 		return NULL;
@@ -46,12 +46,12 @@ static void peer_ni_delete(struct lnet_peer_ni *pni)
 	lnet_peer_ni_put(pni);
 }
 
-struct lnet_peer_nis *lnet_peer_nis_alloc(unsigned int room)
+struct lnet_peer_nis *lnet_peer_nis_alloc(const struct lnet *lnet, unsigned int room)
 {
 	struct lnet_peer_nis *nis;
 
 	/* A merge cannot be undone half-way, and this is at most two pages. */
-	return kzalloc(struct_size(nis, ni, room), GFP_NOIO | __GFP_NOFAIL);
+	return lnet_alloc(lnet, GFP_NOIO | __GFP_NOFAIL, kzalloc, struct_size(nis, ni, room));
 }
 
 bool lnet_peer_nis_has(const struct lnet_peer_nis *nis, const struct lnet_peer_ni *pni)
@@ -171,7 +171,7 @@ static void publish(struct lnet_peer *peer, struct lnet_peer_nis *nis, const cha
 static void prune(struct lnet_peer *peer)
 {
 	const struct lnet_peer_nis *old = lnet_peer_nis(peer);
-	struct lnet_peer_nis *rest = lnet_peer_nis_alloc(old->count);
+	struct lnet_peer_nis *rest = lnet_peer_nis_alloc(peer->lnet, old->count);
 	bool absorbed = lnet_peer_of(old->ni[0]) != peer;
 
 	for (unsigned int i = 0; i < old->count; i++)
@@ -236,7 +236,7 @@ void lnet_peer_reshape(struct lnet_peer *peer, struct lnet_peer_nis *nis, const 
 static struct lnet_peer *peer_alloc(struct lnet *lnet, struct lnet_peer_nis *nis,
 				    unsigned long flags)
 {
-	struct lnet_peer *peer = kzalloc(sizeof(*peer), GFP_NOIO);
+	struct lnet_peer *peer = lnet_alloc(lnet, GFP_NOIO, kzalloc, sizeof(*peer));
 
 	if (!peer)
 		return NULL;
@@ -279,7 +279,7 @@ struct lnet_peer *lnet_peer_create(struct lnet *lnet, struct lnet_peer_nis *nis,
 
 static int loopback_create(struct lnet *lnet)
 {
-	struct lnet_peer_nis *nis = lnet_peer_nis_alloc(1);
+	struct lnet_peer_nis *nis = lnet_peer_nis_alloc(lnet, 1);
 	struct lnet_peer *peer = peer_alloc(lnet, nis, BIT(LNET_PEER_READY));
 	struct lnet_peer_ni *pni = peer_ni_alloc(lnet, &(struct lnet_nid){ .type = LNET_TYPE_LO });
 

@@ -12,7 +12,7 @@ int lnet_peers_create(struct lnet *lnet);
 void lnet_peers_destroy(struct lnet *lnet);
 
 /* A list to fill, with room for up to LNET_PING_NIDS_MAX. Cannot fail. */
-struct lnet_peer_nis *lnet_peer_nis_alloc(unsigned int room);
+struct lnet_peer_nis *lnet_peer_nis_alloc(const struct lnet *lnet, unsigned int room);
 /* Both ignore a repeat. The second makes a peer NI if there is none. */
 void lnet_peer_nis_add(struct lnet_peer_nis *nis, struct lnet_peer_ni *pni);
 int lnet_peer_nis_add_nid(struct lnet *lnet, struct lnet_peer_nis *nis, const struct lnet_nid *nid);

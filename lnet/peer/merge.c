@@ -163,7 +163,7 @@ static int adopt_nids(struct lnet_peer_ni *speaker, const struct lnet_ping_info 
 
 	if (room > LNET_PING_NIDS_MAX)
 		return -E2BIG;
-	nis = lnet_peer_nis_alloc(room);
+	nis = lnet_peer_nis_alloc(peer->lnet, room);
 	if (locked)
 		lnet_peer_nis_add(nis, lnet_peer_nis(locked)->ni[0]);
 	for (unsigned int i = 0; !error && i < info->count; i++)
@@ -186,7 +186,7 @@ static int adopt_nids(struct lnet_peer_ni *speaker, const struct lnet_ping_info 
 
 static void shrink_to_primary(struct lnet_peer *peer)
 {
-	struct lnet_peer_nis *nis = lnet_peer_nis_alloc(lnet_peer_nis(peer)->count);
+	struct lnet_peer_nis *nis = lnet_peer_nis_alloc(peer->lnet, lnet_peer_nis(peer)->count);
 
 	lnet_peer_nis_add(nis, lnet_peer_nis(peer)->ni[0]);
 	keep_gateway_nis(peer, nis);
@@ -247,7 +247,7 @@ static void update_statuses(const struct lnet_peer_ni *speaker, const struct lne
 static bool leave_peer(struct lnet_peer_ni *pni)
 {
 	if (!lnet_peer_is(lnet_peer_of(pni), LNET_PEER_CONFIGURED)) {
-		struct lnet_peer_nis *nis = lnet_peer_nis_alloc(1);
+		struct lnet_peer_nis *nis = lnet_peer_nis_alloc(pni->lnet, 1);
 
 		lnet_peer_nis_add(nis, pni);
 		if (!IS_ERR(lnet_peer_create(pni->lnet, nis, 0, "an address has moved to it")))

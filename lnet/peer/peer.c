@@ -40,7 +40,7 @@ static struct lnet_peer_ni *learn_locked(struct lnet *lnet, const struct lnet_ni
 
 	if (pni)
 		return pni;
-	nis = lnet_peer_nis_alloc(1);
+	nis = lnet_peer_nis_alloc(lnet, 1);
 	error = lnet_peer_nis_add_nid(lnet, nis, nid);
 	if (error) {
 		lnet_peer_nis_abandon(nis);

@@ -149,7 +149,7 @@ static int ping_bind(struct ping *ping)
 		ping->buffer = lnet_responder_describe(
 			lnet, NULL, takes_trailer(lnet, &ping->spec.target), &length);
 	else
-		ping->buffer = kzalloc(length, LNET_GFP_WRITEBACK);
+		ping->buffer = lnet_alloc(lnet, LNET_GFP_WRITEBACK, kzalloc, length);
 	if (!ping->buffer)
 		return -ENOMEM;
 
@@ -184,7 +184,7 @@ int lnet_ping_start(struct lnet *lnet, const struct lnet_ping_spec *spec, lnet_p
 		.strict_target = spec->strict_target,
 		.probe = spec->probe,
 	};
-	struct ping *ping = kzalloc(sizeof(*ping), LNET_GFP_WRITEBACK);
+	struct ping *ping = lnet_alloc(lnet, LNET_GFP_WRITEBACK, kzalloc, sizeof(*ping));
 	int error;
 
 	if (!ping)

@@ -192,7 +192,7 @@ void lnet_portals_flush(struct lnet *lnet, const struct lnet_ni *ni)
 
 int lnet_portals_create(struct lnet *lnet)
 {
-	lnet->portals = kcalloc(LNET_PORTALS, sizeof(*lnet->portals), GFP_KERNEL);
+	lnet->portals = lnet_alloc(lnet, GFP_KERNEL, kcalloc, LNET_PORTALS, sizeof(*lnet->portals));
 	if (!lnet->portals)
 		return -ENOMEM;
 	for (int i = 0; i < LNET_PORTALS; i++) {

@@ -290,7 +290,7 @@ struct lnet_gateway *lnet_gateway_obtain(struct lnet_peer_ni *pni)
 	gateway = rcu_dereference_protected(pni->gateway, lockdep_is_held(&pni->lnet->mutex));
 	if (gateway)
 		return gateway;
-	gateway = kzalloc(sizeof(*gateway), GFP_KERNEL);
+	gateway = lnet_alloc(pni->lnet, GFP_KERNEL, kzalloc, sizeof(*gateway));
 	if (!gateway)
 		return NULL;
 	refcount_set(&gateway->ref, 1);

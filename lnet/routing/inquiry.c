@@ -132,7 +132,7 @@ void lnet_routing_overdue(struct lnet_peer_ni *dst, unsigned int waited_ms)
 	if (!state ||
 	    !lnet_errand_begin(state, LNET_ERRAND_INQUIRE, max(waited_ms / 2, (u32)GAP_MS)))
 		return;
-	inquiry = kzalloc(sizeof(*inquiry), GFP_ATOMIC | __GFP_NOWARN);
+	inquiry = lnet_alloc(dst->lnet, GFP_ATOMIC | __GFP_NOWARN, kzalloc, sizeof(*inquiry));
 	if (!inquiry) {
 		lnet_errand_end(state, LNET_ERRAND_INQUIRE);
 		return;

@@ -105,7 +105,7 @@ static struct lnet_remote_net *obtain_net(struct lnet *lnet, u32 net)
 
 	if (remote)
 		return remote;
-	remote = kzalloc(sizeof(*remote), GFP_KERNEL);
+	remote = lnet_alloc(lnet, GFP_KERNEL, kzalloc, sizeof(*remote));
 	if (!remote)
 		return NULL;
 	remote->net = net;
@@ -167,7 +167,7 @@ int lnet_route_add(struct lnet *lnet, const struct lnet_route_spec *spec,
 	if (error)
 		return error;
 
-	route = kzalloc(sizeof(*route), GFP_KERNEL);
+	route = lnet_alloc(lnet, GFP_KERNEL, kzalloc, sizeof(*route));
 	if (!route)
 		return -ENOMEM;
 	route->hops = spec->hops;

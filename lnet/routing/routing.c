@@ -12,11 +12,11 @@
 
 int lnet_routing_create(struct lnet *lnet)
 {
-	struct lnet_routing *routing = kzalloc(sizeof(*routing), GFP_KERNEL);
+	struct lnet_routing *routing = lnet_alloc(lnet, GFP_KERNEL, kzalloc, sizeof(*routing));
 
 	if (!routing)
 		return -ENOMEM;
-	routing->loops = kvzalloc(sizeof(*routing->loops), GFP_KERNEL);
+	routing->loops = lnet_alloc(lnet, GFP_KERNEL, kvzalloc, sizeof(*routing->loops));
 	if (!routing->loops || lnet_buffers_init(&routing->buffers)) {
 		kvfree(routing->loops);
 		kfree(routing);
@@ -79,7 +79,7 @@ struct lnet_peer_routing *lnet_peer_routing(struct lnet_peer_ni *pni, gfp_t gfp)
 
 	if (likely(state))
 		return state;
-	state = kzalloc(sizeof(*state), gfp);
+	state = lnet_alloc(pni->lnet, gfp, kzalloc, sizeof(*state));
 	if (!state)
 		return NULL;
 	state->pni = pni;
