@@ -19,6 +19,7 @@
 #include <linux/uio.h>
 #include <lnet/logic/header.h>
 #include <lnet/logic/nid.h>
+#include <lnet/option_list.h>
 
 /* For large locals on the data path. Older kernels lack it. */
 #ifndef __uninitialized
@@ -145,19 +146,6 @@ static inline void lnet_xfer_fail(struct lnet_xfer *xfer, int error, enum lnet_f
 	xfer->failure = failure;
 	xfer->in_doubt = in_doubt;
 }
-
-enum lnet_option_flag {
-	LNET_OPTION_LIVE = BIT(0), /* may change while the interface runs */
-	LNET_OPTION_BOOL = BIT(1), /* shown as true or false */
-	LNET_OPTION_NOT_EXPORTED = BIT(2), /* left out of a backup */
-};
-
-/* One of the "lnd tunables". */
-struct lnet_driver_option {
-	const char *name;
-	s32 min, max;
-	unsigned int flags;
-};
 
 enum lnet_tx_status {
 	LNET_TX_PENDING, /* lnet_tx_done() follows, perhaps already on another CPU */

@@ -9,7 +9,6 @@
 #include "logic/handshake.h"
 
 #define PEER_CREDITS_MIN 8
-#define TIMEOUT_MAX 86400
 
 struct o2ib_params o2ib_params = {
 	.ipif_name = "ib0",
@@ -76,7 +75,7 @@ PARAM(cksum, cksum, int, 0644, "Obsolete");
 
 static int set_timeout(const char *text, const struct kernel_param *param)
 {
-	int err = param_set_uint_minmax(text, param, 0, TIMEOUT_MAX);
+	int err = param_set_uint_minmax(text, param, 0, LNET_OPTION_TIMEOUT_MAX);
 
 	if (!err)
 		o2ib_devices_set_option(O2IB_OPT_TIMEOUT, defaults[O2IB_OPT_TIMEOUT]);
@@ -86,21 +85,7 @@ static int set_timeout(const char *text, const struct kernel_param *param)
 module_param_call(timeout, set_timeout, param_get_int, &defaults[O2IB_OPT_TIMEOUT], 0644);
 MODULE_PARM_DESC(timeout, "Seconds to wait for progress; 0 for LNet's lnd_timeout");
 
-const struct lnet_driver_option o2ib_options[O2IB_OPTIONS] = {
-	[O2IB_OPT_HIGH_WATER] = { "peercredits_hiw", 0, S32_MAX },
-	[O2IB_OPT_CONCURRENT_SENDS] = { "concurrent_sends", 0, S32_MAX },
-	[O2IB_OPT_MAP_ON_DEMAND] = { "map_on_demand", 0, S32_MAX, LNET_OPTION_BOOL },
-	[O2IB_OPT_POOL_SIZE] = { "fmr_pool_size", 0, S32_MAX },
-	[O2IB_OPT_FLUSH_TRIGGER] = { "fmr_flush_trigger", 0, S32_MAX },
-	[O2IB_OPT_FMR_CACHE] = { "fmr_cache", 0, S32_MAX },
-	[O2IB_OPT_NTX] = { "ntx", 0, S32_MAX },
-	[O2IB_OPT_CONNS_PER_PEER] = { "conns_per_peer", 0, O2IB_CONNS_PER_PEER_MAX,
-				      LNET_OPTION_LIVE },
-	[O2IB_OPT_TIMEOUT] = { "timeout", 0, TIMEOUT_MAX,
-			       LNET_OPTION_LIVE | LNET_OPTION_NOT_EXPORTED },
-	[O2IB_OPT_TOS] = { "tos", -1, U8_MAX },
-	[O2IB_OPT_RESERVED_TOS] = { "reserved_tos", -1, U8_MAX },
-};
+const struct lnet_driver_option o2ib_options[] = { LNET_O2IB_OPTIONS(LNET_OPTION_ENTRY) };
 
 const char *const o2ib_counters[O2IB_COUNTERS] = {
 	[O2IB_CONNECTIONS_OPENED] = "connections_opened",

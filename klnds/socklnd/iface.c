@@ -8,13 +8,7 @@
 #include "params.h"
 #include "table.h"
 
-const struct lnet_driver_option socklnd_options[SOCKLND_OPTIONS] = {
-	[SOCKLND_OPTION_CONNS_PER_PEER] = { "conns_per_peer", 0, 127, LNET_OPTION_LIVE },
-	[SOCKLND_OPTION_TIMEOUT] = { "timeout", 0, 86400,
-				     LNET_OPTION_LIVE | LNET_OPTION_NOT_EXPORTED },
-	[SOCKLND_OPTION_TOS] = { "tos", -1, 255 },
-	[SOCKLND_OPTION_RESERVED_TOS] = { "reserved_tos", -1, 255 },
-};
+const struct lnet_driver_option socklnd_options[] = { LNET_TCP_OPTIONS(LNET_OPTION_ENTRY) };
 
 const char *const socklnd_counter_names[SOCKLND_COUNTERS] = {
 	[SOCKLND_CONNECTIONS] = "connections",
