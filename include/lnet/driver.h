@@ -170,6 +170,8 @@ struct lnet_driver {
 	void (*release)(struct lnet_iface *iface);
 	/* Seconds that a path may go without progress; 0 for lnet_iface_default_timeout(). */
 	unsigned int (*timeout)(const struct lnet_iface *iface);
+	/* Optional: the same for an interface that was given no `timeout` option. */
+	unsigned int (*default_timeout)(void);
 
 	/* Never waits for the network, and reports no other transfer from inside the call. */
 	enum lnet_tx_status (*send)(struct lnet_xfer *xfer);

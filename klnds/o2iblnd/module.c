@@ -23,6 +23,7 @@ static struct lnet_driver driver = {
 	.stop = o2ib_port_stop,
 	.release = o2ib_port_release,
 	.timeout = timeout_of,
+	.default_timeout = o2ib_default_timeout,
 	.send = o2ib_send,
 	.rx_resume = o2ib_rx_resume,
 	.probe = o2ib_probe,

@@ -82,6 +82,11 @@ static int set_timeout(const char *text, const struct kernel_param *param)
 	return err;
 }
 
+unsigned int o2ib_default_timeout(void)
+{
+	return READ_ONCE(defaults[O2IB_OPT_TIMEOUT]);
+}
+
 module_param_call(timeout, set_timeout, param_get_int, &defaults[O2IB_OPT_TIMEOUT], 0644);
 MODULE_PARM_DESC(timeout, "Seconds to wait for progress; 0 for LNet's lnd_timeout");
 
@@ -153,7 +158,7 @@ void o2ib_tunables_settle(struct lnet_iface *iface)
 		clamp(options[O2IB_OPT_CONCURRENT_SENDS] ?: depth, depth / 2, 2 * depth);
 	options[O2IB_OPT_MAP_ON_DEMAND] = 1;
 	options[O2IB_OPT_CONNS_PER_PEER] = max(options[O2IB_OPT_CONNS_PER_PEER], 1);
-	/* Stock lacks it, so it is shown only if it was given. */
-	if (options[O2IB_OPT_RESERVED_TOS] < 0)
+	/* Stock lacks it, so it is shown only if it was given, here or to the module. */
+	if (options[O2IB_OPT_RESERVED_TOS] < 0 && defaults[O2IB_OPT_RESERVED_TOS] < 0)
 		options[O2IB_OPT_RESERVED_TOS] = LNET_UNSET;
 }

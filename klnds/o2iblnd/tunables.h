@@ -31,6 +31,7 @@ extern const struct lnet_driver_option o2ib_options[O2IB_OPTIONS];
 extern const char *const o2ib_counters[O2IB_COUNTERS];
 
 int o2ib_params_check(void);
+unsigned int o2ib_default_timeout(void);
 /* Fills in what is unset, and brings the rest into range as stock does. */
 void o2ib_tunables_settle(struct lnet_iface *iface);
 

@@ -69,6 +69,9 @@ static void apply_defaults(struct socklnd_iface *iface)
 		iface->default_conns = socklnd_conns_for_speed(link_speed(core));
 	options[SOCKLND_OPTION_CONNS_PER_PEER] = socklnd_iface_conns_per_peer(iface);
 	set_default(&options[SOCKLND_OPTION_TOS], socklnd_params.tos);
+	/* A full export spells the default out, and it must go on following the parameter. */
+	if (options[SOCKLND_OPTION_TIMEOUT] == socklnd_default_timeout())
+		options[SOCKLND_OPTION_TIMEOUT] = LNET_UNSET;
 }
 
 int socklnd_iface_start(struct lnet_iface *core, struct netlink_ext_ack *extack)
@@ -112,11 +115,16 @@ void socklnd_iface_release(struct lnet_iface *core)
 	kfree(core->priv);
 }
 
+unsigned int socklnd_default_timeout(void)
+{
+	return READ_ONCE(socklnd_params.sock_timeout);
+}
+
 unsigned int socklnd_iface_timeout(const struct lnet_iface *core)
 {
 	s32 seconds = READ_ONCE(core->options[SOCKLND_OPTION_TIMEOUT]);
 
-	return seconds == LNET_UNSET ? READ_ONCE(socklnd_params.sock_timeout) : seconds;
+	return seconds == LNET_UNSET ? socklnd_default_timeout() : seconds;
 }
 
 unsigned int socklnd_iface_timeout_ms(const struct socklnd_iface *iface)

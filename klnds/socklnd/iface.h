@@ -55,6 +55,7 @@ int socklnd_iface_start(struct lnet_iface *core, struct netlink_ext_ack *extack)
 void socklnd_iface_stop(struct lnet_iface *core);
 void socklnd_iface_release(struct lnet_iface *core);
 unsigned int socklnd_iface_timeout(const struct lnet_iface *core);
+unsigned int socklnd_default_timeout(void);
 
 unsigned int socklnd_iface_timeout_ms(const struct socklnd_iface *iface);
 unsigned int socklnd_iface_conns_per_peer(const struct socklnd_iface *iface);

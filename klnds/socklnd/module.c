@@ -24,6 +24,7 @@ static struct lnet_driver socklnd_driver = {
 	.stop = socklnd_iface_stop,
 	.release = socklnd_iface_release,
 	.timeout = socklnd_iface_timeout,
+	.default_timeout = socklnd_default_timeout,
 	.send = socklnd_send,
 	.rx_resume = socklnd_rx_resume,
 	.probe = socklnd_probe,

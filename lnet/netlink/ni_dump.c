@@ -30,6 +30,17 @@ static int put_tunables(struct sk_buff *skb, const struct lnet_tunables *tunable
 	       nla_put_s32(skb, LNET_A_NI_CREDITS, tunables->credits);
 }
 
+/* Stock's backup has no timeout, so ours has one only where restoring needs it. */
+static u32 timeout_flags(const struct lnet_ni *ni, u32 flags)
+{
+	const struct lnet_driver *driver = ni->driver;
+	unsigned int own = driver->timeout ? driver->timeout(&ni->iface) : 0;
+
+	if (driver->default_timeout && own != driver->default_timeout())
+		flags &= ~LNET_VALUE_NOT_EXPORTED;
+	return own ? flags : flags | LNET_VALUE_DERIVED;
+}
+
 static int put_driver_values(struct sk_buff *skb, const struct lnet_ni *ni)
 {
 	const struct lnet_driver *driver = ni->driver;
@@ -40,18 +51,19 @@ static int put_driver_values(struct sk_buff *skb, const struct lnet_ni *ni)
 		s32 value = READ_ONCE(ni->iface.options[i]);
 		u32 flags = 0;
 
-		/* It may stand for a default that follows other settings. */
-		if (!strcmp(option->name, "timeout"))
-			value = lnet_ni_timeout(ni);
-		/* A driver leaves an option that stock lacks unset, so that it shows only if given. */
-		if (value == LNET_UNSET)
-			continue;
 		if (option->flags & LNET_OPTION_LIVE)
 			flags |= LNET_VALUE_LIVE;
 		if (option->flags & LNET_OPTION_BOOL)
 			flags |= LNET_VALUE_BOOL;
 		if (option->flags & LNET_OPTION_NOT_EXPORTED)
 			flags |= LNET_VALUE_NOT_EXPORTED;
+		if (!strcmp(option->name, "timeout")) {
+			value = lnet_ni_timeout(ni);
+			flags = timeout_flags(ni, flags);
+		}
+		/* A driver leaves an option that stock lacks unset, so that it shows only if given. */
+		if (value == LNET_UNSET)
+			continue;
 		if (lnet_nla_put_value(skb, LNET_A_NI_OPTION, option->name, value, flags))
 			return -EMSGSIZE;
 	}

@@ -51,6 +51,7 @@ enum lnet_value_flag {
 	LNET_VALUE_NOT_EXPORTED = 0x2,
 	LNET_VALUE_VERBOSE = 0x4, /* stock LNet does not have it */
 	LNET_VALUE_LIVE = 0x8, /* NI_SET can change it */
+	LNET_VALUE_DERIVED = 0x10, /* it is set to 0, and the number is what that stands for now */
 };
 
 /* CONFIGURE, and the reply to INSTANCE_GET. */
