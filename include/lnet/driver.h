@@ -20,6 +20,7 @@
 #include <lnet/charge.h>
 #include <lnet/logic/header.h>
 #include <lnet/logic/nid.h>
+#include <lnet/option_list.h>
 
 /* For large locals on the data path. Older kernels lack it. */
 #ifndef __uninitialized
@@ -148,19 +149,6 @@ static inline void lnet_xfer_fail(struct lnet_xfer *xfer, int error, enum lnet_f
 	xfer->in_doubt = in_doubt;
 }
 
-enum lnet_option_flag {
-	LNET_OPTION_LIVE = BIT(0), /* may change while the interface runs */
-	LNET_OPTION_BOOL = BIT(1), /* shown as true or false */
-	LNET_OPTION_NOT_EXPORTED = BIT(2), /* left out of a backup */
-};
-
-/* One of the "lnd tunables". */
-struct lnet_driver_option {
-	const char *name;
-	s32 min, max;
-	unsigned int flags;
-};
-
 enum lnet_tx_status {
 	LNET_TX_PENDING, /* lnet_tx_done() follows, perhaps already on another CPU */
 	LNET_TX_FINISHED, /* sent, or failed if xfer->error is set: no call follows */
@@ -184,6 +172,8 @@ struct lnet_driver {
 	void (*release)(struct lnet_iface *iface);
 	/* Seconds that a path may go without progress; 0 for lnet_iface_default_timeout(). */
 	unsigned int (*timeout)(const struct lnet_iface *iface);
+	/* Optional: the same for an interface that was given no `timeout` option. */
+	unsigned int (*default_timeout)(void);
 
 	/* Never waits for the network, and reports no other transfer from inside the call. */
 	enum lnet_tx_status (*send)(struct lnet_xfer *xfer);

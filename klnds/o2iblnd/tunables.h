@@ -5,21 +5,8 @@
 
 #include <lnet/driver.h>
 
-#define O2IB_CONNS_PER_PEER_MAX 127
-
 enum o2ib_option {
-	O2IB_OPT_HIGH_WATER,
-	O2IB_OPT_CONCURRENT_SENDS,
-	O2IB_OPT_MAP_ON_DEMAND,
-	O2IB_OPT_POOL_SIZE,
-	O2IB_OPT_FLUSH_TRIGGER,
-	O2IB_OPT_FMR_CACHE,
-	O2IB_OPT_NTX,
-	O2IB_OPT_CONNS_PER_PEER,
-	O2IB_OPT_TIMEOUT,
-	O2IB_OPT_TOS,
-	O2IB_OPT_RESERVED_TOS,
-	O2IB_OPTIONS
+	LNET_O2IB_OPTIONS(LNET_OPTION_INDEX) O2IB_OPTIONS
 };
 
 enum o2ib_counter {
@@ -44,6 +31,7 @@ extern const struct lnet_driver_option o2ib_options[O2IB_OPTIONS];
 extern const char *const o2ib_counters[O2IB_COUNTERS];
 
 int o2ib_params_check(void);
+unsigned int o2ib_default_timeout(void);
 /* Fills in what is unset, and brings the rest into range as stock does. */
 void o2ib_tunables_settle(struct lnet_iface *iface);
 

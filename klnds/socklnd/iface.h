@@ -6,11 +6,7 @@
 #include <lnet/driver.h>
 
 enum socklnd_option {
-	SOCKLND_OPTION_CONNS_PER_PEER,
-	SOCKLND_OPTION_TIMEOUT,
-	SOCKLND_OPTION_TOS,
-	SOCKLND_OPTION_RESERVED_TOS,
-	SOCKLND_OPTIONS
+	LNET_TCP_OPTIONS(LNET_OPTION_INDEX) SOCKLND_OPTIONS
 };
 
 enum socklnd_counter {
@@ -59,6 +55,7 @@ int socklnd_iface_start(struct lnet_iface *core, struct netlink_ext_ack *extack)
 void socklnd_iface_stop(struct lnet_iface *core);
 void socklnd_iface_release(struct lnet_iface *core);
 unsigned int socklnd_iface_timeout(const struct lnet_iface *core);
+unsigned int socklnd_default_timeout(void);
 
 unsigned int socklnd_iface_timeout_ms(const struct socklnd_iface *iface);
 unsigned int socklnd_iface_conns_per_peer(const struct socklnd_iface *iface);
