@@ -17,7 +17,7 @@ static inline gfp_t lnet_charged_gfp(const struct mem_cgroup *memcg, gfp_t gfp)
 	({                                                           \
 		struct mem_cgroup *outer_ = set_active_memcg(memcg); \
 		__auto_type result_ = (allocation);                  \
-									\
+                                                                     \
 		set_active_memcg(outer_);                            \
 		result_;                                             \
 	})

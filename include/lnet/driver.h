@@ -174,6 +174,8 @@ struct lnet_driver {
 	unsigned int (*timeout)(const struct lnet_iface *iface);
 	/* Optional: the same for an interface that was given no `timeout` option. */
 	unsigned int (*default_timeout)(void);
+	/* Whether it was told to skip_mr_route_setup. It may be asked before start(). */
+	bool (*leaves_routing_alone)(const struct lnet_iface *iface);
 
 	/* Never waits for the network, and reports no other transfer from inside the call. */
 	enum lnet_tx_status (*send)(struct lnet_xfer *xfer);

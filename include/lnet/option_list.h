@@ -29,7 +29,8 @@ struct lnet_driver_option {
 	X(SOCKLND_OPTION_TIMEOUT, "timeout", 0, LNET_OPTION_TIMEOUT_MAX, \
 	  LNET_OPTION_LIVE | LNET_OPTION_NOT_EXPORTED) \
 	X(SOCKLND_OPTION_TOS, "tos", -1, 255, 0) \
-	X(SOCKLND_OPTION_RESERVED_TOS, "reserved_tos", -1, 255, 0)
+	X(SOCKLND_OPTION_RESERVED_TOS, "reserved_tos", -1, 255, 0) \
+	X(SOCKLND_OPTION_SKIP_ROUTING, "skip_mr_route_setup", 0, 1, LNET_OPTION_LIVE)
 
 #define LNET_O2IB_OPTIONS(X) \
 	X(O2IB_OPT_HIGH_WATER, "peercredits_hiw", 0, LNET_OPTION_MAX, 0) \
@@ -44,7 +45,8 @@ struct lnet_driver_option {
 	X(O2IB_OPT_TIMEOUT, "timeout", 0, LNET_OPTION_TIMEOUT_MAX, \
 	  LNET_OPTION_LIVE | LNET_OPTION_NOT_EXPORTED) \
 	X(O2IB_OPT_TOS, "tos", -1, 255, 0) \
-	X(O2IB_OPT_RESERVED_TOS, "reserved_tos", -1, 255, 0)
+	X(O2IB_OPT_RESERVED_TOS, "reserved_tos", -1, 255, 0) \
+	X(O2IB_OPT_SKIP_ROUTING, "skip_mr_route_setup", 0, 1, LNET_OPTION_LIVE)
 /* clang-format on */
 
 /* As X, these make the enum of indices and the array of struct lnet_driver_option. */

@@ -12,6 +12,11 @@ static unsigned int timeout_of(const struct lnet_iface *iface)
 	return o2ib_option(iface, O2IB_OPT_TIMEOUT);
 }
 
+static bool leaves_routing_alone(const struct lnet_iface *iface)
+{
+	return o2ib_option(iface, O2IB_OPT_SKIP_ROUTING) == 1;
+}
+
 static struct lnet_driver driver = {
 	.owner = THIS_MODULE,
 	.type = LNET_TYPE_O2IB,
@@ -24,6 +29,7 @@ static struct lnet_driver driver = {
 	.release = o2ib_port_release,
 	.timeout = timeout_of,
 	.default_timeout = o2ib_default_timeout,
+	.leaves_routing_alone = leaves_routing_alone,
 	.send = o2ib_send,
 	.rx_resume = o2ib_rx_resume,
 	.probe = o2ib_probe,

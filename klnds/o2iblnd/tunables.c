@@ -27,9 +27,11 @@ static struct lnet_tunables default_tunables = {
 };
 
 static s32 defaults[O2IB_OPTIONS] = {
-	[O2IB_OPT_MAP_ON_DEMAND] = 1, [O2IB_OPT_POOL_SIZE] = 512, [O2IB_OPT_FLUSH_TRIGGER] = 384,
-	[O2IB_OPT_FMR_CACHE] = 1,     [O2IB_OPT_NTX] = 512,	  [O2IB_OPT_CONNS_PER_PEER] = 1,
-	[O2IB_OPT_TIMEOUT] = 50,      [O2IB_OPT_TOS] = -1,	  [O2IB_OPT_RESERVED_TOS] = -1,
+	[O2IB_OPT_MAP_ON_DEMAND] = 1,	[O2IB_OPT_POOL_SIZE] = 512,
+	[O2IB_OPT_FLUSH_TRIGGER] = 384, [O2IB_OPT_FMR_CACHE] = 1,
+	[O2IB_OPT_NTX] = 512,		[O2IB_OPT_CONNS_PER_PEER] = 1,
+	[O2IB_OPT_TIMEOUT] = 50,	[O2IB_OPT_TOS] = -1,
+	[O2IB_OPT_RESERVED_TOS] = -1,	[O2IB_OPT_SKIP_ROUTING] = LNET_UNSET,
 };
 
 static int nscheds, wrq_sge = 2, dev_failover, cksum;
@@ -133,7 +135,8 @@ static void default_to(s32 *value, s32 fallback)
 /* In the exports of older releases, 0 asks for the default. */
 static bool zero_is_unset(enum o2ib_option option)
 {
-	return option != O2IB_OPT_TIMEOUT && o2ib_options[option].min == 0;
+	return option != O2IB_OPT_TIMEOUT && option != O2IB_OPT_SKIP_ROUTING &&
+	       o2ib_options[option].min == 0;
 }
 
 void o2ib_tunables_settle(struct lnet_iface *iface)

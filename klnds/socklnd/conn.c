@@ -71,7 +71,8 @@ static enum hrtimer_restart end_linger(struct hrtimer *timer)
 
 struct socklnd_conn *socklnd_conn_alloc(struct socklnd_path *path, enum socklnd_type type)
 {
-	struct socklnd_conn *conn = lnet_charged(path->iface->core->memcg, GFP_NOIO, kzalloc, sizeof(*conn));
+	struct socklnd_conn *conn =
+		lnet_charged(path->iface->core->memcg, GFP_NOIO, kzalloc, sizeof(*conn));
 
 	if (!conn)
 		return NULL;

@@ -5,12 +5,19 @@
 #include "iface.h"
 #include "module.h"
 #include "monitor.h"
+#include "params.h"
 #include "receive.h"
 #include "send.h"
 
 #define SOCKLND_NET_TYPE 2
 
 struct workqueue_struct *socklnd_io_wq __read_mostly, *socklnd_control_wq __read_mostly;
+
+static bool leaves_routing_alone(const struct lnet_iface *iface)
+{
+	return socklnd_params.skip_mr_route_setup ||
+	       READ_ONCE(iface->options[SOCKLND_OPTION_SKIP_ROUTING]) == 1;
+}
 
 static struct lnet_driver socklnd_driver = {
 	.owner = THIS_MODULE,
@@ -25,6 +32,7 @@ static struct lnet_driver socklnd_driver = {
 	.release = socklnd_iface_release,
 	.timeout = socklnd_iface_timeout,
 	.default_timeout = socklnd_default_timeout,
+	.leaves_routing_alone = leaves_routing_alone,
 	.send = socklnd_send,
 	.rx_resume = socklnd_rx_resume,
 	.probe = socklnd_probe,

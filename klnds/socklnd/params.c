@@ -102,6 +102,5 @@ OBSOLETE(backoff_init, 3, 0644);
 OBSOLETE(backoff_max, 3, 0644);
 OBSOLETE(protocol, 3, 0644);
 
-static unsigned int skip_mr_route_setup;
-module_param(skip_mr_route_setup, uint, 0444);
-MODULE_PARM_DESC(skip_mr_route_setup, "tells the tools not to set up source routing");
+module_param_named(skip_mr_route_setup, socklnd_params.skip_mr_route_setup, uint, 0444);
+MODULE_PARM_DESC(skip_mr_route_setup, "leave IP routing and ARP settings alone");

@@ -12,7 +12,7 @@ struct socklnd_params {
 	unsigned int tx_buffer_size, rx_buffer_size;
 	unsigned int nagle, linger_us, round_robin;
 	unsigned int keepalive, keepalive_idle, keepalive_intvl, keepalive_count;
-	unsigned int max_ungreeted;
+	unsigned int max_ungreeted, skip_mr_route_setup;
 	int tos;
 };
 

@@ -161,7 +161,8 @@ static void path_timer(struct timer_list *timer)
 struct socklnd_path *socklnd_path_alloc(struct socklnd_iface *iface,
 					const struct lnet_processid *id)
 {
-	struct socklnd_path *path = lnet_charged(iface->core->memcg, GFP_NOIO, kzalloc, sizeof(*path));
+	struct socklnd_path *path =
+		lnet_charged(iface->core->memcg, GFP_NOIO, kzalloc, sizeof(*path));
 
 	if (!path)
 		return NULL;

@@ -90,7 +90,8 @@ void socklnd_socket_set_tos(struct socklnd_socket *socket, const struct lnet_ifa
 
 static int create(struct socklnd_socket *socket, const struct lnet_iface *iface, int family)
 {
-	int error = lnet_on_account(iface->memcg, sock_create_kern(iface->ns, family, SOCK_STREAM, IPPROTO_TCP, &socket->sock));
+	int error = lnet_on_account(iface->memcg, sock_create_kern(iface->ns, family, SOCK_STREAM,
+								   IPPROTO_TCP, &socket->sock));
 	struct sock *sk;
 
 	if (error)

@@ -119,7 +119,8 @@ static struct lnet_window *window_of(struct lnet_peer *peer)
 
 	if (likely(window))
 		return window;
-	window = lnet_alloc(peer->lnet, LNET_GFP_WRITEBACK | __GFP_NOWARN, kzalloc, sizeof(*window));
+	window =
+		lnet_alloc(peer->lnet, LNET_GFP_WRITEBACK | __GFP_NOWARN, kzalloc, sizeof(*window));
 	if (!window)
 		return NULL;
 	window->peer = peer;

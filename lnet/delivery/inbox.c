@@ -63,7 +63,8 @@ static bool inbox_grow(struct lnet *lnet, struct lnet_inbox *inbox, unsigned int
 	if (!budget_take(sessions, size * sizeof(*slots)))
 		return false;
 	flags = memalloc_noio_save();
-	slots = lnet_alloc(lnet, GFP_KERNEL | __GFP_HIGH | __GFP_NOWARN, kvcalloc, size, sizeof(*slots));
+	slots = lnet_alloc(lnet, GFP_KERNEL | __GFP_HIGH | __GFP_NOWARN, kvcalloc, size,
+			   sizeof(*slots));
 	memalloc_noio_restore(flags);
 	grown = slots;
 

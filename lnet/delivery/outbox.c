@@ -75,7 +75,8 @@ void lnet_outbox_orphan(struct lnet *lnet, struct lnet_outbox *outbox)
 
 static int outbox_create(struct lnet_peer *peer)
 {
-	struct lnet_outbox *outbox = lnet_alloc(peer->lnet, LNET_GFP_WRITEBACK, kzalloc, sizeof(*outbox));
+	struct lnet_outbox *outbox =
+		lnet_alloc(peer->lnet, LNET_GFP_WRITEBACK, kzalloc, sizeof(*outbox));
 	struct lnet *lnet = peer->lnet;
 	int error;
 
@@ -124,8 +125,8 @@ static void outbox_adopt_slots(struct lnet_outbox *outbox, struct lnet_outbox_sl
 static int outbox_grow(struct lnet_peer *peer, unsigned int size)
 {
 	unsigned int flags = memalloc_noio_save();
-	struct lnet_outbox_slot *slots =
-		lnet_alloc(peer->lnet, GFP_KERNEL | __GFP_HIGH, kvmalloc_array, size, sizeof(*slots));
+	struct lnet_outbox_slot *slots = lnet_alloc(peer->lnet, GFP_KERNEL | __GFP_HIGH,
+						    kvmalloc_array, size, sizeof(*slots));
 	struct lnet_outbox *outbox;
 
 	memalloc_noio_restore(flags);

@@ -119,7 +119,7 @@ static void demote(struct lnet *lnet, struct lnet_health *health, int working)
 	int step = min(lnet_setting(lnet, health_sensitivity), (u32)LNET_HEALTH_MAX);
 
 	atomic64_inc(&health->failures[health->local ? LNET_FAIL_LOCAL_TIMEOUT :
-						     LNET_FAIL_NETWORK_TIMEOUT]);
+						       LNET_FAIL_NETWORK_TIMEOUT]);
 	lnet_health_set(lnet, health, min(lnet_health_value(health), working) - step,
 			"silent while another path answers");
 }

@@ -382,8 +382,11 @@ static void account(struct lnet_msg *msg)
 	if (!msg->condemned)
 		note_sender_alive(msg);
 	if (msg->duplicate)
-		lnet_stat_inc(msg->lnet, lnet_msg_is_request(msg) &&
-		msg->tag.incarnation != msg->lnet->incarnation ? LNET_STAT_MISDIRECTED : LNET_STAT_DUPLICATES);
+		lnet_stat_inc(msg->lnet,
+			      lnet_msg_is_request(msg) &&
+					      msg->tag.incarnation != msg->lnet->incarnation ?
+				      LNET_STAT_MISDIRECTED :
+				      LNET_STAT_DUPLICATES);
 	else
 		lnet_msg_count(msg, msg->dropped ? LNET_DROPPED : LNET_RECEIVED);
 }

@@ -3,6 +3,7 @@
 #include "lnet/fault/fault.h"
 #include "lnet/msg/send.h"
 #include "lnet/net/device.h"
+#include "lnet/net/source_routing.h"
 #include "lnet/peer/discovery.h"
 #include "lnet/peer/responder.h"
 #include "lnet/portal/portal.h"
@@ -168,13 +169,17 @@ static void mark_self(struct lnet_ni *ni, bool is_self)
 static int ni_start(struct lnet_ni *ni, struct netlink_ext_ack *extack)
 {
 	struct lnet_tunables *tunables = &ni->iface.tunables;
-	int error;
+	int error = 0;
 
-	if (ni_has_device(ni))
+	if (ni_has_device(ni)) {
 		lnet_device_watch(ni);
-	error = ni->driver->start(&ni->iface, extack);
+		error = lnet_source_routing_update(ni);
+	}
+	if (!error)
+		error = ni->driver->start(&ni->iface, extack);
 	if (error) {
 		WRITE_ONCE(ni->stopping, true);
+		lnet_source_routing_leave(ni);
 		if (ni_has_device(ni))
 			lnet_device_unwatch(ni);
 		return error;
@@ -275,6 +280,7 @@ void lnet_ni_del(struct lnet_ni *ni)
 	/* The reference count drains only after a grace period, which also ends selection's use. */
 	ni_drain(ni);
 	ni->driver->release(&ni->iface);
+	lnet_source_routing_leave(ni);
 	if (ni_has_device(ni))
 		lnet_device_unwatch(ni);
 

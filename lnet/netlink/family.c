@@ -49,8 +49,9 @@ int lnet_nl_authorize(const struct lnet_nl_request *request, const struct net *n
 	if (ns && netlink_ns_capable(request->skb, ns->user_ns, CAP_NET_ADMIN)) {
 		if (READ_ONCE(container_instances))
 			return 0;
-		return lnet_nl_refuse(request, -EPERM, NULL,
-		"this needs the host's CAP_NET_ADMIN, or lnet's parameter container_instances=1");
+		return lnet_nl_refuse(
+			request, -EPERM, NULL,
+			"this needs the host's CAP_NET_ADMIN, or lnet's parameter container_instances=1");
 	}
 	return lnet_nl_refuse(request, -EPERM, NULL, "this needs CAP_NET_ADMIN");
 }

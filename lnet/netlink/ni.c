@@ -4,6 +4,7 @@
 
 #include "lnet/compat/lustre.h"
 #include "lnet/net/ni.h"
+#include "lnet/net/source_routing.h"
 #include "lnet/netlink/netlink.h"
 
 #define NLA_INTERFACE                                       \
@@ -227,6 +228,9 @@ static int set(struct lnet_nl_request *request)
 		if (!is_named(ni, request->attrs))
 			continue;
 		set_options(request, ni, true);
+		error = lnet_source_routing_update(ni);
+		if (error)
+			return error;
 		if (health)
 			lnet_health_set(lnet, &ni->health, nla_get_s32(health), "set by hand");
 	}

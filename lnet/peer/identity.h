@@ -34,7 +34,8 @@ static inline bool lnet_identity_is_sure(const struct lnet_peer_ni *pni)
 /* Nearly always false, and then lnet_identity_obstacle() need not be asked. */
 static inline bool lnet_path_is_doubted(const struct lnet_path *path)
 {
-	return unlikely(READ_ONCE(path->hop->identity.state) | READ_ONCE(path->dst->identity.state));
+	return unlikely(READ_ONCE(path->hop->identity.state) |
+			READ_ONCE(path->dst->identity.state));
 }
 
 /* The NID on @msg's path that may not carry it now, or NULL. Any context. */

@@ -53,8 +53,9 @@ static enum lnet_likeness_verdict compare(const struct lnet_ping_info *info,
 		.primary_up = listed && listed->up,
 		.begins_with_member = first && lnet_peer_of(first) == peer,
 		.disowned = lnet_peer_ni_is_disowned(pni),
-		.primary_unreachable = READ_ONCE(primary->down) || READ_ONCE(primary->is_self) ||
-				       (pni->awaits_primary && READ_ONCE(primary->identity.failed_at)),
+		.primary_unreachable =
+			READ_ONCE(primary->down) || READ_ONCE(primary->is_self) ||
+			(pni->awaits_primary && READ_ONCE(primary->identity.failed_at)),
 		.primary_answered = pni->awaits_primary && lnet_identity_is_sure(primary),
 	});
 }
@@ -154,7 +155,7 @@ static void keep_gateway_nis(const struct lnet_peer *peer, struct lnet_peer_nis 
 }
 
 static int adopt_nids(struct lnet_peer_ni *speaker, const struct lnet_ping_info *info,
- struct disputes *disputes)
+		      struct disputes *disputes)
 {
 	struct lnet_peer *peer = lnet_peer_of(speaker), *locked = oldest_lock(speaker, info);
 	unsigned int room = info->count + count_gateway_nis(peer) + !!locked;
@@ -195,7 +196,7 @@ static void shrink_to_primary(struct lnet_peer *peer)
 }
 
 static int update_members(struct lnet_peer_ni *speaker, const struct lnet_ping_info *info,
- struct disputes *disputes)
+			  struct disputes *disputes)
 {
 	const u32 both = LNET_PING_MULTI_RAIL | LNET_PING_DISCOVERY;
 	struct lnet_peer *peer = lnet_peer_of(speaker);

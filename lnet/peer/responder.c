@@ -65,7 +65,8 @@ void *lnet_responder_describe(struct lnet *lnet, const struct lnet_msg *ping, bo
 	/* An NI that has come since they were counted is announced by a push. */
 	info.count = min(list_nis(lnet, info.entries, room), room);
 
-	wire = lnet_alloc(lnet, LNET_GFP_WRITEBACK, kmalloc, LNET_PING_SIZE(info.count) - LNET_PING_EXTRA_MAX + info.extra_length);
+	wire = lnet_alloc(lnet, LNET_GFP_WRITEBACK, kmalloc,
+			  LNET_PING_SIZE(info.count) - LNET_PING_EXTRA_MAX + info.extra_length);
 	if (wire)
 		*length = lnet_ping_encode(&info, wire);
 	kfree(info.entries);
@@ -112,7 +113,9 @@ static bool match_push(struct lnet_msg *msg)
 	msg->md_length =
 		min_t(u32, msg->xfer.hdr.payload_length, LNET_PING_SIZE(lnet_ping_room(msg->lnet)));
 	/* Zeroed, since a peer that fills it by RDMA may claim to have written more than it did. */
-	msg->buffer = msg->md_length ? lnet_alloc(msg->lnet, LNET_GFP_WRITEBACK, kzalloc, msg->md_length) : NULL;
+	msg->buffer = msg->md_length ?
+			      lnet_alloc(msg->lnet, LNET_GFP_WRITEBACK, kzalloc, msg->md_length) :
+			      NULL;
 	return msg->buffer;
 }
 

@@ -237,13 +237,15 @@ enum lnet_match lnet_entries_match(struct lnet_msg *msg)
 int lnet_entries_create(struct lnet *lnet)
 {
 	unsigned int tables = min_t(unsigned int, roundup_pow_of_two(nr_cpu_ids), TABLES_MAX);
-	struct lnet_entries *entries = lnet_alloc(lnet, GFP_KERNEL, kvzalloc, struct_size(entries, table, tables));
+	struct lnet_entries *entries =
+		lnet_alloc(lnet, GFP_KERNEL, kvzalloc, struct_size(entries, table, tables));
 	unsigned int lanes = cfs_cpt_number(cfs_cpt_tab);
 
 	if (!entries)
 		return -ENOMEM;
 	lnet->entries = entries;
-	entries->lanes = lnet_alloc(lnet, GFP_KERNEL, kvcalloc, LNET_PORTALS * lanes, sizeof(*entries->lanes));
+	entries->lanes = lnet_alloc(lnet, GFP_KERNEL, kvcalloc, LNET_PORTALS * lanes,
+				    sizeof(*entries->lanes));
 	if (!entries->lanes)
 		return -ENOMEM;
 	entries->nr_lanes = lanes;

@@ -425,7 +425,8 @@ unlock:
 int lnet_mds_create(struct lnet *lnet)
 {
 	unsigned int count = min_t(unsigned int, roundup_pow_of_two(nr_cpu_ids), TABLES_MAX);
-	struct lnet_mds *mds = lnet_alloc(lnet, GFP_KERNEL, kvzalloc, struct_size(mds, table, count));
+	struct lnet_mds *mds =
+		lnet_alloc(lnet, GFP_KERNEL, kvzalloc, struct_size(mds, table, count));
 
 	if (!mds)
 		return -ENOMEM;

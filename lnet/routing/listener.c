@@ -29,7 +29,8 @@ static struct lnet_listener *obtain_listener(struct lnet_peer_routing *state)
 
 	if (listener || !lnet_peer_ni_listens(state->pni))
 		return listener;
-	listener = lnet_alloc(state->pni->lnet, GFP_NOIO | __GFP_NOWARN, kzalloc, sizeof(*listener));
+	listener =
+		lnet_alloc(state->pni->lnet, GFP_NOIO | __GFP_NOWARN, kzalloc, sizeof(*listener));
 	if (!listener)
 		return NULL;
 	listener->pni = state->pni;

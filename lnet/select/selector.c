@@ -28,7 +28,8 @@ int lnet_selector_create(struct lnet *lnet)
 	struct lnet_selector *selector;
 	int node, error;
 
-	selector = lnet_alloc(lnet, GFP_KERNEL, kvzalloc, struct_size(selector, distance, nr_node_ids * row));
+	selector = lnet_alloc(lnet, GFP_KERNEL, kvzalloc,
+			      struct_size(selector, distance, nr_node_ids * row));
 	if (!selector)
 		return -ENOMEM;
 	for_each_node(node)

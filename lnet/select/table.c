@@ -106,7 +106,8 @@ struct udsp_table *lnet_table_build(struct lnet_peer *peer, const struct udsp_li
 		.portal = portal,
 		.first_turn = peer->id,
 	};
-	table = lnet_alloc(peer->lnet, GFP_TABLE, kmalloc, offsetof(struct lnet_path_table, paths) + udsp_table_size(&source));
+	table = lnet_alloc(peer->lnet, GFP_TABLE, kmalloc,
+			   offsetof(struct lnet_path_table, paths) + udsp_table_size(&source));
 	if (table) {
 		udsp_table_build(&table->paths, &source);
 		table->rules_generation = list->generation;

@@ -48,14 +48,14 @@ TEST(Arrival, OnlyOneCopyIsFirst)
     EXPECT_EQ(judge(LNET_ARRIVAL_TAKEN, 0xffffffff, 0), LNET_COPY_FIRST);
 }
 
-TEST(Arrival, ACopyForAnEarlierBootCountsOnlyIfThisOneSawIt)
+TEST(Arrival, WhatIsMeantForAnotherIncarnationCountsOnlyIfThisOneSawIt)
 {
     const lnet_arrival_record none = {};
     const lnet_tag fresh = {.sequence = 1, .incarnation = boot - 1};
 
-    EXPECT_EQ(judge(LNET_ARRIVAL_UNUSED, 0, 1, boot - 1), LNET_COPY_FOR_EARLIER_BOOT);
+    EXPECT_EQ(judge(LNET_ARRIVAL_UNUSED, 0, 1, boot - 1), LNET_COPY_FOR_ANOTHER);
     EXPECT_EQ(judge(LNET_ARRIVAL_ACKED, 1, 1, boot - 1), LNET_COPY_REPEAT);
-    EXPECT_EQ(lnet_arrival_judge(&none, &fresh, boot), LNET_COPY_FIRST);
+    EXPECT_EQ(lnet_arrival_judge(&none, &fresh, boot), LNET_COPY_FOR_ANOTHER);
     EXPECT_EQ(lnet_arrival_answer(&none, &fresh, boot), LNET_SIGNAL_REBOOTED);
     EXPECT_EQ(lnet_arrival_answer(&none, &fresh, boot - 1), LNET_SIGNAL_UNSEEN);
 }

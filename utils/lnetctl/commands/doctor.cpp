@@ -56,10 +56,7 @@ private:
                 !shares_subnet(address, addresses_))
                 continue;
             const std::string shares = name + " shares its subnet with another interface, and ";
-            const std::string remedy = net_text(spec.net).starts_with("tcp")
-                                           ? "run `lnetctl setup-mrrouting`"
-                                           : "give it a routing table, an `ip rule` from its "
-                                             "address, arp_ignore=1 and arp_announce=2";
+            const std::string remedy = "run `lnetctl setup-mrrouting`";
             if (!has_source_rule(address))
                 note(shares + "no rule keeps its packets on its own", remedy);
             else if (answers_arp_for_others(address))

@@ -2,6 +2,7 @@
 // Starting and stopping LNet.
 #include "utils/lnetctl/cli/command.hpp"
 #include "utils/lnetctl/cli/netlink.hpp"
+#include "utils/lnetctl/model/source_routing.hpp"
 
 namespace lnetctl {
 namespace {
@@ -18,7 +19,9 @@ int configure(const Arguments &arguments)
 
 int unconfigure(const Arguments &)
 {
-    Socket().call(Request(LNET_CMD_UNCONFIGURE), "cannot unconfigure LNet");
+    Socket socket;
+    socket.call(Request(LNET_CMD_UNCONFIGURE), "cannot unconfigure LNet");
+    name_routing_tables(socket);
     return 0;
 }
 

@@ -48,6 +48,8 @@ NiSpec tuned_spec(const Arguments &arguments)
         spec.set_option("tos", arguments.number("tos", -1, 255));
     if (arguments.has("reserved-tos"))
         spec.set_option("reserved_tos", arguments.number("reserved-tos", -1, 255));
+    if (arguments.has("skip-mr-route-setup"))
+        spec.set_option("skip_mr_route_setup", 1);
     return spec;
 }
 
@@ -69,30 +71,6 @@ std::vector<NiSpec> nis_to_add(const Arguments &arguments)
     return nis;
 }
 
-bool driver_skips_source_routing()
-{
-    FILE *file = fopen("/sys/module/ksocklnd/parameters/skip_mr_route_setup", "re");
-    const int value = file ? fgetc(file) : '0';
-    if (file)
-        fclose(file);
-    return value != '0' && value != 'N';
-}
-
-// The NIs work without it unless rails share a subnet, so a failure is only a warning.
-void route_by_source(Socket &socket, const std::vector<NiSpec> &added)
-{
-    for (const NiSpec &ni : read_ni_specs(socket)) {
-        for (const NiSpec &wanted : added) {
-            try {
-                if (wanted.names(ni) && net_text(ni.net).starts_with("tcp"))
-                    set_up_source_routing(ni.interface);
-            } catch (const Failure &failure) {
-                warn("cannot set up source routing for " + ni.name() + ": " + failure.description);
-            }
-        }
-    }
-}
-
 int add(const Arguments &arguments)
 {
     if (arguments.has("auth-key") || arguments.has("traffic-class"))
@@ -107,8 +85,7 @@ int add(const Arguments &arguments)
     }
     Socket socket;
     transaction.commit(socket);
-    if (!arguments.has("skip-mr-route-setup") && !driver_skips_source_routing())
-        route_by_source(socket, nis);
+    name_routing_tables(socket);
     return 0;
 }
 
@@ -131,6 +108,7 @@ int del(const Arguments &arguments)
         transaction.add("del network " + ni.name(), delete_request(ni), std::move(undo));
     }
     transaction.commit(socket);
+    name_routing_tables(socket);
     return 0;
 }
 
