@@ -134,6 +134,7 @@ void lnet_health_charge(struct lnet_ni *ni, struct lnet_peer_ni *hop, enum lnet_
 	if (blame.remote && can_lose_health(hop))
 		lnet_health_lower(lnet, &hop->health, cause);
 }
+LNET_EXPORT_FOR_TESTS(lnet_health_charge);
 
 static void note_time(struct lnet_health *health, u64 now)
 {

@@ -77,3 +77,4 @@ int lnet_nla_put_health(struct sk_buff *skb, int type, const struct lnet_health 
 	nla_nest_end(skb, nest);
 	return 0;
 }
+LNET_EXPORT_FOR_TESTS(lnet_nla_put_health);

@@ -2,6 +2,7 @@
 /* The health of a real peer NI. */
 #include <lnet/api.h>
 
+#include "lnet/netlink/netlink.h"
 #include "lnet/peer/peer.h"
 #include "tests/kunit/instance.h"
 
@@ -51,7 +52,28 @@ static void recovery_follows_health_once_it_was_heard(struct kunit *test)
 	lnet_peer_ni_put(pni);
 }
 
+static void failures_are_counted_and_shown_past_32_bits(struct kunit *test)
+{
+	struct lnet_peer_ni *pni = stranger(test);
+	struct sk_buff *skb = alloc_skb(SZ_4K, GFP_KERNEL);
+	struct lnet *lnet = test->priv;
+	u64 shown[LNET_FAILURES] = {};
+
+	KUNIT_ASSERT_NOT_NULL(test, skb);
+	KUNIT_EXPECT_EQ(test, sizeof(pni->messages[0][0]), sizeof(u64));
+	pni->health.failures[LNET_FAIL_REMOTE_ERROR].counter = U32_MAX;
+	lnet_health_charge(lnet->lo, pni, LNET_FAIL_REMOTE_ERROR, false);
+
+	KUNIT_EXPECT_EQ(test, lnet_nla_put_health(skb, 1, &pni->health), 0);
+	nla_memcpy(shown, nla_find_nested((struct nlattr *)skb->data, LNET_A_HEALTH_FAILURES),
+		   sizeof(shown));
+	KUNIT_EXPECT_EQ(test, shown[LNET_FAIL_REMOTE_ERROR], 1ULL << 32);
+	kfree_skb(skb);
+	lnet_peer_ni_put(pni);
+}
+
 static struct kunit_case cases[] = {
+	KUNIT_CASE(failures_are_counted_and_shown_past_32_bits),
 	KUNIT_CASE(helpers_report_only_real_changes),
 	KUNIT_CASE(recovery_follows_health_once_it_was_heard),
 	{},

@@ -57,6 +57,7 @@ class Rogue:
         self.random = random.Random(seed)
         self.pick = self.random.choice
         self.incarnations = itertools.count(1)
+        self.node_incarnation = 0
         self.connect()
 
     def connect(self):
@@ -72,7 +73,8 @@ class Rogue:
         flags = self.pick((1, 3, 3, 7, 0, 0xf3, self.random.randrange(256)))
         slot = self.pick((0, 1, 16383, 16384)) if self.rarely() else self.random.randrange(3)
         return struct.pack("<QQ", 0xe7 << 56 | flags << 48 | self.pick((0x80, 0x180)),
-                           slot << 48 | self.random.randrange(4))
+                           slot << 48 | (self.node_incarnation ^ self.rarely()) << 32 |
+                           self.random.randrange(4))
 
     def handle(self):
         return self.pick((NO_HANDLE, self.random.randbytes(16), self.tag(), self.tag()))
@@ -95,7 +97,7 @@ class Rogue:
                 nid(wire.NODE), nid("198.18.7.1") | 7 << 32]
 
     def signal(self):
-        kind = self.pick((*range(13), 0x40, 0x41, 0x42, 0xff))
+        kind = self.pick((*range(14), 0x40, 0x41, 0x42, 0xff))
         return self.random.randbytes(8) + struct.pack("<IB", self.number(64), kind) + \
             self.pick((bytes(11), self.random.randbytes(11)))
 
@@ -121,6 +123,8 @@ class Rogue:
 
     def answer(self, header):
         kind, handle, bits = struct.unpack_from("<I4x16sQ", header, 24)
+        if kind == ACK and header[60]:
+            self.node_incarnation, = struct.unpack_from("<H", header, 62)
         if kind == GET and bits == PING_BITS and not self.rarely(4):
             return message(REPLY, handle, self.description())
         if kind == PUT and bits == PING_BITS and not self.rarely(4):
@@ -221,6 +225,37 @@ def usurp(address):
     connection.send(push([victim, nid(wire.OWN)], DOWN, source=victim))
     connection.send(push([node, victim], DOWN, source=node))
     connection.send(message(PUT, NO_HANDLE + struct.pack("<QQII", 0, 0, PORTAL, 0), source=victim))
+    finish(connection)
+
+
+def annex(address):
+    """Says that another peer's NID is its own, and the same in that peer's name."""
+    victim = nid(address)
+    connection = wire.greeted()
+    connection.send(push([nid(wire.OWN), victim]))
+    connection.send(push([victim, nid(wire.OWN)], source=victim))
+    connection.send(push([nid(wire.OWN), victim]))
+    finish(connection)
+
+
+def behind_nat(address):
+    own = wire.OWN
+    for incarnation in 1, 2:
+        wire.OWN = own
+        connection = wire.Connection()
+        wire.OWN = address
+        connection.send(wire.request() + wire.hello(incarnation=incarnation))
+        assert connection.hello_type() == wire.CONTROL
+        connection.send(push([nid(address)]))
+        finish(connection)
+
+
+def senders(count):
+    """As many senders, each with the most requests that one may have in flight."""
+    connection = wire.greeted(incarnation=int(count))
+    for session in range(int(count)):
+        tag = struct.pack("<QQ", 0xe701 << 48 | session << 8 | 0x80, 16383 << 48 | 1)
+        connection.send(message(PUT, tag + struct.pack("<QQII", 0, 0, PORTAL, 0)))
     finish(connection)
 
 

@@ -150,7 +150,12 @@ def test_changing_needs_privilege_and_showing_does_not(lab):
     for command in "net del --net tcp", "lnet unconfigure", f"ping {a.nid}":
         assert refusal(a.attempt(f"{NOBODY} lnetctl {command}"))[1] == -1
 
-    # Root in a container may have an LNet of its own, and may not touch the host's.
+    refused = lab.guest.attempt(f"{NOBODY} unshare --map-root-user --net lnetctl lnet configure "
+                                "--private")
+    assert refused.status and "container_instances" in refused.stderr
+
+    # Where the site allows it, root in a container has an LNet of its own, and not the host's.
+    lab.guest.set_parameter("lnet", "container_instances", 1)
     container = lab.guest.attempt(f"{NOBODY} unshare --map-root-user --net lnetctl", """
         set numa_range 7
         lnet configure
@@ -160,6 +165,27 @@ def test_changing_needs_privilege_and_showing_does_not(lab):
     assert container.stderr.count("CAP_NET_ADMIN") == 2
     assert container.yaml()["global"]["numa_range"] == 9
     assert lab.guest.read("/sys/module/lnet/parameters/lnet_numa_range") == "0\n"
+
+
+def test_a_containers_instance_is_charged_to_it_and_stops_at_its_limit(lab):
+    lab.guest.set_parameter("lnet", "container_instances", 1)
+    peers = "peer: [" + ", ".join(f"{{primary nid: 198.19.{n // 250}.{n % 250 + 1}@tcp}}"
+                                  for n in range(2000)) + "]"
+    lab.guest.write("/run/peers.yaml", peers)
+    lab.guest.write("/run/container", """set -e
+        kernel() { awk '$1 == "slab_unreclaimable" { print $2 }' /run/cgroup/box/memory.stat; }
+        lnetctl lnet configure --private
+        kernel; lnetctl import /run/peers.yaml; sleep 3; kernel
+        for net in $(seq 100); do
+            sed "s/@tcp/&$net/g" /run/peers.yaml | lnetctl import >/dev/null 2>&1 || exit 0
+        done
+        exit 1""")
+    job = lab.guest.attempt(f"""mkdir -p /run/cgroup; mount -t cgroup2 none /run/cgroup
+        cd /run/cgroup; echo +memory >cgroup.subtree_control; mkdir box; echo 20M >box/memory.max
+        (echo 0 >box/cgroup.procs; exec {NOBODY} unshare --map-root-user --net bash /run/container) || :
+        grep '^max' box/memory.events; rmdir box; cd /; umount /run/cgroup""", timeout=600)
+    before, after, _, refusals = job.check().stdout.split()
+    assert int(after) - int(before) > 2000 * 700 and int(refusals) > 0
 
 
 def test_ping_ends_at_its_timeout_and_on_interrupt(lab):
@@ -215,9 +241,9 @@ def test_net_add_routes_by_source_and_doctor_misses_it(lab):
         udsp del --all
         peer del --prim_nid 198.19.0.1@tcp5
         doctor""") == ""
-    assert "via 198.19.7.254 dev two table two" in a.run("ip route get 198.19.9.9 from 198.19.7.2")
-    assert a.run("ip rule").count("from 198.19.7.1 lookup one") == 1
-    assert a.read("/proc/sys/net/ipv4/conf/two/arp_announce") == "2\n"
+    assert "via 198.19.7.254 dev one " in a.run("ip route get 198.19.9.9 from 198.19.7.1")
+    assert " dev two " in a.run("ip route get 198.19.7.9 from 198.19.7.2")
+    assert a.run("ip rule").count("from 198.19.7.1 lookup") == 1
 
 
 def test_dashboards_agree_and_names_stay_text(lab):

@@ -37,6 +37,7 @@ def test_random_requests_leave_a_working_node(lab, seed):
 
 def test_the_unprivileged_change_nothing_and_see_no_kernel_address(lab):
     a, b = lab.nodes(a="tcp tcp1", b="tcp tcp1", configure=False)
+    lab.guest.set_parameter("lnet", "container_instances", 1)
     a.configure(private=False)
     b.configure()
     a.run("lnetctl", f"""discover {b.nid}

@@ -7,6 +7,8 @@ A number in a docstring is that of the test in Lustre's sanity-lnet.sh for the s
 import pytest
 import yaml
 
+from lab import wait_for
+
 
 @pytest.fixture
 def node(lab):
@@ -98,3 +100,13 @@ def test_a_node_is_its_own_peer(node):
     by_name = node.attempt("lnetctl ping by-name@tcp")
     node.write("/etc/hosts", hosts)
     assert by_name.check().yaml()["ping"][0]["primary nid"] == first
+
+
+def test_new_peer_credits_reach_a_known_peer(lab):
+    a, b = lab.nodes(a="tcp", b="tcp")
+    a.lnetctl(f"ping {b.nid}")
+    for credits in 128, 2:
+        a.run(f"lnetctl net del --net tcp; lnetctl net add --net tcp --if eth0 -c {credits}")
+        wait_for(lambda: a.attempt(f"lnetctl ping {b.nid}").status == 0)
+        known = a.peer_nis()[b.nid]
+        assert (known["max_ni_tx_credits"], known["min_tx_credits"]) == (credits, credits - 1)

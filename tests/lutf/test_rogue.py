@@ -78,6 +78,36 @@ def test_a_peer_cannot_take_a_configured_peers_nids(nodes):
     assert rogue("impersonate", b.rails[0].address).check().stdout == "accepted\n"
 
 
+@pytest.mark.parametrize("role", ["peer", "gateway"])
+def test_a_nid_that_has_spoken_from_its_own_address_cannot_be_taken(nodes, role):
+    a, b, x, rogue = nodes
+    if role == "gateway":
+        b.lnetctl("set routing 1")
+        a.lnetctl(f"route add --net tcp5 --gateway {b.nid}")
+    a.lnetctl(f"discover {b.nid}")
+
+    assert rogue("impersonate", b.rails[0].address).check().stdout == "closed\n"
+    rogue("annex", b.rails[0].address).check()
+    assert a.peers()[b.nid] == [b.nid] and a.peers()[x.nid] == [x.nid]
+    b.serve("--buffers 1")
+    a.traffic(b, "--count 4")
+    assert counters(b)["dialled"] + counters(b)["accepted"] == counters(b)["connections"]
+
+
+def test_a_client_behind_nat_is_served_and_may_call_again(nodes):
+    a, _, _, rogue = nodes
+    rogue("behind_nat", "198.18.0.77").check()
+    assert list(a.peers()) == ["198.18.0.77@tcp"]
+
+
+def test_records_of_arrivals_may_outgrow_128_mib_on_a_large_node(nodes):
+    a, _, _, rogue = nodes
+    rogue("senders", 600).check(timeout=600)
+    assert a.statistics()["limit_refusals"] == 0
+    rogue("senders", 1200).check(timeout=600)
+    assert a.statistics()["limit_refusals"] > 0, "an eighth of this guest's memory is the limit"
+
+
 def test_peers_and_their_nids_are_bounded_and_idle_ones_age_out(nodes):
     a, b, x, rogue = nodes
     rogue("pushes", 100).check()
