@@ -2,6 +2,7 @@
 /* Checking and changing settings, and the module parameters that stand for the host's. */
 #include <linux/module.h>
 #include <lnet/driver.h>
+#include <lnet/logic/settings.h>
 #include <lnet/setting_list.h>
 #include <net/net_namespace.h>
 #include <udsp/rule.h>
@@ -71,24 +72,23 @@ static int store(struct lnet_settings *settings, const struct lnet_setting_chang
 static int reconcile(struct lnet_settings *new, const struct lnet_settings *old,
 		     struct netlink_ext_ack *extack)
 {
+	const char *conflict;
+
 	if (new->max_interfaces < LNET_INTERFACES_MIN)
 		new->max_interfaces = LNET_INTERFACES_DEFAULT;
 	if (old->health_sensitivity && !new->health_sensitivity)
 		new->retry_count = 0;
 
-	if (new->budget_min > new->budget_max) {
-		NL_SET_ERR_MSG(extack, "budget_min must not be above budget_max");
-		return -EINVAL;
-	}
-	if (new->retry_count && !new->health_sensitivity) {
-		NL_SET_ERR_MSG(extack, "retry_count must be 0 while health_sensitivity is 0");
-		return -EINVAL;
-	}
-	if (new->transaction_timeout <= new->retry_count) {
-		NL_SET_ERR_MSG(extack, "transaction_timeout must be above retry_count");
-		return -EINVAL;
-	}
-	return 0;
+	conflict = lnet_settings_conflict(&(struct lnet_linked_settings){
+		.retry_count = new->retry_count,
+		.transaction_timeout = new->transaction_timeout,
+		.health_sensitivity = new->health_sensitivity,
+		.budget_min = new->budget_min,
+		.budget_max = new->budget_max,
+	});
+	if (conflict && extack)
+		extack->_msg = conflict;
+	return conflict ? -EINVAL : 0;
 }
 
 /* What a ping's reply tells peers of the settings. */

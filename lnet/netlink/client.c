@@ -95,7 +95,7 @@ bool lnet_nl_client_stage(struct lnet_nl_client *client, struct lnet_nl_batch *b
 	bool fits;
 
 	spin_lock(&clients_lock);
-	fits = client->staged_bytes + sizeof(*batch) + batch->length <= LNET_NL_STAGED_MAX;
+	fits = client->staged_bytes + sizeof(*batch) + batch->length <= LNET_TRANSACTION_BYTES_MAX;
 	if (fits) {
 		client->staged_bytes += sizeof(*batch) + batch->length;
 		list_add_tail(&batch->node, &client->batches);

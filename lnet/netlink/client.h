@@ -14,8 +14,6 @@ struct lnet_nl_batch {
 	u32 attrs[];
 };
 
-#define LNET_NL_STAGED_MAX SZ_128M
-
 int lnet_nl_clients_init(void);
 void lnet_nl_clients_exit(void);
 
@@ -26,7 +24,7 @@ void lnet_nl_client_put(struct lnet_nl_client *client);
 /* Consumes @skb, which is dropped if the socket has closed. */
 void lnet_nl_client_send(struct lnet_nl_client *client, struct sk_buff *skb);
 
-/* Keeps @batch, unless that would pass LNET_NL_STAGED_MAX. */
+/* Keeps @batch, unless that would pass LNET_TRANSACTION_BYTES_MAX. */
 bool lnet_nl_client_stage(struct lnet_nl_client *client, struct lnet_nl_batch *batch);
 /* Moves all that is staged to @batches. */
 void lnet_nl_client_unstage(struct lnet_nl_client *client, struct list_head *batches);

@@ -6,6 +6,8 @@
 #include "lnet/netlink/client.h"
 #include "lnet/netlink/family.h"
 
+static_assert(sizeof(struct lnet_nl_batch) <= LNET_STAGE_OVERHEAD);
+
 static const struct nla_policy step_policy[] = {
 	[LNET_A_STEP_COMMAND] = { .type = NLA_U8 },
 	[LNET_A_STEP_ATTRIBUTES] = { .type = NLA_NESTED },

@@ -186,6 +186,10 @@ enum {
 	LNET_A_EVENT_PRIVATE, /* flag; the host's events reach every namespace */
 };
 
+/* For a socket's STAGE requests together, each of which also counts for up to the overhead. */
+#define LNET_TRANSACTION_BYTES_MAX (128U << 20)
+#define LNET_STAGE_OVERHEAD 24
+
 /* STAGE and COMMIT. */
 enum {
 	LNET_A_TRANSACTION_STEP = 1, /* STAGE: a nest; repeats */
