@@ -16,6 +16,7 @@ struct lnet_route_spec {
 	struct lnet_nid gateway;
 	int hops; /* 1 to 255, or LNET_HOPS_UNSET */
 	u32 priority;
+	bool by_nid; /* adding: a route through another NID of the gateway is no repeat */
 };
 
 /* -EEXIST for a local net or a repeat; -EHOSTUNREACH for a gateway on no local net. */

@@ -10,6 +10,8 @@ static const struct nla_policy route_policy[] = {
 	[LNET_A_ROUTE_GATEWAY] = LNET_NLA_NID,
 	[LNET_A_ROUTE_HOPS] = { .type = NLA_S32 },
 	[LNET_A_ROUTE_PRIORITY] = { .type = NLA_U32 },
+	/* Only adding reads it. */
+	[LNET_A_ROUTE_BY_NID] = { .type = NLA_FLAG },
 };
 
 static int read_name(struct lnet_nl_request *request, struct lnet_route_spec *spec)
@@ -32,7 +34,8 @@ static void read_rank(struct nlattr **attrs, struct lnet_route_spec *spec)
 
 static int route_add(struct lnet_nl_request *request)
 {
-	struct lnet_route_spec spec = { .hops = LNET_HOPS_UNSET };
+	struct lnet_route_spec spec = { .hops = LNET_HOPS_UNSET,
+					.by_nid = request->attrs[LNET_A_ROUTE_BY_NID] };
 
 	read_rank(request->attrs, &spec);
 	return read_name(request, &spec) ?: lnet_route_add(request->lnet, &spec, request->extack);

@@ -73,6 +73,14 @@ static int check_hops(int hops, struct netlink_ext_ack *extack)
 	return -EINVAL;
 }
 
+static bool is_repeat(struct lnet *lnet, const struct lnet_route_spec *spec)
+{
+	const struct lnet_route *route = find_route(lnet, spec->net, &spec->gateway);
+
+	return route &&
+	       (!spec->by_nid || lnet_nid_equal(&route->gateway->pni->nid, &spec->gateway));
+}
+
 static int check_new_route(struct lnet *lnet, const struct lnet_route_spec *spec,
 			   struct netlink_ext_ack *extack)
 {
@@ -83,7 +91,7 @@ static int check_new_route(struct lnet *lnet, const struct lnet_route_spec *spec
 		NL_SET_ERR_MSG(extack, "A route needs a real net and a real gateway");
 		return -EINVAL;
 	}
-	if (lnet_ni_first_on_net(lnet, spec->net) || find_route(lnet, spec->net, &spec->gateway)) {
+	if (lnet_ni_first_on_net(lnet, spec->net) || is_repeat(lnet, spec)) {
 		NL_SET_ERR_MSG(extack, "Route already exists or the specified network is local");
 		return -EEXIST;
 	}

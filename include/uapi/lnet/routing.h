@@ -26,6 +26,8 @@ enum {
 	LNET_A_ROUTE_SINGLE_HOP, /* flag */
 	LNET_A_ROUTE_REASON, /* string; why it is down */
 	LNET_A_ROUTE_SINCE, /* u64, seconds of CLOCK_REALTIME when it last went up or down */
+	/* Only for ROUTE_ADD. */
+	LNET_A_ROUTE_BY_NID, /* flag; a route through another NID of the gateway is no repeat */
 };
 
 /* ROUTER_SET, which leaves alone what is absent, and the reply to ROUTER_GET. */
