@@ -29,6 +29,7 @@ static const struct nla_policy spec_policy[] = {
 	[LNET_A_PEER_NOT_MULTI_RAIL] = { .type = NLA_FLAG },
 	[LNET_A_PEER_LOCKED] = { .type = NLA_FLAG },
 	[LNET_A_PEER_FORCE] = { .type = NLA_FLAG },
+	[LNET_A_PEER_LEARNT] = { .type = NLA_FLAG },
 };
 
 static int read_spec(struct lnet_nl_request *request, struct lnet_peer_spec *spec)
@@ -42,6 +43,7 @@ static int read_spec(struct lnet_nl_request *request, struct lnet_peer_spec *spe
 		.nids = lnet_nla_nid(attrs[LNET_A_PEER_NIDS]),
 		.non_multi_rail = attrs[LNET_A_PEER_NOT_MULTI_RAIL],
 		.lock_primary = attrs[LNET_A_PEER_LOCKED],
+		.learnt = attrs[LNET_A_PEER_LEARNT],
 		.force = attrs[LNET_A_PEER_FORCE],
 	};
 	if (spec->nids)

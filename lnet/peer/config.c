@@ -79,10 +79,18 @@ static int list_members(struct lnet *lnet, const struct lnet_peer *peer,
 			return refuse(extack, -E2BIG, "a peer has at most 1000 NIDs");
 		error = lnet_peer_nis_add_nid(lnet, nis, &spec->nids[i]);
 	}
-	if (!error && spec->non_multi_rail && repeats_a_net(nis))
+	if (!error && spec->non_multi_rail && !spec->learnt && repeats_a_net(nis))
 		return refuse(extack, -ENOTUNIQ,
 			      "a peer that is not Multi-Rail has one NID on a net");
 	return error;
+}
+
+static bool any_is_known(struct lnet *lnet, const struct lnet_peer_spec *spec)
+{
+	for (unsigned int i = 0; i < spec->count; i++)
+		if (owner_of(lnet, &spec->nids[i]))
+			return true;
+	return owner_of(lnet, &spec->primary);
 }
 
 static int peer_add(struct lnet *lnet, const struct lnet_peer_spec *spec,
@@ -93,6 +101,9 @@ static int peer_add(struct lnet *lnet, const struct lnet_peer_spec *spec,
 	unsigned int room;
 	int error;
 
+	/* What the node knows now is newer than what it once learnt. */
+	if (spec->learnt && any_is_known(lnet, spec))
+		return 0;
 	if (peer && !is_primary(peer, &spec->primary))
 		peer = NULL;
 	error = check_addition(lnet, peer, spec, extack);
@@ -116,7 +127,7 @@ static int peer_add(struct lnet *lnet, const struct lnet_peer_spec *spec,
 	if (IS_ERR(peer))
 		return PTR_ERR(peer);
 
-	set_bit(LNET_PEER_CONFIGURED, &peer->flags);
+	assign_bit(LNET_PEER_CONFIGURED, &peer->flags, !spec->learnt);
 	assign_bit(LNET_PEER_MULTI_RAIL, &peer->flags, !spec->non_multi_rail);
 	if (spec->lock_primary && !test_and_set_bit(LNET_PEER_LOCKED, &peer->flags))
 		peer->lock_order = ++lnet->peers.locks_taken;

@@ -157,7 +157,7 @@ struct lnet_peer_spec {
 	struct lnet_nid primary;
 	const struct lnet_nid *nids; /* may repeat the primary */
 	unsigned int count;
-	bool non_multi_rail, lock_primary; /* adding */
+	bool non_multi_rail, lock_primary, learnt; /* adding */
 	bool force; /* deleting: a locked peer too */
 };
 

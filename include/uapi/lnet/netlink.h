@@ -122,6 +122,8 @@ enum {
 	LNET_A_PEER_HEALTH, /* nest */
 	LNET_A_PEER_POLICY, /* nest */
 	LNET_A_PEER_WINDOW, /* nest; only for a peer that sets windows */
+	/* Only for PEER_ADD. */
+	LNET_A_PEER_LEARNT, /* flag; as if discovered, and only if none of its NIDs is known */
 };
 
 /* All u32. */
