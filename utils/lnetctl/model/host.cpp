@@ -32,7 +32,7 @@ bool is_link_local(const lnet_nid &nid)
 
 } // namespace
 
-std::vector<HostAddress> host_addresses()
+std::vector<HostAddress> host_addresses(bool with_loopback)
 {
     ifaddrs *list = nullptr;
     if (getifaddrs(&list))
@@ -42,7 +42,7 @@ std::vector<HostAddress> host_addresses()
     for (const int family : {AF_INET, AF_INET6}) {
         for (const ifaddrs *entry = list; entry; entry = entry->ifa_next) {
             if (!entry->ifa_addr || entry->ifa_addr->sa_family != family ||
-                (entry->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP)
+                !(entry->ifa_flags & IFF_UP) || (entry->ifa_flags & IFF_LOOPBACK && !with_loopback))
                 continue;
             HostAddress address{entry->ifa_name, nid_of(entry->ifa_addr), 0};
             for (const uint8_t byte : nid_of(entry->ifa_netmask).addr)

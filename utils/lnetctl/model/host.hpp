@@ -15,8 +15,8 @@ struct HostAddress {
     unsigned prefix_bits;
 };
 
-// Those of the interfaces that are up, but for loopback and link-local ones. IPv4 comes first.
-std::vector<HostAddress> host_addresses();
+// Those of the interfaces that are up, but for link-local ones. IPv4 comes first.
+std::vector<HostAddress> host_addresses(bool with_loopback = false);
 
 // Whatever their nets.
 bool same_address(const lnet_nid &a, const lnet_nid &b);
