@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-// Configuration files: reading one, planning its import, and explaining a path by it.
+// Configuration files: reading one, checking it, planning its import, and explaining a path by it.
 #include <netdb.h>
 
 #include "tests/fuzz/fuzz.hpp"
 #include "utils/lnetctl/config/forecast.hpp"
 #include "utils/lnetctl/config/plan.hpp"
+#include "utils/lnetctl/config/rehearsal.hpp"
 
 using namespace lnetctl;
 
@@ -38,6 +39,11 @@ void fuzz(std::string_view input)
     } catch (const Mistake &mistake) {
         REQUIRE(!mistake.description.empty() && mistake.place.line <= input.size() + 2);
         return;
+    }
+    try {
+        rehearse_anywhere(config);
+    } catch (const Failure &failure) {
+        REQUIRE(failure.description.starts_with("cannot "));
     }
     std::vector<Failure> conflicts;
     const Transaction plan = plan_import(config, {}, conflicts);

@@ -89,8 +89,8 @@ def damaged(data):
 SMALL, NET = number("I", 0, 1, 2, 8), number("I", TCP, TCP, TCP + 1, TCP + 5, 9 << 16)
 VALUE = {2: text(*SETTINGS), 3: number("Q", 0, 1, 2, 16, 100, 1000)}
 NAMED_NI = {2: NET, -3: nid, 4: text("eth0", "eth0", "eth1", "eth1", "eth1:9", "x" * 20)}
-PEER = {1: nid, 3: nids, -4: flag, -5: flag, -6: flag}
-ROUTE = {2: NET, 3: nid, -4: SMALL, -5: SMALL}
+PEER = {1: nid, 3: nids, -4: flag, -5: flag, -6: flag, -25: flag}
+ROUTE = {2: NET, 3: nid, -4: SMALL, -5: SMALL, -10: flag}
 PATTERN = text(*PATTERNS)
 SELECTION = {2: number("I", 0), -3: SMALL, 5: PATTERN, -6: PATTERN, -7: PATTERN, -8: PATTERN,
              -10: number("Q", 1 << 40, 1), 12: {1: SMALL, -2: SMALL}}

@@ -117,20 +117,25 @@ def test_a_faulty_file_changes_nothing_but_a_dead_card_spares_the_rest(node):
 
 def test_apply_is_all_or_nothing_across_many_messages(node):
     node.lnetctl("import", ROUTER)
-    before = node.lnetctl("export --backup")
     wanted = {"net": [entry("tcp", "eth0", tunables={"peer_credits": 32})],
               "peer": [{"primary nid": f"198.19.{9 + i // 200}.{i % 200}@tcp"} for i in range(600)],
               "route": [{"net": "tcp8", "gateway": "198.18.0.7@tcp"}],
               "global": {"health_sensitivity": 0}}
-    unreachable = {"net": "tcp9", "gateway": "1@gni"}
-    failed = node.attempt("lnetctl apply", yaml.dump({**wanted, "route": [unreachable]}))
-    assert failed.status == 234 and "tcp9" in failed.stderr and "taken back" not in failed.stderr
+    before = node.lnetctl("export --backup")
     assert len(node.lnetctl("apply --dry-run", yaml.dump(wanted))["changes"]) > 600
-    assert unordered(node.lnetctl("export --backup")) == unordered(before)
+    assert node.lnetctl("export --backup") == before
 
     node.lnetctl("apply", yaml.dump(wanted))
     assert len(node.lnetctl("peer list")["peer list"]) == 601
     assert node.run("lnetctl apply", yaml.dump(wanted)) == ""
+
+    # Only the kernel looks for a driver, and by then the route and the peers have gone.
+    before = node.lnetctl("export --backup")
+    nets = [entry("tcp", "eth0"), entry("tcp2", "eth1"), entry("kfi", "eth2")]
+    failed = node.attempt("lnetctl apply", yaml.dump({"net": nets}))
+    assert failed.status == 234 and "kfi(eth2)" in failed.stderr
+    assert "cannot be loaded" in failed.stderr and "taken back" not in failed.stderr
+    assert unordered(node.lnetctl("export --backup")) == unordered(before)
 
 
 def test_apply_waits_for_an_interface_and_spares_traffic(lab):
@@ -175,19 +180,14 @@ def random_config(rng):
 
 def test_applying_gives_what_importing_afresh_does(lab):
     changed, fresh = lab.nodes(changed="tcp tcp1 tcp2", fresh="tcp tcp1 tcp2")
-    rng, former_gateways = random.Random(8), set()
+    rng = random.Random(8)
     for _ in range(6):
         wanted = random_config(rng)
         config = yaml.dump(wanted)
         changed.lnetctl("apply", config)
         export = changed.lnetctl("export --backup")
         # A check of a deleted gateway that was under way may have learnt its NID again.
-        export["peer"] = [peer for peer in export["peer"]
-                          if peer["Multi-Rail"] or peer["primary nid"] not in former_gateways]
-        for peer in wanted["peer"]:
-            nids = {ni["nid"] for ni in peer["peer ni"]}
-            if any(route["gateway"] in nids for route in wanted["route"]):
-                former_gateways |= nids
+        export["peer"] = [peer for peer in export["peer"] if not peer.get("learnt")]
         assert changed.run("lnetctl apply", config) == ""
 
         fresh.write("/run/config.yaml", config)

@@ -109,6 +109,48 @@ TEST(Config, EachNiKeepsItsOwnCptsAndDriverTunables)
     EXPECT_EQ(found, "a149 b229 c429 ");
 }
 
+TEST(Config, ADriverFromElsewhereGetsItsOwnOptions)
+{
+    const Config config =
+        parse_config("net: [{net type: kfi, lnd tunables: {auth_key: 7, traffic_class: bulk}}]");
+    ASSERT_EQ(config.nis.at(0).options.size(), 1U);
+    EXPECT_EQ(config.nis[0].options[0].name, "auth_key");
+    EXPECT_EQ(config.nis[0].options[0].number, 7);
+    EXPECT_EQ(config.warnings.size(), 1U);
+}
+
+TEST(Config, LearntPeersReturnOnlyWithoutDiscoveryAndYieldToOthers)
+{
+    const std::string peers = R"(peer:
+- {primary nid: 1@gni, learnt: true, peer ni: [2@gni]}
+- {primary nid: 3@gni, learnt: true, peer ni: [4@gni]}
+- {primary nid: 5@gni, learnt: true, peer ni: [4@gni]}
+- {primary nid: 2@gni}
+)";
+    const auto steps = [](const std::string &text) {
+        std::vector<Failure> conflicts;
+        std::string all;
+        const Transaction plan = plan_import(parse_config(text), {}, conflicts);
+        for (const Transaction::Step &step : plan.steps())
+            all += step.what + "; ";
+        return all;
+    };
+    EXPECT_EQ(steps(peers), "add peer 2@gni; ");
+    EXPECT_EQ(steps(peers + "global: {discovery: 0}"),
+              "set discovery to 0; add learnt peer 3@gni; add peer 2@gni; ");
+}
+
+TEST(Config, ATransactionsSizeIsKnownBeforehand)
+{
+    const std::string bytes(60000, 'x');
+    Transaction plan;
+    while ((plan.steps().size() + 10) * bytes.size() < LNET_TRANSACTION_BYTES_MAX)
+        plan.add("", Request().text(1, bytes));
+    EXPECT_NO_THROW(plan.check_size());
+    plan.add("", Request(), std::vector(11, Request().text(1, bytes)));
+    EXPECT_THROW(plan.check_size(), Failure);
+}
+
 TEST(Config, AMistakeHasAPlaceAndAFix)
 {
     const char *const cases[][3] = {
@@ -116,7 +158,11 @@ TEST(Config, AMistakeHasAPlaceAndAFix)
         {"global:\n  discovery:\n", "2:13: no value", "remove the line"},
         {"global:\n  discovery: foo\n", "2:14: invalid value", "true, false"},
         {"global:\n  numa_range: 010\n", "2:15: invalid value", "leading zero"},
-        {"global:\n  retry_count: 9\n  transaction_timeout: 5\n", "2:16:", "below"},
+        {"global:\n  retry_count: 9\n  transaction_timeout: 5\n", "2:16:", "above"},
+        {"global: {budget_max: 8, budget_min: 9}\n", "1:22:", "budget_min must not"},
+        {"buffers: {tiny: 16777217}\n", "1:17: invalid value", "16777216"},
+        {"net: [{net type: o2ib, tunables: {conns_per_peer: 128}}]\n", "1:51:", "127"},
+        {"peer: [{primary nid: 1@gni, learnt: yes, lock_prim: yes}]\n", "1:8:", "configured"},
         {"global:\n  retry_count: 1\n  retry_count: 2\n", "3:3:", "line 2"},
         {"global:\n\tdiscovery: 0\n", "2:1:", "not tabs"},
         {"global:\n  discovery:0\n", "2:3:", "dash"},

@@ -189,6 +189,15 @@ Node &Node::add(std::string_view key, Node child)
     return *this;
 }
 
+std::vector<std::string> Node::keys() const
+{
+    std::vector<std::string> keys;
+    keys.reserve(children_.size());
+    for (const Node &child : children_)
+        keys.push_back(child.key_);
+    return keys;
+}
+
 Node &Node::map(std::string_view key)
 {
     return child(key, Kind::map);

@@ -42,6 +42,7 @@ public:
     Node &item(); // a map, in a list
 
     bool empty() const { return children_.empty(); }
+    std::vector<std::string> keys() const;
     // For one of the root's children, where they differ.
     Node &lay_out(Layout layout);
     // Moves another map's or list's children to the end of this one's.

@@ -6,6 +6,8 @@
 #include "utils/lnetctl/cli/text.hpp"
 #include "utils/lnetctl/config/file.hpp"
 #include "utils/lnetctl/config/plan.hpp"
+#include "utils/lnetctl/config/refusals.hpp"
+#include "utils/lnetctl/config/rehearsal.hpp"
 #include "utils/lnetctl/model/host.hpp"
 
 namespace lnetctl {
@@ -51,8 +53,7 @@ int change_what_can_be(Config &config, bool removing)
     } catch (const Failure &failure) {
         failures.push_back(failure);
     }
-    for (NiSpec &ni : config.nis)
-        fit_to_node(ni, state.cpt_count);
+    fit_to_node(config.nis, state.cpt_count);
     const Transaction plan =
         removing ? plan_removal(config, state) : plan_import(config, state, failures);
     for (const Failure &failure : plan.commit_each(socket))
@@ -101,12 +102,15 @@ int export_file(const Arguments &arguments)
 int check(const Arguments &arguments)
 {
     const Config config = load_config(path_of(arguments));
+    refuse_if_empty(config);
+    refuse_if_driverless(config, {});
+    rehearse_anywhere(config);
     Node root;
     root.map("check")
         .number("nis", int64_t(config.nis.size()))
         .number("ip2nets", int64_t(config.address_rules.size()))
         .number("routes", int64_t(config.routes.size()))
-        .number("peers", int64_t(config.peers.size()))
+        .number("peers", int64_t(config.peers.size() + config.learnt_peers.size()))
         .number("rules", int64_t(config.rules.size()))
         .number("settings", int64_t(config.settings.size()))
         .boolean("routing", config.routing.value_or(false));
@@ -146,19 +150,23 @@ int apply(const Arguments &arguments)
 {
     constexpr int attempts = 5;
     Config config = load_config(path_of(arguments));
-    if (!(config.blocks & configuration_blocks))
-        throw Failure{EINVAL, "the file describes nothing; to delete everything, write `net: []`"};
+    refuse_if_empty(config);
     Socket socket;
     await_interfaces(config, arguments.optional_number("wait", 0, 86400).value_or(0));
     add_matched_nis(config);
 
     for (int attempt = 1;; attempt++) {
         const State state = read_state(socket);
-        for (NiSpec &ni : config.nis) {
+        for (NiSpec &ni : config.nis)
             ni.choose_interface();
-            fit_to_node(ni, state.cpt_count);
-        }
+        fit_to_node(config.nis, state.cpt_count);
+        if (!arguments.has("prune"))
+            refuse_if_fragment_deletes(config, state);
+        // Only a real change may make the kernel look for a driver.
+        if (arguments.has("dry-run"))
+            refuse_if_driverless({.nis = config.nis}, state.nis);
         const Transaction plan = plan_apply(config, state);
+        rehearse_here(plan, state);
         try {
             if (!arguments.has("dry-run"))
                 plan.commit(socket, state.generation);
@@ -197,7 +205,7 @@ const Commands commands{
      .example = "--backup /etc/lnet.conf"},
     {.name = "check",
      .run = check,
-     .summary = "Check a file, with no need of the module or of privilege",
+     .summary = "Check that a file could be applied, with no module or privilege",
      .errors = {"check", "file"},
      .operands = "[FILE]",
      .example = "/etc/lnet.conf"},
@@ -206,7 +214,8 @@ const Commands commands{
      .summary = "Make the node match a file, all or nothing\nOnly what differs is touched, and "
                 "the changes are listed.",
      .errors = {"configure", "apply"},
-     .options = {{"dry-run", 'n', {}, "only list the changes"},
+     .options = {{"dry-run", 'n', {}, "only list the changes, or say why they would be refused"},
+                 {"prune", 0, {}, "delete what the file leaves out, even if it has no nets"},
                  {"wait", 'w', "SECONDS", "wait this long for the file's interfaces to come up"}},
      .operands = "[FILE]",
      .example = "--dry-run /etc/lnet.conf"},

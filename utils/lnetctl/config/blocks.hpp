@@ -22,6 +22,8 @@ private:
     void read_ni(const Value &entry, NiSpec ni);
     void read_tuning(const Fields &fields, NiSpec &ni);
     void read_tunables(const Value &map, NiSpec &ni);
+    void read_option(const Value &value, NiSpec &ni);
+    void read_foreign_option(const Value &value, NiSpec &ni);
     void add(const Value &where, const NiSpec &ni);
 
     Config &config_;
@@ -45,6 +47,7 @@ private:
     };
 
     void read_peer(const Value &entry);
+    void read_learnt_peer(const Value &entry, const Fields &fields, PeerSpec peer);
     void add_nid(size_t peer, const lnet_nid &nid, const Value &where);
     void read_route(const Value &entry);
 

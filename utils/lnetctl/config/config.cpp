@@ -135,11 +135,11 @@ private:
                                              {"small", &config_.small},
                                              {"large", &config_.large}})
                 if (const Value *value = fields.find(key))
-                    *count = uint32_t(number_of(*value, 0, INT32_MAX));
+                    *count = uint32_t(number_of(*value, 0, LNET_POOL_BUFFERS_MAX));
         }
     }
 
-    static int64_t setting_value(const Setting &setting, const Value &value)
+    static int64_t value_for(const Setting &setting, const Value &value)
     {
         if (setting.flags & LNET_SETTING_PORTALS) {
             if (const auto portals = parse_portal_set(text_of(value)))
@@ -153,7 +153,7 @@ private:
 
     void read_setting(const Setting &setting, const Value &value)
     {
-        const int64_t number = setting_value(setting, value);
+        const int64_t number = value_for(setting, value);
         if (const NamedValue *earlier = find_value(config_.settings, setting.name)) {
             if (earlier->number != setting.stored(number))
                 value.refuse_key(value.key + " has another value on line " +
@@ -190,19 +190,26 @@ private:
     void check_settings()
     {
         const NamedValue *sensitivity = find_value(config_.settings, "health_sensitivity");
-        const NamedValue *timeout = find_value(config_.settings, "transaction_timeout");
         for (NamedValue &retries : config_.settings) {
-            if (retries.name != "retry_count")
-                continue;
-            const Place place = setting_places_[retries.name];
-            if (sensitivity && !sensitivity->number && retries.number) {
-                config_.warnings.push_back({place, "health_sensitivity 0 makes retry_count 0"});
+            if (retries.name == "retry_count" && retries.number && sensitivity &&
+                !sensitivity->number) {
+                config_.warnings.push_back(
+                    {setting_places_[retries.name], "health_sensitivity 0 makes retry_count 0"});
                 retries.number = 0;
             }
-            if (timeout && timeout->number <= retries.number)
-                throw Mistake{place,
-                              "invalid value: retry_count must be below transaction_timeout"};
         }
+
+        // What the file leaves out depends on the node, so it gets a value that suits any other.
+        std::vector<NamedValue> values = config_.settings;
+        values.insert(values.end(), {{"retry_count", 0},
+                                     {"transaction_timeout", UINT32_MAX},
+                                     {"budget_min", 0},
+                                     {"budget_max", UINT32_MAX}});
+        const char *conflict = settings_conflict(values);
+        for (const NamedValue &value : config_.settings)
+            if (conflict && std::string_view(conflict).find(value.name) != std::string::npos)
+                throw Mistake{setting_places_[value.name],
+                              std::string("invalid value: ") + conflict};
     }
 
     void read_rules(const Value &block)

@@ -52,6 +52,7 @@ struct Config {
     std::vector<AddressRule> address_rules;
     std::vector<Route> routes;
     std::vector<PeerSpec> peers;
+    std::vector<PeerSpec> learnt_peers; // these may overlap each other, and the configured ones
     std::optional<bool> routing;
     std::optional<uint32_t> tiny, small, large;
     std::vector<NamedValue> settings;
@@ -68,8 +69,10 @@ Config load_config(const std::string &path, Purpose purpose = Purpose::configure
 // The NIs that the address rules give a node. Throws a Failure if there are rules and no match.
 std::vector<NiSpec> match_address_rules(const std::vector<AddressRule> &rules,
                                         const std::vector<HostAddress> &addresses);
-// Fits an NI to this node: leaves out CPTs that it lacks, and a NID that is not the interface's.
-void fit_to_node(NiSpec &ni, uint32_t cpt_count);
+// Fits NIs to this node: leaves out CPTs that it lacks, and a NID that is not the interface's.
+void fit_to_node(std::vector<NiSpec> &nis, uint32_t cpt_count);
+// Those of the learnt peers that a restored node should have.
+std::vector<PeerSpec> peers_to_recall(const Config &config, bool discovery);
 
 // A key for a map or a set.
 inline std::string key_of(const lnet_nid &nid)

@@ -8,10 +8,9 @@
 namespace lnetctl {
 namespace {
 
-bool is_among(const Value &child, Names names)
+bool is_among(const Value &child, const auto &names)
 {
-    return std::any_of(names.begin(), names.end(),
-                       [&](const char *name) { return child.is(name); });
+    return std::ranges::any_of(names, [&](std::string_view name) { return child.is(name); });
 }
 
 std::string label(const Value &value)
@@ -21,13 +20,16 @@ std::string label(const Value &value)
 
 } // namespace
 
-Fields::Fields(const Value &map, Names known, Names ignored) : map_(map)
+Fields::Fields(const Value &map, Names known, Names ignored, const std::vector<std::string> &shown)
+    : map_(map)
 {
     for (const Value &child : keys_of(map)) {
-        if (is_among(child, ignored) || child.is("seq_no") || child.is("detail"))
-            continue;
-        if (!is_among(child, known))
+        if (!is_among(child, known)) {
+            if (is_among(child, shown) || is_among(child, ignored) || child.is("seq_no") ||
+                child.is("detail"))
+                continue;
             refuse_unknown_key(child, {known.begin(), known.end()});
+        }
         if (const Value *first = find(child.key.c_str()); first != &child)
             child.refuse_key(quote(child.key) + " was already given on line " +
                              std::to_string(first->key_place.line) +

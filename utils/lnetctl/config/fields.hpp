@@ -16,8 +16,10 @@ using Names = std::initializer_list<const char *>;
 // A map whose keys are all known and given once. An empty value counts as an empty map.
 class Fields {
 public:
-    // The @ignored keys are state that a `show` command prints.
-    Fields(const Value &map, Names known, Names ignored = {});
+    // State is passed over: those keys that an export has @shown, and the @ignored ones that
+    // stock or another command prints.
+    Fields(const Value &map, Names known, Names ignored = {},
+           const std::vector<std::string> &shown = {});
 
     // Null if it is absent.
     const Value *find(const char *key) const;

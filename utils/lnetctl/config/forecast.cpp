@@ -121,20 +121,17 @@ private:
         bool multi_rail = true;
     };
 
-    int64_t setting(const char *name) const
-    {
-        const NamedValue *value = find_value(config_.settings, name);
-        return value ? value->number : find_setting(name)->initial;
-    }
+    int64_t setting(const char *name) const { return setting_value(config_.settings, name); }
 
     // One that the file does not list has that NID alone.
     Neighbour neighbour(const lnet_nid &nid) const
     {
         const auto is_it = [&](const lnet_nid &other) { return lnet_nid_equal(&nid, &other); };
-        const auto owner = std::ranges::find_if(config_.peers, [&](const PeerSpec &peer) {
-            return is_it(peer.primary) || std::ranges::any_of(peer.nids, is_it);
-        });
-        const PeerSpec peer = owner == config_.peers.end() ? PeerSpec{.primary = nid} : *owner;
+        PeerSpec peer{.primary = nid};
+        for (const auto *peers : {&config_.learnt_peers, &config_.peers})
+            for (const PeerSpec &listed : *peers)
+                if (std::ranges::any_of(listed.nids, is_it))
+                    peer = listed;
         Neighbour found{.multi_rail = peer.multi_rail};
         const auto add = [&](const lnet_nid &one) {
             if (!find(found.nis, one))

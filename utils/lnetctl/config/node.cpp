@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 // The part of a file's meaning that depends on the node's interfaces.
+#include <algorithm>
+#include <unordered_set>
+
 #include <lnet/logic/parameters.h>
 
 #include "utils/lnetctl/cli/text.hpp"
@@ -74,6 +77,33 @@ std::vector<NiSpec> match(const AddressRule &rule, const std::vector<HostAddress
     return nis;
 }
 
+void fit(NiSpec &ni, uint32_t cpt_count, const std::vector<HostAddress> &addresses)
+{
+    const uint64_t all = cpt_count < LNET_CPTS_MAX ? (uint64_t(1) << cpt_count) - 1 : UINT64_MAX;
+    if (ni.cpts && !(ni.cpts & all))
+        warn(ni.name() + " is given only CPTs that this node lacks, and takes all that it has");
+    ni.cpts = (ni.cpts & all) == all ? 0 : ni.cpts & all;
+
+    if (!ni.nid || ni.interface.empty())
+        return;
+    for (const HostAddress &address : addresses)
+        if (address.interface == ni.interface && same_address(address.nid, *ni.nid))
+            return;
+    ni.nid.reset();
+}
+
+// An interface can be on a net once with IPv4 and once with IPv6. The other NI has @taken.
+void take_other_kind(NiSpec &ni, const lnet_nid &taken, const std::vector<HostAddress> &addresses)
+{
+    for (const HostAddress &address : addresses) {
+        if (address.interface == ni.interface && address.nid.size != taken.size) {
+            ni.nid = address.nid;
+            lnet_nid_set_net(&*ni.nid, ni.net);
+            return;
+        }
+    }
+}
+
 } // namespace
 
 std::vector<NiSpec> match_address_rules(const std::vector<AddressRule> &rules,
@@ -91,19 +121,42 @@ std::vector<NiSpec> match_address_rules(const std::vector<AddressRule> &rules,
     return nis;
 }
 
-void fit_to_node(NiSpec &ni, uint32_t cpt_count)
+void fit_to_node(std::vector<NiSpec> &nis, uint32_t cpt_count)
 {
-    const uint64_t all = cpt_count < LNET_CPTS_MAX ? (uint64_t(1) << cpt_count) - 1 : UINT64_MAX;
-    if (ni.cpts && !(ni.cpts & all))
-        warn(ni.name() + " is given only CPTs that this node lacks, and takes all that it has");
-    ni.cpts = (ni.cpts & all) == all ? 0 : ni.cpts & all;
+    const std::vector<HostAddress> addresses = host_addresses(true);
+    for (NiSpec &ni : nis)
+        fit(ni, cpt_count, addresses);
+    for (NiSpec &ni : nis)
+        for (const NiSpec &twin : nis)
+            if (!ni.nid && twin.nid && twin.net == ni.net && twin.interface == ni.interface)
+                take_other_kind(ni, *twin.nid, addresses);
+}
 
-    if (!ni.nid || ni.interface.empty())
-        return;
-    for (const HostAddress &address : host_addresses())
-        if (address.interface == ni.interface && same_address(address.nid, *ni.nid))
-            return;
-    ni.nid.reset();
+// What a peer said long ago may be wrong by now, and discovery will ask it again. The node's own
+// NIDs cannot be out of date.
+std::vector<PeerSpec> peers_to_recall(const Config &config, bool discovery)
+{
+    if (config.learnt_peers.empty())
+        return {};
+    const std::vector<HostAddress> addresses = host_addresses();
+    const auto is_own = [&](const lnet_nid &nid) {
+        return std::ranges::any_of(
+            addresses, [&](const HostAddress &address) { return same_address(address.nid, nid); });
+    };
+    std::unordered_set<std::string> taken;
+    const auto is_taken = [&](const lnet_nid &nid) { return taken.contains(key_of(nid)); };
+    const auto take = [&](const PeerSpec &peer) {
+        for (const lnet_nid &nid : peer.nids)
+            taken.insert(key_of(nid));
+    };
+
+    std::vector<PeerSpec> recalled;
+    std::ranges::for_each(config.peers, take);
+    for (const PeerSpec &peer : config.learnt_peers)
+        if ((!discovery || std::ranges::all_of(peer.nids, is_own)) &&
+            std::ranges::none_of(peer.nids, is_taken))
+            take(recalled.emplace_back(peer));
+    return recalled;
 }
 
 } // namespace lnetctl

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <algorithm>
 #include <unordered_set>
 
 #include "utils/lnetctl/cli/text.hpp"
@@ -18,9 +19,10 @@ public:
         compare_nis();
         compare_peers();
 
-        change_settings();
+        plan_settings(plan_, wanted_settings(), state_);
         delete_routes();
         append(peer_deletions_);
+        recall_peers();
         append(ni_steps_);
         append(peer_additions_);
         add_routes();
@@ -36,7 +38,7 @@ private:
             plan_.add(step.what, step.request, step.undo);
     }
 
-    void change_settings()
+    std::vector<NamedValue> wanted_settings() const
     {
         std::vector<NamedValue> wanted = state_.loaded_settings;
         for (NamedValue &value : wanted)
@@ -46,7 +48,7 @@ private:
         for (NamedValue &value : wanted)
             if (value.name == "retry_count" && sensitivity && !sensitivity->number)
                 value.number = 0;
-        plan_settings(plan_, wanted, state_);
+        return wanted;
     }
 
     void add_ni(const NiSpec &ni)
@@ -125,7 +127,7 @@ private:
         if (!deleted_peers_.insert(&peer).second)
             return;
         std::vector<Request> undo;
-        if (peer.configured)
+        if (!peer.spec.learnt)
             undo.push_back(add_request(peer.spec));
         peer_deletions_.add("del peer " + nid_text(peer.spec.primary),
                             delete_request({.primary = peer.spec.primary}, true), undo);
@@ -168,9 +170,13 @@ private:
                                      lnet_nid_equal(&wanted.primary, &running->spec.primary) &&
                                      wanted.multi_rail == running->spec.multi_rail &&
                                      (!wanted.locked || running->spec.locked);
-            if (keeps_flags && (running->configured || same_peer(wanted, *running))) {
+            if (keeps_flags && !running->spec.learnt) {
                 kept.insert(running);
                 change_peer_nids(wanted, *running);
+            } else if (running && running->spec.learnt && same_peer(wanted, *running)) {
+                kept.insert(running);
+                peer_additions_.add("add peer " + nid_text(wanted.primary), add_request(wanted),
+                                    {flags_request(*running)});
             } else {
                 peer_additions_.add("add peer " + nid_text(wanted.primary), add_request(wanted),
                                     {delete_request({.primary = wanted.primary}, true)});
@@ -181,8 +187,20 @@ private:
                 if (const Peer *owner = state_.find_peer(nid); owner && !kept.contains(owner))
                     delete_peer(*owner);
         for (const Peer &running : state_.peers)
-            if (running.configured && !kept.contains(&running))
+            if (!running.spec.learnt && !kept.contains(&running))
                 delete_peer(running);
+    }
+
+    void recall_peers()
+    {
+        const auto is_known = [&](const lnet_nid &nid) {
+            return state_.find_peer(nid) && !disturbed_nids_.contains(key_of(nid));
+        };
+        const bool discovery = setting_value(wanted_settings(), "discovery");
+        for (const PeerSpec &peer : peers_to_recall(config_, discovery))
+            if (std::ranges::none_of(peer.nids, is_known))
+                plan_.add("add learnt peer " + nid_text(peer.primary), add_request(peer),
+                          {delete_request({.primary = peer.primary}, false)});
     }
 
     // Its gateway, or the net to it, has to go for a moment.
@@ -200,7 +218,8 @@ private:
         for (size_t i = state_.routes.size(); i--;) {
             const Route &route = state_.routes[i];
             if (!wanted.contains(key_of(route)) || is_disturbed(route))
-                plan_.add("del " + route_name(route), delete_request(route), {add_request(route)});
+                plan_.add("del " + route_name(route), delete_request(route),
+                          {add_by_nid_request(route)});
         }
     }
 
@@ -209,7 +228,8 @@ private:
         for (const Route &route : config_.routes) {
             const Route *running = state_.find_route(route);
             if (!running || is_disturbed(route))
-                plan_.add("add " + route_name(route), add_request(route), {delete_request(route)});
+                plan_.add("add " + route_name(route), add_by_nid_request(route),
+                          {delete_request(route)});
             else if (running->hops != route.hops || running->priority != route.priority)
                 plan_.add("change " + route_name(route) + ": hop " + std::to_string(route.hops) +
                               ", priority " + std::to_string(route.priority),
@@ -258,9 +278,9 @@ private:
                                 lnet_pool_kind kind) {
             return wanted && (*wanted ? *wanted : lnet_pool_default(kind)) != pool.buffers;
         };
-        if (enable && (differs(config_.tiny, running.tiny, LNET_POOL_TINY) ||
-                       differs(config_.small, running.small, LNET_POOL_SMALL) ||
-                       differs(config_.large, running.large, LNET_POOL_LARGE)))
+        if (differs(config_.tiny, running.tiny, LNET_POOL_TINY) ||
+            differs(config_.small, running.small, LNET_POOL_SMALL) ||
+            differs(config_.large, running.large, LNET_POOL_LARGE))
             plan_.add("set the router's buffers",
                       buffers_request(config_.tiny, config_.small, config_.large));
     }

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <unordered_set>
+
 #include <udsp/selection.h>
 
 #include "utils/lnetctl/cli/text.hpp"
@@ -62,6 +64,12 @@ Transaction plan_import(const Config &config, const State &state, std::vector<Fa
     Transaction plan;
     plan_settings(plan, config.settings, state);
 
+    // Before any NI is up, or a message from one of them could make it known by one NID alone.
+    const NamedValue *discovery = find_value(config.settings, "discovery");
+    for (const PeerSpec &peer : peers_to_recall(
+             config, discovery ? discovery->number : setting_value(state.settings, "discovery")))
+        plan.add("add learnt peer " + nid_text(peer.primary), add_request(peer));
+
     for (const NiSpec &ni : config.nis) {
         const NiSpec *running = state.find_ni(ni);
         if (!running)
@@ -71,13 +79,13 @@ Transaction plan_import(const Config &config, const State &state, std::vector<Fa
     }
     for (const PeerSpec &peer : config.peers) {
         const Peer *running = state.find_peer(peer.primary);
-        if (!running || !running->configured || !same_peer(peer, *running))
+        if (!running || running->spec.learnt || !same_peer(peer, *running))
             plan.add("add peer " + nid_text(peer.primary), add_request(peer));
     }
     for (const Route &route : config.routes) {
         const Route *running = state.find_route(route);
         if (!running)
-            plan.add("add " + route_name(route), add_request(route));
+            plan.add("add " + route_name(route), add_by_nid_request(route));
         else if (running->hops != route.hops || running->priority != route.priority)
             conflicts.push_back(conflict(route_name(route)));
     }
@@ -107,6 +115,10 @@ Transaction plan_removal(const Config &config, const State &state)
     }
     if (config.routing.value_or(false) && state.routing.enabled)
         plan.add("turn routing off", routing_request(false));
+    const auto reset = [](std::optional<uint32_t> count) { return count ? 0 : count; };
+    if (config.tiny || config.small || config.large)
+        plan.add("reset the router's buffers",
+                 buffers_request(reset(config.tiny), reset(config.small), reset(config.large)));
     for (const Route &route : config.routes)
         if (state.find_route(route))
             plan.add("del " + route_name(route), delete_request(route));
@@ -118,6 +130,12 @@ Transaction plan_removal(const Config &config, const State &state)
         if (state.find_peer(peer.primary))
             plan.add("del peer " + nid_text(peer.primary), delete_request(peer, peer.locked));
     }
+    std::unordered_set<const Peer *> forgotten;
+    for (const PeerSpec &peer : config.learnt_peers)
+        if (const Peer *running = state.find_peer(peer.primary);
+            running && running->spec.learnt && forgotten.insert(running).second)
+            plan.add("del peer " + nid_text(running->spec.primary),
+                     delete_request({.primary = running->spec.primary}, false));
     for (const NiSpec &ni : config.nis)
         if (state.find_ni(ni))
             plan.add("del network " + ni.name(), delete_request(ni));

@@ -1,49 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
 // The `net` and `ip2nets` blocks.
+#include <algorithm>
+
 #include <lnet/logic/parameters.h>
 
 #include "utils/lnetctl/cli/text.hpp"
 #include "utils/lnetctl/config/blocks.hpp"
+#include "utils/lnetctl/model/driver.hpp"
 
 namespace lnetctl {
 namespace {
 
-enum Driver : unsigned {
-    tcp = 0x1,
-    o2ib = 0x2,
-    other = 0x4,
-};
-
-// The `lnd tunables` of stock's drivers, so that a file can be checked where none is loaded.
-constexpr struct DriverOption {
-    const char *name;
-    unsigned drivers;
-    int64_t min = 0, max = INT32_MAX;
-} driver_options[] = {
-    {"conns_per_peer", tcp | o2ib, -1, 255},
-    {"tos", tcp | o2ib, -1, 255},
-    {"timeout", tcp | o2ib, 0, 86400},
-    {"peercredits_hiw", o2ib},
-    {"concurrent_sends", o2ib},
-    {"map_on_demand", 0},
-    {"fmr_pool_size", o2ib},
-    {"fmr_flush_trigger", o2ib},
-    {"fmr_cache", o2ib},
-    {"ntx", o2ib},
-};
-
-Driver driver_of(uint32_t net)
+const lnet_driver_option *find_option(const Driver &driver, const Value &key)
 {
-    const std::string name = net_text(net);
-    return name.starts_with("tcp") ? tcp : name.starts_with("o2ib") ? o2ib : other;
+    for (const lnet_driver_option &option : driver.options)
+        if (key.is(option.name))
+            return &option;
+    return nullptr;
 }
 
-std::vector<std::string> tunable_names()
+std::vector<std::string> tunable_names(const Driver &driver)
 {
     std::vector<std::string> names;
     for (const Tunable &tunable : tunables)
         names.emplace_back(tunable.key);
-    for (const DriverOption &option : driver_options)
+    for (const lnet_driver_option &option : driver.options)
         names.emplace_back(option.name);
     return names;
 }
@@ -78,39 +59,54 @@ std::vector<NiSpec> named_interfaces(const Value *names, const NiSpec &common)
 
 } // namespace
 
+// A driver from elsewhere checks its own options, which are all numbers.
+void NetReader::read_foreign_option(const Value &value, NiSpec &ni)
+{
+    try {
+        ni.set_option(value.key, number_or_truth_of(value, INT32_MIN, INT32_MAX));
+    } catch (const Mistake &) {
+        config_.warnings.push_back({value.key_place, quote(value.key) + " is left out"});
+    }
+}
+
+void NetReader::read_option(const Value &value, NiSpec &ni)
+{
+    const Driver *driver = find_driver(ni.net);
+    if (!driver)
+        return read_foreign_option(value, ni);
+
+    if (const lnet_driver_option *option = find_option(*driver, value)) {
+        // Where -1 is no value, it means the default.
+        const int64_t number = number_or_truth_of(value, std::min(option->min, -1), option->max);
+        if (number >= option->min && !(option->flags & LNET_OPTION_FIXED))
+            ni.set_option(option->name, number);
+    } else if (std::ranges::any_of(
+                   all_drivers(), [&](const Driver &other) { return find_option(other, value); })) {
+        config_.warnings.push_back(
+            {value.key_place, value.key + " does not apply to " + net_text(ni.net)});
+    } else {
+        refuse_unknown_key(value, tunable_names(*driver));
+    }
+}
+
 // Exports have had the driver's tunables under either heading.
 void NetReader::read_tunables(const Value &map, NiSpec &ni)
 {
-    const Driver driver = driver_of(ni.net);
     for (const Value &child : keys_of(map)) {
-        bool known = false;
-        for (size_t i = 0; i < tunable_count; i++) {
-            if (!child.is(tunables[i].key))
-                continue;
-            known = true;
-            NiSpec &net = net_tunables_[ni.net];
-            const std::optional<int32_t> earlier = net.tunable[i];
-            net.set_tunable(i, number_of(child, -1, INT32_MAX));
-            if (earlier && earlier != net.tunable[i])
-                config_.warnings.push_back(
-                    {child.place, child.key + " belongs to the net, so this replaces the " +
-                                      std::to_string(*earlier) + " given earlier"});
+        size_t i = 0;
+        while (i < tunable_count && !child.is(tunables[i].key))
+            i++;
+        if (i == tunable_count) {
+            read_option(child, ni);
+            continue;
         }
-        for (const DriverOption &option : driver_options) {
-            if (!child.is(option.name))
-                continue;
-            known = true;
-            const int64_t value = number_or_truth_of(child, option.min, option.max);
-            if (option.drivers & driver)
-                ni.set_option(option.name, value);
-            else if (option.drivers)
-                config_.warnings.push_back(
-                    {child.key_place, child.key + " does not apply to " + net_text(ni.net)});
-        }
-        if (!known && driver == other)
-            config_.warnings.push_back({child.key_place, quote(child.key) + " is left out"});
-        else if (!known)
-            refuse_unknown_key(child, tunable_names());
+        NiSpec &net = net_tunables_[ni.net];
+        const std::optional<int32_t> earlier = net.tunable[i];
+        net.set_tunable(i, number_of(child, -1, INT32_MAX));
+        if (earlier && earlier != net.tunable[i])
+            config_.warnings.push_back(
+                {child.place, child.key + " belongs to the net, so this replaces the " +
+                                  std::to_string(*earlier) + " given earlier"});
     }
 }
 
@@ -125,8 +121,9 @@ void NetReader::read_tuning(const Fields &fields, NiSpec &ni)
 
 void NetReader::add(const Value &where, const NiSpec &ni)
 {
+    // Where only one of two has a NID, the other may be for the other kind of address.
     for (const NiSpec &earlier : config_.nis)
-        if (earlier.name() == ni.name() && earlier.names(ni))
+        if (earlier.name() == ni.name() && earlier.names(ni) && !earlier.nid == !ni.nid)
             where.refuse(ni.name() + " is listed twice; remove one");
     if (config_.nis.size() == max_config_nis)
         where.refuse("the file has more than 1024 NIs");
@@ -136,9 +133,8 @@ void NetReader::add(const Value &where, const NiSpec &ni)
 void NetReader::read_ni(const Value &entry, NiSpec ni)
 {
     const Fields fields(entry, {"nid", "interfaces", "tunables", "lnd tunables", "CPT"},
-                        {"status", "statistics", "udsp info", "sent_stats", "received_stats",
-                         "dropped_stats", "health stats", "tcp bonding", "dev cpt", "bytes",
-                         "lnd statistics"});
+                        {"udsp info", "tcp bonding", "bytes", "lnd statistics"},
+                        exported_ni_keys());
     read_tuning(fields, ni);
     const std::vector<NiSpec> named = named_interfaces(fields.find("interfaces"), ni);
     const Value *nid = fields.find("nid");

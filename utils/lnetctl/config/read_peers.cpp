@@ -29,6 +29,19 @@ size_t count_nids(const Value &ni)
     return 0;
 }
 
+// Each is a NID or a range.
+std::vector<const Value *> listed_nids(const Fields &peer)
+{
+    const Value *list = peer.find("peer ni");
+    std::vector<const Value *> items = list ? entries_of(*list) : std::vector<const Value *>();
+    for (const Value *&item : items)
+        if (item->kind != Value::Kind::scalar)
+            item = &Fields(*item, {"nid"}, {"udsp info", "send_count", "recv_count", "drop_count"},
+                           exported_peer_ni_keys())
+                        .require("nid");
+    return items;
+}
+
 } // namespace
 
 void PeerReader::check_totals(const Value &documents)
@@ -62,10 +75,31 @@ void PeerReader::add_nid(size_t index, const lnet_nid &nid, const Value &where)
     peer.nids.push_back(nid);
 }
 
+// Discovery goes on during an export, so two such entries may well have one NID.
+void PeerReader::read_learnt_peer(const Value &entry, const Fields &fields, PeerSpec peer)
+{
+    if (peer.locked)
+        entry.refuse("only a configured peer has lock_prim; remove that, or `learnt`");
+    if (config_.learnt_peers.size() == max_config_peers)
+        entry.refuse("the file has more than 1,000,000 peers");
+    peer.nids = {peer.primary};
+    for (const Value *nids : listed_nids(fields)) {
+        for (const lnet_nid &nid : nids_of(*nids, LNET_PING_NIDS_MAX)) {
+            if (lnet_nid_is_lo(&nid))
+                nids->refuse("invalid value: 0@lo is no peer's NID");
+            if (!lnet_nid_equal(&nid, &peer.primary))
+                peer.nids.push_back(nid);
+        }
+        if (peer.nids.size() > LNET_PING_NIDS_MAX)
+            nids->refuse("a peer has at most " + std::to_string(LNET_PING_NIDS_MAX) + " NIDs");
+    }
+    config_.learnt_peers.push_back(std::move(peer));
+}
+
 void PeerReader::read_peer(const Value &entry)
 {
-    const Fields fields(entry, {"primary nid", "Multi-Rail", "peer ni", "lock_prim"},
-                        {"peer state", "requests"});
+    const Fields fields(entry, {"primary nid", "Multi-Rail", "peer ni", "lock_prim", "learnt"},
+                        {"requests"}, exported_peer_keys());
     const Value &primary = fields.require("primary nid");
     PeerSpec given{.primary = nid_of(primary)};
     if (lnet_nid_is_lo(&given.primary))
@@ -74,6 +108,10 @@ void PeerReader::read_peer(const Value &entry)
         given.multi_rail = number_or_truth_of(*multi_rail, 0, 1);
     if (const Value *locked = fields.find("lock_prim"))
         given.locked = number_or_truth_of(*locked, 0, 1);
+    if (const Value *learnt = fields.find("learnt"))
+        given.learnt = number_or_truth_of(*learnt, 0, 1);
+    if (given.learnt)
+        return read_learnt_peer(entry, fields, given);
 
     // A second entry for a peer adds to the first.
     const auto earlier = owners_.find(key_of(given.primary));
@@ -91,20 +129,9 @@ void PeerReader::read_peer(const Value &entry)
     config_.peers[index].locked |= given.locked;
     add_nid(index, given.primary, primary);
 
-    const Value *list = fields.find("peer ni");
-    for (const Value *item : list ? entries_of(*list) : std::vector<const Value *>()) {
-        const Value &nids =
-            item->kind == Value::Kind::scalar
-                ? *item
-                : Fields(*item, {"nid"},
-                         {"state", "udsp info", "max_ni_tx_credits", "available_tx_credits",
-                          "min_tx_credits", "tx_q_num_of_buf", "available_rtr_credits",
-                          "min_rtr_credits", "refcount", "statistics", "sent_stats",
-                          "received_stats", "dropped_stats", "health stats", "send_count",
-                          "recv_count", "drop_count"})
-                      .require("nid");
-        for (const lnet_nid &nid : nids_of(nids, LNET_PING_NIDS_MAX)) {
-            add_nid(index, nid, nids);
+    for (const Value *nids : listed_nids(fields)) {
+        for (const lnet_nid &nid : nids_of(*nids, LNET_PING_NIDS_MAX)) {
+            add_nid(index, nid, *nids);
             config_.peers[index].lists_primary |= lnet_nid_equal(&nid, &given.primary);
         }
     }
@@ -119,7 +146,7 @@ void PeerReader::read_peers(const Value &block)
 void PeerReader::read_route(const Value &entry)
 {
     const Fields fields(entry, {"net", "gateway", "hop", "hops", "priority"},
-                        {"health_sensitivity", "state", "type", "reason", "since"});
+                        {"health_sensitivity"}, exported_route_keys());
     Route route{.net = net_of(fields.require("net"))};
     if (const Value *hops = fields.find("hop") ? fields.find("hop") : fields.find("hops")) {
         route.hops = int(number_of(*hops, -1, 255));

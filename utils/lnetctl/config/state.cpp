@@ -59,11 +59,11 @@ std::vector<Route> read_wanted_routes(Socket &socket, const Config &wanted)
 
 void describe_peers(Node &list, Socket &socket, const Config &wanted, bool backup)
 {
-    constexpr int verbosity = 3;
     std::unordered_set<std::string> keys;
-    for (const PeerSpec &peer : wanted.peers)
-        keys.insert(key_of(peer.primary));
-    for (const Peer &peer : read_peers(socket, backup ? 0 : verbosity)) {
+    for (const auto *peers : {&wanted.peers, &wanted.learnt_peers})
+        for (const PeerSpec &peer : *peers)
+            keys.insert(key_of(peer.primary));
+    for (const Peer &peer : read_peers(socket, backup ? 0 : peer_export_verbosity)) {
         bool is_wanted = keys.empty();
         for (const lnet_nid &nid : peer.spec.nids)
             is_wanted = is_wanted || keys.contains(key_of(nid));
@@ -72,22 +72,27 @@ void describe_peers(Node &list, Socket &socket, const Config &wanted, bool backu
         if (backup)
             describe_for_backup(list.item(), peer);
         else
-            describe_for_export(list.item(), peer, verbosity);
+            describe_for_export(list.item(), peer);
     }
 }
 
 void describe_forwarding(Node &root, const Routing &routing, bool backup)
 {
-    if (!backup) {
-        root.append(describe_routing(routing));
-    } else if (routing.enabled) {
+    if (Node shown = describe_routing(routing); !backup && !shown.empty()) {
+        root.append(std::move(shown));
+        return;
+    }
+    if (routing.enabled)
         root.map("routing").lay_out(Layout::classic).number("enable", 1);
+    // The counts wait for routing to be turned on.
+    if (routing.enabled || routing.tiny.buffers != lnet_pool_default(LNET_POOL_TINY) ||
+        routing.small.buffers != lnet_pool_default(LNET_POOL_SMALL) ||
+        routing.large.buffers != lnet_pool_default(LNET_POOL_LARGE))
         root.map("buffers")
             .lay_out(Layout::classic)
             .number("tiny", routing.tiny.buffers)
             .number("small", routing.small.buffers)
             .number("large", routing.large.buffers);
-    }
 }
 
 } // namespace
@@ -117,6 +122,7 @@ State read_state(Socket &socket)
     const Attributes instance = read_instance(socket);
     State state{.generation = instance.u32(LNET_A_INSTANCE_GENERATION),
                 .cpt_count = instance.u32(LNET_A_INSTANCE_CPTS),
+                .large_nids = instance.has(LNET_A_INSTANCE_LARGE_NIDS),
                 .nis = read_ni_specs(socket),
                 .routes = read_routes(socket),
                 .peers = read_peers(socket),
@@ -145,7 +151,8 @@ std::vector<NamedValue> changed_options(const NiSpec &wanted, const NiSpec &runn
     std::vector<NamedValue> changed;
     for (const NamedValue &option : wanted.options) {
         const NamedValue *present = find_value(running.options, option.name);
-        if (!present || present->number != option.number)
+        // An option that is turned off may not be shown.
+        if ((present ? present->number : -1) != option.number)
             changed.push_back({option.name, option.number, present ? present->flags : 0});
     }
     return changed;
@@ -173,8 +180,8 @@ Node describe_node(Socket &socket, const Config &wanted, bool backup)
     const unsigned blocks = wanted.blocks;
     Node root;
     if (blocks & block_net)
-        root.add("net", describe_nets(read_wanted_nis(socket, wanted), read_instance(socket),
-                                      backup ? backup_verbosity : 2));
+        root.add("net",
+                 export_nets(read_wanted_nis(socket, wanted), read_instance(socket), backup));
     if (blocks & block_route)
         root.append(describe_routes(read_wanted_routes(socket, wanted),
                                     backup ? RouteDetail::backup : RouteDetail::full));

@@ -10,6 +10,7 @@ namespace lnetctl {
 
 struct State {
     uint32_t generation = 0, cpt_count = 1;
+    bool large_nids = false;
     std::vector<NiSpec> nis;
     std::vector<Route> routes;
     std::vector<Peer> peers;

@@ -159,6 +159,9 @@ NiSpec spec_of(const Attributes &ni)
                 .options = ni.values(LNET_A_NI_OPTION)};
     for (size_t i = 0; i < tunable_count; i++)
         spec.set_tunable(i, ni.s32(tunables[i].attribute));
+    for (NamedValue &option : spec.options)
+        if (option.flags & LNET_VALUE_DERIVED)
+            option.number = 0;
     return spec;
 }
 

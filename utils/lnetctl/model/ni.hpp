@@ -59,8 +59,10 @@ NiSpec spec_of(const Attributes &ni);
 // Without 0@lo.
 std::vector<NiSpec> read_ni_specs(Socket &socket);
 
-constexpr int backup_verbosity = -1;
 // The list under `net:`. @instance is the reply to INSTANCE_GET.
 Node describe_nets(const std::vector<Attributes> &nis, const Attributes &instance, int verbosity);
+Node export_nets(const std::vector<Attributes> &nis, const Attributes &instance, bool backup);
+// What a full export has in an NI's entry.
+const std::vector<std::string> &exported_ni_keys();
 
 } // namespace lnetctl

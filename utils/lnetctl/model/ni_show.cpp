@@ -9,6 +9,8 @@
 namespace lnetctl {
 namespace {
 
+constexpr int export_verbosity = 2;
+
 std::string cpts_text(uint64_t cpts, uint32_t cpt_count)
 {
     std::string text;
@@ -35,16 +37,18 @@ void describe_health(Node &entry, const Attributes &ni)
         .number("next_ping", health.u32(LNET_A_HEALTH_NEXT_PING));
 }
 
-void describe_tunables(Node &entry, const Attributes &ni, uint32_t unwanted_flags)
+void describe_tunables(Node &entry, const Attributes &ni, const std::vector<NamedValue> &options,
+                       uint32_t unwanted_flags = 0)
 {
     Node &common = entry.map("tunables");
     for (const Tunable &tunable : tunables)
         common.number(tunable.key, ni.s32(tunable.attribute));
     if (ni.has(LNET_A_NI_OPTION))
-        describe_values(entry.map("lnd tunables"), ni.values(LNET_A_NI_OPTION), unwanted_flags);
+        describe_values(entry.map("lnd tunables"), options, unwanted_flags);
 }
 
-void describe_ni(Node &entry, const Attributes &ni, uint32_t cpt_count, int verbosity)
+void describe_ni(Node &entry, const Attributes &ni, const std::vector<NamedValue> &options,
+                 uint32_t cpt_count, int verbosity)
 {
     entry.text("nid", nid_text(ni.nid(LNET_A_NI_NID)))
         .text("status", ni.has(LNET_A_NI_UP) ? "up" : "down");
@@ -61,7 +65,7 @@ void describe_ni(Node &entry, const Attributes &ni, uint32_t cpt_count, int verb
         describe_message_types(entry, traffic);
         describe_health(entry, ni);
     }
-    describe_tunables(entry, ni, 0);
+    describe_tunables(entry, ni, options);
     entry.number("dev cpt", ni.s32(LNET_A_NI_DEVICE_CPT))
         .quoted("CPT", cpts_text(ni.u64(LNET_A_NI_CPTS), cpt_count));
     if (verbosity < 3)
@@ -76,20 +80,21 @@ void describe_ni(Node &entry, const Attributes &ni, uint32_t cpt_count, int verb
         describe_values(entry.map("lnd statistics"), ni.values(LNET_A_NI_COUNTER));
 }
 
-// Does the interface have this address, and yet would give another to an NI that names none?
+// Might an NI that names only the interface get another address? Whether the restored node will
+// prefer IPv6, as this one does if @large_nids, is not known.
 bool needs_nid(const Attributes &ni, bool large_nids)
 {
     const lnet_nid nid = ni.nid(LNET_A_NI_NID);
-    std::optional<lnet_nid> usual;
-    bool has_address = false;
-    for (const HostAddress &address : host_addresses()) {
+    bool has_rival = false, has_address = false;
+    for (const HostAddress &address : host_addresses(true)) {
         if (address.interface != ni.text(LNET_A_NI_INTERFACE))
             continue;
-        has_address = has_address || same_address(address.nid, nid);
-        if (address.nid.size ? large_nids && (!usual || !usual->size) : !usual)
-            usual = address.nid;
+        if (same_address(address.nid, nid))
+            has_address = true;
+        else if (address.nid.size ? large_nids : !has_address)
+            has_rival = true;
     }
-    return has_address && !(usual && same_address(*usual, nid));
+    return nid.size || (has_address && has_rival);
 }
 
 void describe_for_backup(Node &entry, const Attributes &ni, const Attributes &instance)
@@ -97,7 +102,7 @@ void describe_for_backup(Node &entry, const Attributes &ni, const Attributes &in
     if (needs_nid(ni, instance.has(LNET_A_INSTANCE_LARGE_NIDS)))
         entry.text("nid", nid_text(ni.nid(LNET_A_NI_NID)));
     entry.map("interfaces").text("0", ni.text(LNET_A_NI_INTERFACE));
-    describe_tunables(entry, ni, LNET_VALUE_NOT_EXPORTED);
+    describe_tunables(entry, ni, spec_of(ni).options, LNET_VALUE_NOT_EXPORTED);
     entry.quoted("CPT", cpts_text(ni.u64(LNET_A_NI_CPTS), instance.u32(LNET_A_INSTANCE_CPTS)));
 }
 
@@ -107,28 +112,54 @@ uint32_t net_of(const Attributes &ni)
     return lnet_nid_net(&nid);
 }
 
-} // namespace
-
-Node describe_nets(const std::vector<Attributes> &nis, const Attributes &instance, int verbosity)
+Node group_by_net(const std::vector<Attributes> &nis, bool with_loopback, const auto &describe)
 {
     Node nets = Node::new_list();
     std::vector<bool> shown(nis.size());
     for (size_t first = 0; first < nis.size(); first++) {
         const uint32_t net = net_of(nis[first]);
-        if (shown[first] || (verbosity == backup_verbosity && net == LNET_NET_LO))
+        if (shown[first] || (net == LNET_NET_LO && !with_loopback))
             continue;
         Node &entries = nets.item().text("net type", net_text(net)).list("local NI(s)");
         for (size_t i = first; i < nis.size(); i++) {
             if (net_of(nis[i]) != net)
                 continue;
             shown[i] = true;
-            if (verbosity == backup_verbosity)
-                describe_for_backup(entries.item(), nis[i], instance);
-            else
-                describe_ni(entries.item(), nis[i], instance.u32(LNET_A_INSTANCE_CPTS), verbosity);
+            describe(entries.item(), nis[i]);
         }
     }
     return nets;
+}
+
+} // namespace
+
+Node describe_nets(const std::vector<Attributes> &nis, const Attributes &instance, int verbosity)
+{
+    return group_by_net(nis, true, [&](Node &entry, const Attributes &ni) {
+        describe_ni(entry, ni, ni.values(LNET_A_NI_OPTION), instance.u32(LNET_A_INSTANCE_CPTS),
+                    verbosity);
+    });
+}
+
+Node export_nets(const std::vector<Attributes> &nis, const Attributes &instance, bool backup)
+{
+    return group_by_net(nis, !backup, [&](Node &entry, const Attributes &ni) {
+        if (backup)
+            describe_for_backup(entry, ni, instance);
+        else
+            describe_ni(entry, ni, spec_of(ni).options, instance.u32(LNET_A_INSTANCE_CPTS),
+                        export_verbosity);
+    });
+}
+
+const std::vector<std::string> &exported_ni_keys()
+{
+    static const std::vector<std::string> keys = [] {
+        Node entry;
+        describe_ni(entry, {}, {}, 0, export_verbosity);
+        return entry.keys();
+    }();
+    return keys;
 }
 
 } // namespace lnetctl

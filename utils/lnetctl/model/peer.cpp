@@ -68,9 +68,11 @@ void describe_ni(Node &entry, const Attributes &ni, int verbosity)
 }
 
 // Lustre locks the peers that it names; only an administrator's lock is configuration.
-void describe_lock(Node &entry, const Peer &peer)
+void describe_origin(Node &entry, const Peer &peer)
 {
-    if (peer.spec.locked && peer.configured)
+    if (peer.spec.learnt)
+        entry.boolean("learnt", true);
+    else if (peer.spec.locked)
         entry.boolean("lock_prim", true);
 }
 
@@ -85,12 +87,20 @@ Request add_request(const PeerSpec &peer)
 {
     return peer_request(LNET_CMD_PEER_ADD, peer)
         .flag(LNET_A_PEER_NOT_MULTI_RAIL, !peer.multi_rail)
-        .flag(LNET_A_PEER_LOCKED, peer.locked);
+        .flag(LNET_A_PEER_LOCKED, peer.locked)
+        .flag(LNET_A_PEER_LEARNT, peer.learnt);
 }
 
 Request delete_request(const PeerSpec &peer, bool force)
 {
     return peer_request(LNET_CMD_PEER_DEL, peer).flag(LNET_A_PEER_FORCE, force);
+}
+
+Request flags_request(const Peer &peer)
+{
+    return Request(LNET_CMD_PEER_SET)
+        .nid(LNET_A_PEER_NID, peer.spec.primary)
+        .u32(LNET_A_PEER_STATE, peer.nis[0].u32(LNET_A_PEER_STATE));
 }
 
 std::vector<Peer> read_peers(Socket &socket, int verbosity, const lnet_nid *nid)
@@ -108,8 +118,8 @@ std::vector<Peer> read_peers(Socket &socket, int verbosity, const lnet_nid *nid)
         if (peers.empty() || ni.u32(LNET_A_PEER_ID) != id)
             peers.push_back({.spec = {.primary = ni.nid(LNET_A_PEER_PRIMARY),
                                       .multi_rail = !ni.has(LNET_A_PEER_NOT_MULTI_RAIL),
-                                      .locked = ni.has(LNET_A_PEER_LOCKED)},
-                             .configured = ni.has(LNET_A_PEER_CONFIGURED)});
+                                      .locked = ni.has(LNET_A_PEER_LOCKED),
+                                      .learnt = !ni.has(LNET_A_PEER_CONFIGURED)}});
         id = ni.u32(LNET_A_PEER_ID);
         insert_ni(peers.back(), std::move(ni));
     }
@@ -142,20 +152,40 @@ void describe_window(Node &entry, const Peer &peer)
         .number("round trip us", window.u32(LNET_A_WINDOW_ROUND_TRIP_US));
 }
 
-void describe_for_export(Node &entry, const Peer &peer, int verbosity)
+void describe_for_export(Node &entry, const Peer &peer)
 {
-    describe(entry, peer, verbosity);
-    describe_lock(entry, peer);
+    describe(entry, peer, peer_export_verbosity);
+    describe_origin(entry, peer);
 }
 
 void describe_for_backup(Node &entry, const Peer &peer)
 {
     entry.text("primary nid", nid_text(peer.spec.primary))
         .boolean("Multi-Rail", peer.spec.multi_rail);
-    describe_lock(entry, peer);
+    describe_origin(entry, peer);
     Node &entries = entry.list("peer ni");
     for (const lnet_nid &nid : peer.spec.nids)
         entries.item().text("nid", nid_text(nid));
+}
+
+const std::vector<std::string> &exported_peer_keys()
+{
+    static const std::vector<std::string> keys = [] {
+        Node entry;
+        describe_for_export(entry, {.nis = {Attributes()}});
+        return entry.keys();
+    }();
+    return keys;
+}
+
+const std::vector<std::string> &exported_peer_ni_keys()
+{
+    static const std::vector<std::string> keys = [] {
+        Node entry;
+        describe_ni(entry, {}, peer_export_verbosity);
+        return entry.keys();
+    }();
+    return keys;
 }
 
 } // namespace lnetctl

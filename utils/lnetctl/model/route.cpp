@@ -31,6 +31,20 @@ std::string time_text(time_t time)
     return text;
 }
 
+void describe(Node &item, const Route &route, RouteDetail detail)
+{
+    item.text("net", net_text(route.net)).text("gateway", nid_text(route.gateway));
+    if (detail == RouteDetail::brief)
+        return;
+    item.number("hop", route.hops).number("priority", route.priority);
+    if (detail == RouteDetail::backup)
+        return;
+    item.text("state", route.up ? "up" : "down")
+        .text("type", route.single_hop ? "single-hop" : "multi-hop");
+    if (!route.up)
+        item.quoted("reason", route.reason).quoted("since", time_text(route.since));
+}
+
 Pool pool_of(const Attributes &pool)
 {
     return {.buffers = pool.u32(LNET_A_POOL_BUFFERS),
@@ -79,6 +93,11 @@ Request add_request(const Route &route)
     return ranking(LNET_CMD_ROUTE_ADD, route);
 }
 
+Request add_by_nid_request(const Route &route)
+{
+    return add_request(route).flag(LNET_A_ROUTE_BY_NID);
+}
+
 Request delete_request(const Route &route)
 {
     return naming(LNET_CMD_ROUTE_DEL, route);
@@ -98,20 +117,19 @@ Node describe_routes(const std::vector<Route> &routes, RouteDetail detail)
 {
     Node root;
     Node &list = root.list("route").lay_out(Layout::wide);
-    for (const Route &route : routes) {
-        Node &item = list.item();
-        item.text("net", net_text(route.net)).text("gateway", nid_text(route.gateway));
-        if (detail == RouteDetail::brief)
-            continue;
-        item.number("hop", route.hops).number("priority", route.priority);
-        if (detail == RouteDetail::backup)
-            continue;
-        item.text("state", route.up ? "up" : "down")
-            .text("type", route.single_hop ? "single-hop" : "multi-hop");
-        if (!route.up)
-            item.quoted("reason", route.reason).quoted("since", time_text(route.since));
-    }
+    for (const Route &route : routes)
+        describe(list.item(), route, detail);
     return root;
+}
+
+const std::vector<std::string> &exported_route_keys()
+{
+    static const std::vector<std::string> keys = [] {
+        Node item;
+        describe(item, {.up = false}, RouteDetail::full);
+        return item.keys();
+    }();
+    return keys;
 }
 
 Routing read_routing(Socket &socket)

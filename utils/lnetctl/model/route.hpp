@@ -33,6 +33,8 @@ enum class RouteDetail {
 std::vector<Route> read_routes(Socket &socket, std::optional<uint32_t> net = {},
                                std::optional<lnet_nid> gateway = {});
 Request add_request(const Route &route);
+// The same, even if another NID of its gateway has a route to that net.
+Request add_by_nid_request(const Route &route);
 Request delete_request(const Route &route);
 // Gives the route that exists @route's hops and priority.
 Request set_request(const Route &route);
@@ -40,6 +42,8 @@ Request set_request(const Route &route);
 std::string route_name(const Route &route);
 // A root with a "route" list.
 Node describe_routes(const std::vector<Route> &routes, RouteDetail detail);
+// What a full export has in a route's entry.
+const std::vector<std::string> &exported_route_keys();
 
 struct Pool {
     uint32_t buffers = 0, pages = 0;

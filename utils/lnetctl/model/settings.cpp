@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "utils/lnetctl/model/settings.hpp"
 
+#include <lnet/logic/settings.h>
 #include <udsp/rule.h>
 
 namespace lnetctl {
@@ -42,6 +43,23 @@ std::vector<std::string> setting_names()
     for (const Setting &setting : all_settings())
         names.emplace_back(setting.name);
     return names;
+}
+
+int64_t setting_value(const std::vector<NamedValue> &values, const char *name)
+{
+    const NamedValue *value = find_value(values, name);
+    return value ? value->number : find_setting(name)->initial;
+}
+
+const char *settings_conflict(const std::vector<NamedValue> &values)
+{
+    const auto value = [&](const char *name) { return uint32_t(setting_value(values, name)); };
+    const lnet_linked_settings linked{.retry_count = value("retry_count"),
+                                      .transaction_timeout = value("transaction_timeout"),
+                                      .health_sensitivity = value("health_sensitivity"),
+                                      .budget_min = value("budget_min"),
+                                      .budget_max = value("budget_max")};
+    return lnet_settings_conflict(&linked);
 }
 
 bool names_portals(std::string_view setting)

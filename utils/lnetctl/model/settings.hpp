@@ -25,6 +25,11 @@ const std::vector<Setting> &all_settings();
 const Setting *find_setting(std::string_view name);
 std::vector<std::string> setting_names();
 
+// The first of that name among @values, or else its default.
+int64_t setting_value(const std::vector<NamedValue> &values, const char *name);
+// Why the kernel would refuse these together, with the rest at their defaults; or null.
+const char *settings_conflict(const std::vector<NamedValue> &values);
+
 bool names_portals(std::string_view setting);
 // The value of such a setting; nothing if @text is no list of portals.
 std::optional<int64_t> parse_portal_set(std::string_view text);

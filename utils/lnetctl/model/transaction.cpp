@@ -10,7 +10,15 @@ constexpr size_t batch_size = 32768;
 
 class Stager {
 public:
-    explicit Stager(Socket &socket) : socket_(socket) {}
+    // With no @socket, it only counts.
+    explicit Stager(Socket *socket) : socket_(socket) {}
+
+    void put_with_undo(const Transaction::Step &step)
+    {
+        put(step.request, false);
+        for (const Request &undo : step.undo)
+            put(undo, true);
+    }
 
     void put(const Request &request, bool undo)
     {
@@ -25,7 +33,11 @@ public:
 
     void flush()
     {
-        socket_.call(batch_, "cannot prepare the changes");
+        bytes_ += LNET_STAGE_OVERHEAD + batch_.payload().size();
+        if (bytes_ > LNET_TRANSACTION_BYTES_MAX)
+            throw Failure{E2BIG, "the changes pass 128 MiB; `lnetctl import` makes them in parts"};
+        if (socket_)
+            socket_->call(batch_, "cannot prepare the changes");
         batch_ = Request(LNET_CMD_STAGE);
     }
 
@@ -36,11 +48,12 @@ public:
         request.u32(LNET_A_TRANSACTION_STEPS, count_);
         if (generation)
             request.u32(LNET_A_TRANSACTION_GENERATION, *generation);
-        socket_.call(request, "");
+        socket_->call(request, "");
     }
 
 private:
-    Socket &socket_;
+    Socket *socket_;
+    size_t bytes_ = 0;
     Request batch_{LNET_CMD_STAGE};
     uint32_t count_ = 0;
 };
@@ -78,6 +91,14 @@ void Transaction::add(std::string what, Request request, std::vector<Request> un
     steps_.push_back({std::move(what), std::move(request), std::move(undo)});
 }
 
+void Transaction::check_size() const
+{
+    Stager counter(nullptr);
+    for (const Step &step : steps_)
+        counter.put_with_undo(step);
+    counter.flush();
+}
+
 void Transaction::commit(Socket &socket, std::optional<uint32_t> generation) const
 {
     if (steps_.empty())
@@ -87,12 +108,9 @@ void Transaction::commit(Socket &socket, std::optional<uint32_t> generation) con
         return;
     }
 
-    Stager stager(socket);
-    for (const Step &step : steps_) {
-        stager.put(step.request, false);
-        for (const Request &undo : step.undo)
-            stager.put(undo, true);
-    }
+    Stager stager(&socket);
+    for (const Step &step : steps_)
+        stager.put_with_undo(step);
     try {
         stager.commit(generation);
     } catch (Failure &failure) {
@@ -120,7 +138,7 @@ std::vector<Failure> Transaction::commit_each(Socket &socket) const
 
     for (size_t next = 0; next < steps_.size();) {
         const size_t end = std::min(next + batch, steps_.size());
-        Stager stager(socket);
+        Stager stager(&socket);
         for (size_t i = next; i < end; i++)
             stager.put(steps_[i].request, false);
         try {

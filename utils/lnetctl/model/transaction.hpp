@@ -16,6 +16,8 @@ public:
 
     void add(std::string what, Request request, std::vector<Request> undo = {});
     const std::vector<Step> &steps() const { return steps_; }
+    // Throws a Failure if the kernel would find it too large to commit.
+    void check_size() const;
     // With a @generation, fails with EAGAIN if the configuration has changed since it was read.
     void commit(Socket &socket, std::optional<uint32_t> generation = std::nullopt) const;
     // Makes those that can be made, with no undoing, and says why the others could not.
