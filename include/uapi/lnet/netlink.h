@@ -122,6 +122,8 @@ enum {
 	LNET_A_PEER_HEALTH, /* nest */
 	LNET_A_PEER_POLICY, /* nest */
 	LNET_A_PEER_WINDOW, /* nest; only for a peer that sets windows */
+	/* Only for PEER_ADD. */
+	LNET_A_PEER_LEARNT, /* flag; as if discovered, and only if none of its NIDs is known */
 };
 
 /* All u32. */
@@ -185,6 +187,10 @@ enum {
 	LNET_A_EVENT_CAUSE, /* string */
 	LNET_A_EVENT_PRIVATE, /* flag; the host's events reach every namespace */
 };
+
+/* For a socket's STAGE requests together, each of which also counts for up to the overhead. */
+#define LNET_TRANSACTION_BYTES_MAX (128U << 20)
+#define LNET_STAGE_OVERHEAD 24
 
 /* STAGE and COMMIT. */
 enum {
