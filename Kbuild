@@ -39,8 +39,12 @@ lnet_pump-y := $(call lnet-c-objects,tests/bench/pump)
 obj-m += $(call lnet-module,lnet_pump,tests/bench/pump)
 endif
 ifdef CONFIG_DEBUG_KMEMLEAK
-lab_leak-y := $(call lnet-c-objects,tests/lutf/lab/kernel)
+lab_leak-y := tests/lutf/lab/kernel/leak.o
 obj-m += $(call lnet-module,lab_leak,tests/lutf/lab/kernel)
+endif
+ifdef CONFIG_UML_TIME_TRAVEL_SUPPORT
+lab_port-y := tests/lutf/lab/kernel/port.o
+obj-m += $(call lnet-module,lab_port,tests/lutf/lab/kernel)
 endif
 
 # The logic is C++, generated as the kernel's own code is, less the options that only C has.

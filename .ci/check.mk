@@ -60,7 +60,7 @@ fuzz-brief-%: $(FUZZ_OUT)/%
 	@rm -rf $<.brief
 	$(call run_fuzzer,-seed=1 -runs=$(if $(filter import parameters pattern,$*),10000,200000),$<.brief)
 
-# The lab. KERNEL is debug, 6.1 or 6.12.
+# The lab. KERNEL is debug, clock, 6.1 or 6.12.
 
 KERNEL ?= debug
 PYTHON := PYTHONPATH=$(CURDIR)/tests/lutf PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3
@@ -75,7 +75,7 @@ $(UOUT)/lab-agent: $(UOUT)/obj/tests/lutf/lab/agent.o
 	$(call link,-static -s)
 
 modules-for-%:
-	+@root=$$($(PROVIDE) $*) && $(MAKE) modules KDIR=$$root/build
+	+@root=$$($(PROVIDE) $*) && $(MAKE) modules KDIR=$$root/build $(if $(filter clock,$*),ARCH=um)
 
 $(UOUT)/rdma-peer: $(UOUT)/obj/tests/lutf/lab/rdma_peer.o
 	$(call link,-lrdmacm -libverbs)
@@ -87,11 +87,11 @@ BUILT_FOR_STOCK := $(filter-out $(KERNEL),$(shell echo $(STOCK_KERNEL) | cut -d.
 
 lab: $(addprefix modules-for-,$(KERNEL) $(BUILT_FOR_STOCK)) lnetctl $(UOUT)/lab-agent $(UOUT)/rdma-peer
 
-lutf: lab
+lutf: lab $(if $(filter --real-clock,$(ARGS)),,modules-for-clock)
 	@$(PYTEST) --kernel=$(KERNEL) $(or $(TESTS),tests/lutf) $(ARGS)
 
-kunit: TESTS = tests/lutf/test_kunit.py
-kunit: lutf
+kunit: lab
+	@$(PYTEST) --kernel=$(KERNEL) tests/lutf/test_kunit.py $(ARGS)
 
 script: lab
 	@KERNEL=$(KERNEL) $(PYTHON) $(SCRIPT) $(ARGS)
@@ -100,7 +100,7 @@ shell: lab
 	@KERNEL=$(KERNEL) $(PYTHON) -m lab
 
 smoke-on-%: modules-for-% lnetctl $(UOUT)/lab-agent
-	@$(PYTEST) --kernel=$* -q -m smoke tests/lutf
+	@$(PYTEST) --kernel=$* -q --real-clock -m smoke tests/lutf
 
 smoke: smoke-on-6.1 smoke-on-6.12
 
@@ -110,6 +110,14 @@ SOAK_SECONDS ?= 1800
 .PHONY: soak
 soak: lab
 	@KERNEL=$(KERNEL) $(PYTHON) -m lab.soak --seed $(SEED) --seconds $(SOAK_SECONDS)
+
+# Generated topologies and faults, on the virtual clock.
+
+SEEDS ?= 1-100
+
+.PHONY: paths
+paths: modules-for-clock lnetctl $(UOUT)/lab-agent
+	@$(PYTHON) -m lab.paths $(if $(CASE),--case $(CASE),--seeds $(SEEDS)) $(ARGS)
 
 # Coverage: the lines that the unit tests and lutf run, in builds of their own.
 
@@ -125,7 +133,7 @@ $(UOUT)/covered/unit-tests: $(LOGIC:%.cpp=$(UOUT)/covered/%.o) $(UNIT_OBJECTS)
 coverage: $(UOUT)/covered/unit-tests
 	@rm -rf $(COUNTS) $(call find,$(UOUT)/covered,*.gcda) && mkdir $(COUNTS)
 	@$< --gtest_brief=1
-	+@LAB_COVERAGE=$(COUNTS) $(MAKE) lutf KERNEL=debug ARGS='$(SIDE_BY_SIDE) $(ARGS)'
+	+@LAB_COVERAGE=$(COUNTS) $(MAKE) lutf KERNEL=debug ARGS='--real-clock $(SIDE_BY_SIDE) $(ARGS)'
 	@$(PYTHON) -m lab.coverage $(COUNTS) $(UOUT)/covered
 
 # Compiling for arm64, against Debian's headers. It needs g++-aarch64-linux-gnu.
@@ -199,6 +207,6 @@ lint-shell:
 .PHONY: check smoke
 check:
 	@.ci/install-packages check
-	+@$(MAKE) WERROR=-Werror lint unit fuzz-briefly lab modules-for-6.12
+	+@$(MAKE) WERROR=-Werror lint unit fuzz-briefly lab modules-for-clock modules-for-6.12
 	+@$(MAKE) WERROR=-Werror lutf ARGS='$(SIDE_BY_SIDE) --durations 10'
 	+@$(MAKE) WERROR=-Werror smoke

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Throwaway LNet clusters in QEMU guests; docs/testing.md is the guide."""
+"""Throwaway LNet clusters in guests; docs/testing.md is the guide."""
 
 from .channel import Job
-from .errors import LabError, wait_for
+from .clock import now, sleep
+from .errors import LabError, takes, wait_for
 from .guest import Guest, Machine
 from .node import Node
 from .rail import Rail
@@ -11,4 +12,4 @@ from .topology import Lab, open_lab, side_by_side
 from .traffic import Run, Server
 
 __all__ = ["Guest", "Job", "Lab", "LabError", "Machine", "Node", "Rail", "Run", "Server",
-           "Session", "open_lab", "side_by_side", "wait_for"]
+           "Session", "now", "open_lab", "side_by_side", "sleep", "takes", "wait_for"]

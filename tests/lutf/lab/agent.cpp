@@ -2,13 +2,15 @@
 //
 // Runs commands and reads files for the lab, in any named network namespace. As a guest's init it
 // first mounts the build machine's files, read-only under a tmpfs overlay, and talks over a virtio
-// port. Elsewhere it talks over its standard input and output.
+// port, or with a virtual clock over kernel/port.c. Elsewhere it talks over its standard input and
+// output.
 //
 // Each frame is a line "KIND ID LENGTH" and that many bytes; channel.py is the other end.
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -33,6 +35,13 @@
 
 namespace {
 
+constexpr long ns_per_s = 1'000'000'000;
+
+long now_ns()
+{
+    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
 void must(long result, const char *what)
 {
     if (result < 0)
@@ -56,13 +65,16 @@ std::vector<std::string> matching(const char *pattern)
 }
 
 // Returns the port to the lab.
-int boot(const std::string &stage)
+int boot(const std::string &stage, bool virtual_clock)
 {
     for (const auto &module : matching("/*.ko"))
         must(syscall(SYS_finit_module, open(module.c_str(), O_RDONLY | O_CLOEXEC), "", 0),
              module.c_str());
 
-    mount_at("/lower", "9p", "files", "trans=virtio,cache=loose,msize=262144", MS_RDONLY);
+    if (virtual_clock)
+        mount_at("/lower", "hostfs", "files", "", MS_RDONLY);
+    else
+        mount_at("/lower", "9p", "files", "trans=virtio,cache=loose,msize=262144", MS_RDONLY);
     mount_at("/scratch", "tmpfs", "scratch");
     mkdir("/scratch/upper", 0755);
     mkdir("/scratch/work", 0755);
@@ -86,7 +98,7 @@ int boot(const std::string &stage)
     setenv("PATH", (stage + "/bin:/usr/bin:/usr/sbin").c_str(), 1);
 
     for (;; usleep(20000))
-        for (const auto &path : matching("/dev/vport*p1"))
+        for (const auto &path : matching(virtual_clock ? "/dev/lab_port" : "/dev/vport*p1"))
             if (const int port = open(path.c_str(), O_RDWR | O_CLOEXEC); port >= 0)
                 return port;
 }
@@ -120,28 +132,19 @@ std::string take_field(std::string &request)
 
 class Agent {
 public:
-    Agent(int requests, int replies) : requests_(requests), replies_(replies) {}
-
-    void serve()
+    Agent(int requests, int replies) : requests_(requests), replies_(replies)
     {
         sigset_t child;
         sigemptyset(&child);
         sigaddset(&child, SIGCHLD);
         sigprocmask(SIG_BLOCK, &child, nullptr);
-        const int exits = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
+        exits_ = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
+    }
 
+    void serve()
+    {
         for (std::string pending;;) {
-            std::vector<pollfd> watched{{requests_, POLLIN, 0}, {exits, POLLIN, 0}};
-            for (const auto &entry : streams_)
-                watched.push_back({entry.first, POLLIN, 0});
-            poll(watched.data(), watched.size(), -1);
-
-            for (size_t i = 2; i < watched.size(); i++)
-                if (watched[i].revents)
-                    forward(watched[i].fd);
-            if (watched[1].revents)
-                reap(exits);
-            if (watched[0].revents && read_more(requests_, pending) <= 0)
+            if (watch_jobs(requests_, nullptr) && read_more(requests_, pending) <= 0)
                 break;
             while (take_request(pending)) {
             }
@@ -150,11 +153,48 @@ public:
             kill(-job.first, SIGKILL);
     }
 
+    // Reading a request stops the whole guest, so jobs run only while one asks for time to pass.
+    void serve_in_lockstep()
+    {
+        for (std::string pending; read_more(requests_, pending) > 0;)
+            while (take_request(pending))
+                reply("time", 0, std::to_string(now_ns()));
+    }
+
 private:
     struct Stream {
         long id;
         const char *kind;
     };
+
+    // Waits for something to happen, and passes on what jobs did. Returns whether fd can be read.
+    bool watch_jobs(int fd, const timespec *timeout)
+    {
+        std::vector<pollfd> watched{{fd, POLLIN, 0}, {exits_, POLLIN, 0}};
+        for (const auto &entry : streams_)
+            watched.push_back({entry.first, POLLIN, 0});
+        ppoll(watched.data(), watched.size(), timeout, nullptr);
+
+        for (size_t i = 2; i < watched.size(); i++)
+            if (watched[i].revents)
+                forward(watched[i].fd);
+        if (watched[1].revents)
+            reap();
+        return watched[0].revents != 0;
+    }
+
+    // Ends early with the job, unless that is 0.
+    void pass_time(long ns, long job)
+    {
+        const auto awaited = [job](const auto &entry) { return entry.second == job; };
+
+        for (const long end = now_ns() + ns; ns > 0; ns = end - now_ns()) {
+            if (job != 0 && std::ranges::none_of(jobs_, awaited))
+                break;
+            const timespec left{ns / ns_per_s, ns % ns_per_s};
+            watch_jobs(-1, &left);
+        }
+    }
 
     void reply(const std::string &kind, long id, const std::string &data) const
     {
@@ -178,10 +218,10 @@ private:
         }
     }
 
-    void reap(int exits)
+    void reap()
     {
         std::string ignored;
-        read_more(exits, ignored);
+        read_more(exits_, ignored);
 
         int status = 0;
         for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
@@ -213,6 +253,8 @@ private:
             for (const auto &[pid, job] : jobs_)
                 if (job == id)
                     kill(-pid, std::stoi(request));
+        } else if (kind == "pass") {
+            pass_time(std::stol(request), id);
         } else if (const int error = in_namespace(kind, id, request)) {
             reply("err", id, strerror(error));
             finish(id, 127);
@@ -319,6 +361,7 @@ private:
 
     int requests_;
     int replies_;
+    int exits_;
     int home_ = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
     std::map<pid_t, long> jobs_;
     std::map<int, Stream> streams_;
@@ -329,8 +372,13 @@ private:
 int main()
 {
     if (const char *stage = getenv("LAB_STAGE")) {
-        const int port = boot(stage);
-        Agent(port, port).serve();
+        const bool virtual_clock = getenv("LAB_CLOCK") != nullptr;
+        const int port = boot(stage, virtual_clock);
+        Agent agent(port, port);
+        if (virtual_clock)
+            agent.serve_in_lockstep();
+        else
+            agent.serve();
     } else {
         Agent(STDIN_FILENO, STDOUT_FILENO).serve();
     }

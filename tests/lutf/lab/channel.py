@@ -5,9 +5,10 @@ import itertools
 import signal
 import socket
 import threading
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, BinaryIO
 
 import yaml
 
@@ -22,8 +23,8 @@ class Job:
         self.status: int | None = None
         self.streams = {"out": bytearray(), "err": bytearray()}
         self.ended = threading.Event()
+        self.number = number
         self._channel = channel
-        self._number = number
 
     @property
     def stdout(self) -> str:
@@ -45,7 +46,7 @@ class Job:
         return f"{self.label}: {state}\n{self.stdout[-3000:]}{self.stderr[-3000:]}"
 
     def wait(self, timeout: float = PATIENCE) -> "Job":
-        if not self.ended.wait(timeout):
+        if not self._channel.wait(self, timeout):
             raise LabError(f"waited {timeout:g} s for {self}{self._channel.diagnose()}")
         if self.status is None:
             raise LabError(f"the machine died under {self}{self._channel.diagnose()}")
@@ -67,7 +68,7 @@ class Job:
 
     def signal(self, number: int) -> None:
         """Signals the job's whole process group."""
-        self._channel.send("signal", self._number, str(int(number)).encode())
+        self._channel.send("signal", self.number, str(int(number)).encode())
 
     def interrupt(self) -> "Job":
         """Presses Ctrl-C and waits."""
@@ -75,7 +76,9 @@ class Job:
         return self.wait()
 
 
-class Channel:
+class Channel(ABC):
+    """Sends requests and keeps their jobs. A subclass decides when replies are read."""
+
     def __init__(self, connection: socket.socket, diagnose: Callable[[], str] = str) -> None:
         self.diagnose = diagnose
         self.alive = True
@@ -84,7 +87,10 @@ class Channel:
         self._lock = threading.Lock()  # Guards alive and _jobs.
         self._sending = threading.Lock()
         self._jobs: dict[int, Job] = {}
-        threading.Thread(target=self._receive, daemon=True).start()
+
+    @abstractmethod
+    def wait(self, job: Job, timeout: float) -> bool:
+        """Whether the job ended in time."""
 
     def send(self, kind: str, number: int, data: bytes) -> None:
         # The receiver reports a dead agent, through the jobs.
@@ -108,11 +114,13 @@ class Channel:
         for job in jobs:
             job.wait()
 
-    def _receive(self) -> None:
-        with suppress(ConnectionError, ValueError), self._connection.makefile("rb") as replies:
-            for head in replies:
-                kind, number, length = head.decode().split()
-                self._deliver(kind, int(number), replies.read(int(length)))
+    @staticmethod
+    def _frames(replies: BinaryIO) -> Iterator[tuple[str, int, bytes]]:
+        for head in replies:
+            kind, number, length = head.decode().split()
+            yield kind, int(number), replies.read(int(length))
+
+    def _give_up(self) -> None:
         with self._lock:
             self.alive = False
             for job in self._jobs.values():
@@ -129,3 +137,20 @@ class Channel:
                 job.ended.set()
             else:
                 self._jobs[number].streams[kind] += data
+
+
+class Listener(Channel):
+    """For a machine that runs all the time: a thread takes its replies as they come."""
+
+    def __init__(self, connection: socket.socket, diagnose: Callable[[], str] = str) -> None:
+        super().__init__(connection, diagnose)
+        threading.Thread(target=self._receive, daemon=True).start()
+
+    def wait(self, job: Job, timeout: float) -> bool:
+        return job.ended.wait(timeout)
+
+    def _receive(self) -> None:
+        with suppress(ConnectionError, ValueError), self._connection.makefile("rb") as replies:
+            for frame in self._frames(replies):
+                self._deliver(*frame)
+        self._give_up()

@@ -8,10 +8,12 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from .channel import Channel
+from . import clock
+from .channel import Channel, Listener
 from .errors import LabError, wait_for
 from .image import Image
 from .shell import Shell
@@ -86,6 +88,11 @@ class Guest(Shell):
         self._console = console
         self._console_checked = 0
         self._parameters: dict[str, str] = {}
+        console.touch()
+        super().__init__(name, self._start(name, machine, taps))
+
+    def _start(self, name: str, machine: Machine, taps: Sequence[str]) -> Channel:
+        image, console = self.image, self._console
         agent, agent_end = socket.socketpair()
         self._monitor, monitor_end = socket.socketpair()
         accelerator = "kvm -cpu host" if os.environ.get("LAB_KVM") and not machine.icount else \
@@ -102,15 +109,21 @@ class Guest(Shell):
         command += [*nic_arguments(machine, taps), *machine.qemu_arguments, "-append", " ".join(
             [*KERNEL_ARGUMENTS, f"hostname={name}", f"LAB_STAGE={image.stage}",
              machine.kernel_arguments])]
-        console.touch()
         with agent_end, monitor_end:
             self._qemu = subprocess.Popen(command, pass_fds=(agent_end.fileno(),
                                                              monitor_end.fileno()))
-        super().__init__(name, Channel(agent, lambda: f"\nconsole:\n{self.console()[-8000:]}"))
+        return Listener(agent, self._diagnose)
+
+    def _diagnose(self) -> str:
+        return f"\nconsole:\n{self.console()[-8000:]}"
 
     def console(self) -> str:
         """The kernel's warnings and errors; `dmesg` has the rest."""
         return self._console.read_text(errors="replace")
+
+    def keeping_time(self) -> AbstractContextManager[None]:
+        """Within it, the lab waits by this guest's clock."""
+        return clock.using(time)
 
     def monitor(self, command: str) -> None:
         """Sends a command to QEMU's monitor."""

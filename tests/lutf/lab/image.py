@@ -145,5 +145,7 @@ class Image:
         shutil.copy(AGENT, folder / "init")
         for position, file in enumerate(self.kernel.load_order(BOOT_MODULES)):
             copy_module(file, folder / f"{position:02}-{module_name(file.name)}.ko")
+        for port in self.stage.glob("lib/modules/*/lab_port.ko"):
+            shutil.copy(port, folder)
         subprocess.run(["cpio", "--quiet", "-oH", "newc", "-O", self.initramfs], cwd=folder,
                        input="\n".join(os.listdir(folder)), text=True, check=True)

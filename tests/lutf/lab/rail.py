@@ -19,6 +19,7 @@ class Rail:
     subnet: str
     port: str
     switch: Shell = field(repr=False)
+    bridge: str = ""
     node: Shell = field(init=False, repr=False)
     # Set where the interface is an emulated NIC, whose carrier only QEMU controls.
     nic_of: Guest | None = field(default=None, repr=False)
@@ -83,7 +84,7 @@ class Rail:
         mac = json.loads(self.node.run(f"ip -json link show {self.interface}"))[0]["address"]
         self.switch.run(f"ip link del {self.port}")
         yield
-        self.switch.ip([f"link add {self.port} up master sw-{self.net} type veth peer name "
+        self.switch.ip([f"link add {self.port} up master {self.bridge} type veth peer name "
                         f"{self.interface} address {mac} netns {self.node.namespace}"])
         self.node.ip(self.setup_commands())
 

@@ -5,6 +5,7 @@ import re
 import signal
 from typing import Any
 
+from . import clock
 from .errors import PATIENCE, LabError, wait_for
 from .shell import Shell
 
@@ -37,6 +38,11 @@ class Run:
     @property
     def completed(self) -> int:
         return int(self._lines()[-1][0])
+
+    @property
+    def history(self) -> dict[int, int]:
+        """How many messages had completed by the end of each second."""
+        return {second: int(line[0]) for second, line in enumerate(self._lines())}
 
     @property
     def failed(self) -> int:
@@ -76,6 +82,13 @@ class Run:
         summary = self.job.check(timeout).yaml()["traffic"]
         if not summary["sent"]:
             raise LabError(f"nothing was sent by {self.job}")
+        return summary
+
+    def check_prompt(self, slowest_s: float) -> Any:
+        """As check(), and on the virtual clock no message may have taken longer."""
+        summary = self.check()
+        if clock.is_virtual() and summary["worst_s"] > slowest_s:
+            raise LabError(f"a message took over {slowest_s:g} s in {self.job}")
         return summary
 
     def check_accounted_for(self) -> Any:
