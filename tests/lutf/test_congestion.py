@@ -1,8 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Overtaking, windows, and services that hold slots. Shares are counted, never timed."""
+"""Overtaking, windows, and services that hold slots."""
 
-from lab import side_by_side, wait_for
+import pytest
+
+from lab import side_by_side, takes, wait_for
 from lab.routed import add_route, join
+
+pytestmark = pytest.mark.clock
 
 SLOW = "tbf rate 8mbit burst 32k latency 40ms"
 FOR_AN_HOUR = "--service-time 3600000"
@@ -48,13 +52,15 @@ def test_expedited_messages_pass_a_queue_of_bulk(lab):
     wait_for(lambda: waits_for(a, b, 40) == "peer credit")
     assert waits_for(a, b, 42) == "nothing"
 
-    a.lnetctl(f"ping {b.nid} --timeout 60")
+    with takes(at_most=5):  # The queue is over a minute long.
+        a.lnetctl(f"ping {b.nid} --timeout 60")
     a.traffic(b, "--portal 41 --size 64 --op put,get --count 4 --expedite")
     a.traffic(b, "--portal 42 --size 64 --op put,get --count 4")
     assert bulk.completed < 900, "they waited for the bulk"
     assert_healthy(a, b)
 
 
+@pytest.mark.real_clock_too
 def test_a_reserved_connection_opens_on_demand_once_both_agree(lab):
     a, b, plain = lab.nodes(a="tcp", b="tcp", plain="tcp")
     b.serve()
@@ -92,6 +98,7 @@ def test_a_budget_is_shared_among_the_active_senders(lab):
     assert_healthy(a, b, server)
 
 
+@pytest.mark.real_clock_too
 def test_only_requests_wait_for_a_window_and_slots_expire(lab):
     client, server = lab.nodes(client="tcp", server="tcp")
     use_windows(client)
@@ -106,8 +113,9 @@ def test_only_requests_wait_for_a_window_and_slots_expire(lab):
 
     client.traffic(server, "--portal 41 --size 64,1M --op put,get --count 8")
     client.traffic(server, "--op get --count 8")
-    given_up = client.start_traffic(server, "--size 64 --count 2 --timeout 0.2 --no-report")
-    assert given_up.result()["failed"] == 2
+    with takes(at_least=0.2, at_most=0.3):
+        given_up = client.start_traffic(server, "--size 64 --count 2 --timeout 0.2 --no-report")
+        assert given_up.result()["failed"] == 2
     assert requests(client, server)["waiting"] == 6 and stuck.completed == 0
 
     stuck.job.signal(9)
@@ -138,6 +146,7 @@ def test_ignoring_the_window_or_expediting_everything_gains_nothing(lab):
     assert_healthy(honest, server)
 
 
+@pytest.mark.real_clock_too
 def test_a_full_pool_starves_none_of_many_expedited_senders(lab):
     *clients, router, server = lab.nodes(a="tcp", b="tcp", c="tcp", d="tcp", router="tcp tcp1",
                                          server="tcp1")
@@ -168,6 +177,7 @@ def test_a_router_serves_senders_that_keep_no_window_in_turn(lab):
     assert_healthy(modest, router)
 
 
+@pytest.mark.real_clock_too
 def test_two_nodes_that_serve_each_other_do_not_deadlock(lab):
     nodes = lab.nodes(a="tcp", b="tcp")
     use_windows(*nodes)

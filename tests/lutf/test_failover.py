@@ -4,12 +4,14 @@
     a: eth0 -- tcp  -- eth0 :b
        eth1 -- tcp1 -- eth1
 
-tests/bench/failover.py measures how long that takes.
+tests/bench/failover.py measures how long that takes on a real clock.
 """
 
 import pytest
 
-from lab import Rail, wait_for
+from lab import Rail, takes, wait_for
+
+pytestmark = pytest.mark.clock
 
 MIB = 1 << 20
 
@@ -28,12 +30,14 @@ def wait_for_messages(rail, count=40):
 
 
 @pytest.mark.parametrize("options, failure", [
-    pytest.param("--op put", Rail.cut, id="silent", marks=pytest.mark.smoke),
+    pytest.param("--op put", Rail.cut, id="silent",
+                 marks=[pytest.mark.smoke, pytest.mark.real_clock_too]),
     pytest.param("--op put-noack", Rail.cut, id="silent_without_ack"),
     pytest.param("--source {nid}", Rail.cut, id="silent_named_source"),
     pytest.param("--op put,get,put-noack", lambda rail: rail.set_carrier(False), id="carrier"),
     pytest.param("--op put,get,put-noack", Rail.cut_inbound, id="requests_lost"),
-    pytest.param("--op put,get,put-noack", Rail.cut_outbound, id="responses_lost"),
+    pytest.param("--op put,get,put-noack", Rail.cut_outbound, id="responses_lost",
+                 marks=pytest.mark.real_clock_too),
 ])
 def test_a_failed_rail_costs_no_message(pair, options, failure):
     a, b = pair
@@ -41,11 +45,12 @@ def test_a_failed_rail_costs_no_message(pair, options, failure):
     wait_for_messages(a.rails[0])
     failure(b.rails[0])
     wait_for_messages(a.rails[1], 100)
-    run.stop().check()
+    run.stop().check_prompt(1)
     assert a.peer_nis()[b.nids[1]]["health stats"]["health value"] == 1000
 
 
 @pytest.mark.parametrize("op", ["get", "put"])
+@pytest.mark.real_clock_too
 def test_a_cut_in_the_middle_of_a_large_message(pair, op):
     a, b = pair
     a.lnetctl("udsp add --src tcp --priority 0")
@@ -76,10 +81,12 @@ def test_a_preferred_network_is_left_and_returned_to(pair):
     run = a.start_traffic(b, "--pause 5")
     wait_for(lambda: run.shares.get(a.nids[1]) == 1)
     b.rails[1].cut()
-    wait_for(lambda: run.shares.get(a.nids[0]) == 1)
+    with takes(at_most=3):
+        wait_for(lambda: run.shares.get(a.nids[0]) == 1)
     b.rails[1].mend()
-    wait_for(lambda: run.shares.get(a.nids[1]) == 1)
-    run.stop().check()
+    with takes(at_most=15):
+        wait_for(lambda: run.shares.get(a.nids[1]) == 1)
+    run.stop().check_prompt(1)
 
 
 def test_one_peers_dead_interface_does_not_cost_the_others_a_rail(lab, pair):
@@ -92,4 +99,4 @@ def test_one_peers_dead_interface_does_not_cost_the_others_a_rail(lab, pair):
     wait_for_messages(a.rails[0], 100)
     rails = a.traffic(c, "--count 40 --window 1")["rails"]
     assert min(rails.get(nid, 0) for nid in a.nids) >= 10 * 4096
-    run.stop().check()
+    run.stop().check_prompt(1)

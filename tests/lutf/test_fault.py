@@ -1,7 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """Drop and delay rules."""
 
-from lab import wait_for
+import pytest
+
+from lab import takes, wait_for
+
+pytestmark = pytest.mark.clock
 
 
 def rules(node, kind):
@@ -42,11 +46,13 @@ def test_a_plain_drop_loses_what_is_received_until_its_count_is_spent(lab):
     a.lnetctl(f"ping {b.nid}")
     b.lnetctl(f"fault drop add -s {a.nid} -d '*@tcp' -o {b.nid} -p 0 -m get --count 1")
     b.lnetctl("fault drop add -s '*' -d '*' -p 41 -r 1")
-    assert a.attempt(f"lnetctl ping {b.nid} --timeout 1").status == 255
+    with takes(at_least=1, at_most=1.1):
+        assert a.attempt(f"lnetctl ping {b.nid} --timeout 1").status == 255
     a.lnetctl(f"ping {b.nid}")
     assert [rule["ds_dropped"] for rule in rules(b, "drop")] == [0, 1]
 
 
+@pytest.mark.real_clock_too
 def test_a_delay_holds_messages_until_it_ends_or_its_rule_or_interface_goes(lab):
     a, b = lab.nodes(a="tcp", b="tcp")
     b.serve()
@@ -55,6 +61,7 @@ def test_a_delay_holds_messages_until_it_ends_or_its_rule_or_interface_goes(lab)
     assert a.traffic(b, "--count 3")["latency_us"]["min"] >= 300_000
     rule, = rules(b, "delay")
     assert (rule["la_latency"], rule["ls_delayed"], rule["fs_put"]) == (0.15, 3, 3)
+    a.start_traffic(b, "--count 1").check_prompt(0.35)
 
     def hold_a_message(node):
         node.lnetctl("fault delay add -s '*' -d '*' -r 1 -p 40 -m put -l 3600")

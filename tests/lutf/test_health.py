@@ -4,12 +4,12 @@
 A number in a docstring is that of the test in Lustre's sanity-lnet.sh for the same behaviour.
 """
 
-import time
-
 import pytest
 
-from lab import wait_for
+from lab import now, sleep, takes, wait_for
 from lab.routed import join
+
+pytestmark = pytest.mark.clock
 
 LOCAL = ["local_interrupt", "local_dropped", "local_aborted", "local_no_route", "local_timeout"]
 RETRIES = 2
@@ -66,6 +66,7 @@ def test_each_kind_of_failure_has_its_cost(lab, rails):
     assert {status: cost_of(a, b.nid, status) for status in expected} == expected
 
 
+@pytest.mark.real_clock_too
 def test_a_resend_mends_a_passing_failure(lab):
     """233, 252"""
     a, b = lab.nodes(a="tcp tcp1", b="tcp tcp1")
@@ -110,10 +111,12 @@ def test_a_pulled_cable_lowers_health_at_the_peer(lab):
     a.lnetctl(f"discover {b.nid}")
     wait_for(lambda: b.peers() == {a.nid: a.nids})
     a.rails[1].set_carrier(False)
-    wait_for(lambda: health(b.peer_nis(), a.nids[1]) < 1000)
+    with takes(at_most=2):
+        wait_for(lambda: health(b.peer_nis(), a.nids[1]) < 1000)
     assert [ni["status"] for ni in a.local_nis(0).values()] == ["up", "up", "down"]
 
 
+@pytest.mark.real_clock_too
 def test_recovery_queues_fill_and_empty(lab):
     """210, 211, 216. tests/kunit/recovery.c has the schedule."""
     a, b = lab.nodes(a="tcp tcp1", b="tcp tcp1")
@@ -131,8 +134,27 @@ def test_recovery_queues_fill_and_empty(lab):
     wait_for(lambda: a.peer_nis()[b.nid]["health stats"]["ping_count"] >= 2)
     assert recovering(a, "peer") == [b.nid]
     a.lnetctl("fault drop del --all")
-    wait_for(lambda: not recovering(a, "local") and not recovering(a, "peer"))
+    with takes(at_most=5):
+        wait_for(lambda: not recovering(a, "local") and not recovering(a, "peer"))
     assert health(a.local_nis(), a.nid) == health(a.peer_nis(), b.nid) == 1000
+
+
+def test_an_idle_peers_dead_ni_is_pinged_ever_more_rarely(virtual_lab):
+    a, b = virtual_lab.nodes(a="tcp tcp1", b="tcp tcp1")
+    a.run("lnetctl", f"""discover {b.nid}
+        ping --source {a.nids[1]} {b.nids[1]}
+        set max_recovery_ping_interval 64
+        fault drop add -s * -d {b.nids[1]} -r 1 -e remote_error
+        peer set --nid {b.nids[1]} --health 0""")
+    start = now()
+
+    def pings_after(seconds):
+        sleep(start + seconds - now())
+        return a.lnetctl("fault drop show")["fault"][0]["ds_dropped"]
+
+    early, settled = pings_after(20), pings_after(200)
+    assert 4 <= early <= 5, "1, 2, 4 and 8 s apart"
+    assert 9 <= pings_after(200 + 10 * 64) - settled <= 11
 
 
 def test_a_local_ni_recovers_by_any_nid_of_its_node(lab):
@@ -140,7 +162,8 @@ def test_a_local_ni_recovers_by_any_nid_of_its_node(lab):
     node, = lab.nodes(node="tcp tcp")
     node.run("lnetctl", f"""fault drop add -s {node.nid} -d {node.nid} -r 1 -e local_error
         net set --nid {node.nid} --health 900""")
-    wait_for(lambda: health(node.local_nis(), node.nid) == 1000)
+    with takes(at_most=5):
+        wait_for(lambda: health(node.local_nis(), node.nid) == 1000)
 
 
 def test_ping_keeps_to_a_named_source_and_else_takes_turns(lab):
@@ -158,6 +181,7 @@ def test_ping_keeps_to_a_named_source_and_else_takes_turns(lab):
     assert a.attempt(f"lnetctl ping --source {a.nids[1]} {b.nid}").status == 255
 
 
+@pytest.mark.real_clock_too
 def test_discovery_and_announcements_that_cross_failures_end(lab):
     """212, 500"""
     a, b = lab.nodes(a="tcp tcp1", b="tcp tcp1")
@@ -176,6 +200,7 @@ def test_discovery_and_announcements_that_cross_failures_end(lab):
     assert a.peers()[b.nid] == [b.nid]
 
 
+@pytest.mark.real_clock_too
 def test_only_its_sender_drops_a_message_that_queued_past_its_deadline(lab):
     """253, 254, 256"""
     client, router, server = lab.nodes(client="tcp", router="tcp tcp1", server="tcp1")
@@ -193,7 +218,7 @@ def test_only_its_sender_drops_a_message_that_queued_past_its_deadline(lab):
     router.run("lnetctl", "set retry_count 0\nnet set --net tcp1 --lnd-timeout 1")
     own, forwarded = router.start_traffic(server, one), client.start_traffic(server, one)
     wait_for(lambda: router.peer_nis(1)[server.nid]["available_tx_credits"] <= -2)
-    time.sleep(2.5)  # The deadline is 2 s, and nothing shows that it has passed.
+    sleep(2.5)  # The deadline is 2 s, and nothing shows that it has passed.
     router.run("lnetctl", "net set --net tcp1 --lnd-timeout 50\nfault delay del --all")
     holder.result()
     assert own.result()["failed"] == 1

@@ -3,7 +3,9 @@
 
 import pytest
 
-from lab import wait_for
+from lab import sleep, takes, wait_for
+
+pytestmark = pytest.mark.clock
 
 PACED = "--op put,get,put-noack --pause 10"
 
@@ -26,14 +28,15 @@ def test_a_rail_returns_after_both_ends_gave_up_on_it(pair):
     run.wait_for_progress(*a.nids)
     b.rails[1].cut()
     wait_for(lambda: health(a, b.nids[1])["health value"] < 1000)
-    past_the_limit = run.seconds + 4
-    wait_for(lambda: run.seconds >= past_the_limit)
+    sleep(4)
     wait_for(lambda: not health(a, b.nids[1])["ping_count"], "the NI to age out")
     b.rails[1].mend()
-    run.wait_for_progress(*a.nids)
-    run.stop().check()
+    with takes(at_most=15):
+        run.wait_for_progress(*a.nids)
+    run.stop().check_prompt(1)
 
 
+@pytest.mark.real_clock_too
 def test_a_device_returns_with_a_new_index(pair):
     a, b = pair
     b.serve("--buffers 1")
@@ -42,9 +45,10 @@ def test_a_device_returns_with_a_new_index(pair):
     with a.rails[1].device_deleted():
         wait_for(lambda: a.local_nis()[a.nids[1]]["status"] == "down")
         run.wait_for_progress()
-    run.wait_for_progress(*a.nids)
+    with takes(at_most=5):
+        run.wait_for_progress(*a.nids)
     assert a.local_nis()[a.nids[1]]["status"] == "up"
-    run.stop().check()
+    run.stop().check_prompt(1)
 
 
 def test_with_every_rail_cut_messages_end_and_traffic_resumes(pair):
@@ -60,16 +64,19 @@ def test_with_every_rail_cut_messages_end_and_traffic_resumes(pair):
         rail.cut()
     latecomers = a.start_traffic(b, "--count 3 --op put,get,put-noack --no-report")
     for failures in window, 2 * window:
-        wait_for(lambda: run.failed >= failures)
+        with takes(at_least=timeout - 2, at_most=timeout + 3):
+            wait_for(lambda: run.failed >= failures)
         assert a.statistics()["msgs_alloc"] <= most_messages
     assert latecomers.result()["failed"] == 3
 
     b.rails[1].mend()
-    run.wait_for_progress(a.nids[1])
+    with takes(at_most=15):
+        run.wait_for_progress(a.nids[1])
     run.stop().check_accounted_for()
     wait_for(lambda: not a.statistics()["msgs_alloc"])
 
 
+@pytest.mark.real_clock_too
 def test_a_rebooted_peer_is_told_apart(pair):
     a, b = pair
     before = [node.serve("--buffers 1") for node in pair][1]

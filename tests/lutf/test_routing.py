@@ -10,8 +10,10 @@ from datetime import datetime
 
 import pytest
 
-from lab import side_by_side, wait_for
+from lab import side_by_side, takes, wait_for
 from lab.routed import add_route, counters, join, routes, wait_for_routes
+
+pytestmark = pytest.mark.clock
 
 
 def refusal(node, command):
@@ -40,6 +42,7 @@ def carried(client, server, *routers):
     return [(router.rails[0].received() - then) // 4096 for router, then in zip(routers, before)]
 
 
+@pytest.mark.real_clock_too
 def test_route_commands(lab):
     node, = lab.nodes(node="tcp tcp1")
     node.lnetctl("route add --net tcp7 --gateway 198.18.0.[8-9]@tcp --hop 2 --priority 3")
@@ -76,6 +79,7 @@ def test_five_thousand_routes_are_added_and_shown_whole(lab):
     assert node.run("lnetctl route show") == wanted
 
 
+@pytest.mark.real_clock_too
 def test_a_router_from_module_parameters(lab):
     lab.guest.unload()
     router, client, server = lab.nodes(router="tcp tcp1", client="tcp", server="tcp1",
@@ -132,10 +136,12 @@ def test_aliveness_follows_the_routers_interfaces(lab, discovery_off):
     assert wait_for_routes(client, "up")[0]["type"] == "single-hop"
 
     server.lnetctl("lnet unconfigure")
-    wait_for_routes(client, "down")
+    with takes(at_most=6):
+        wait_for_routes(client, "down")
     wait_for_routes(lenient, "up")
 
 
+@pytest.mark.real_clock_too
 def test_why_a_route_is_down(lab):
     client, router = lab.nodes(client="tcp", router="tcp tcp1")
 
@@ -153,15 +159,28 @@ def test_why_a_route_is_down(lab):
 
     monitor = client.start("lnetctl monitor")
     router.rails[1].set_carrier(False)
-    goes_down_because("remote net")
+    with takes(at_most=2):
+        goes_down_because("remote net")
     router.rails[1].set_carrier(True)
-    wait_for_routes(client, "up")
+    with takes(at_most=3):
+        wait_for_routes(client, "up")
 
     router.lnetctl("lnet unconfigure")
     goes_down_because("does not answer")
     router.configure()
     goes_down_because("routing off")
     assert "route" in monitor.interrupt().stdout
+
+
+def test_an_idle_client_notices_a_silent_gateway_with_default_settings(virtual_lab):
+    client, router, server = virtual_lab.nodes(client="tcp", router="tcp tcp1", server="tcp1")
+    join(client, [router], server)
+    interval, timeout = 60, 50
+    router.rails[0].cut()
+    wait_for(lambda: routes(client)[0]["state"] == "down", timeout=interval + timeout + 2,
+             longest_pause=2)
+    router.rails[0].mend()
+    wait_for(lambda: routes(client)[0]["state"] == "up", timeout=interval + 2, longest_pause=2)
 
 
 def test_choosing_among_gateways(lab):

@@ -6,8 +6,10 @@
 
 import pytest
 
-from lab import side_by_side, wait_for
+from lab import side_by_side, takes, wait_for
 from lab.routed import add_route, counters, join, wait_for_arrivals, wait_for_routes
+
+pytestmark = pytest.mark.clock
 
 EVERY_OP = "--op put,get,put-noack --pause 5"
 
@@ -21,22 +23,25 @@ def two_routers(lab):
     return client, one, two, server
 
 
+@pytest.mark.real_clock_too
 def test_a_routers_death_costs_no_message(two_routers):
     client, one, two, server = two_routers
     run = client.start_traffic(server, EVERY_OP)
     wait_for_arrivals(one.rails[0], 10)
 
     side_by_side(lambda rail: rail.cut(), one.rails)
-    wait_for_routes(client, "down", "up")
-    wait_for_arrivals(two.rails[0])
+    with takes(at_most=2):
+        wait_for_routes(client, "down", "up")
+        wait_for_arrivals(two.rails[0])
     side_by_side(lambda rail: rail.mend(), one.rails)
-    wait_for_routes(client, "up", "up")
-    wait_for_routes(server, "up", "up")
+    with takes(at_most=15):
+        wait_for_routes(client, "up", "up")
+        wait_for_routes(server, "up", "up")
 
     two.lnetctl("lnet unconfigure")
     wait_for_routes(client, "up", "down")
     wait_for_arrivals(one.rails[0])
-    run.stop().check()
+    run.stop().check_prompt(2)
 
 
 def test_silent_losses_in_a_router_use_up_no_retries(lab):
@@ -57,13 +62,14 @@ def test_draining_a_router_costs_not_even_a_resend(two_routers):
 
     one.lnetctl("set routing 0")
     assert one.lnetctl("routing show")["routing"][1] == {"enable": 2}
-    wait_for_routes(client, "down", "up")
-    wait_for_routes(server, "down", "up")
+    with takes(at_most=1):
+        wait_for_routes(client, "down", "up")
+        wait_for_routes(server, "down", "up")
     wait_for_arrivals(two.rails[0])
     one.lnetctl("set router_ping_timeout 1")
     one.lnetctl("set alive_router_check_interval 1")
     wait_for(lambda: one.lnetctl("routing show")["routing"][1] == {"enable": 0})
-    run.stop().check()
+    run.stop().check_prompt(0.1)
     assert client.statistics()["resend_count"] == 0
 
 
@@ -96,6 +102,7 @@ def test_a_routing_loop_ends_and_stops_no_other_flow(lab):
     wait_for(at_rest)
 
 
+@pytest.mark.real_clock_too
 def test_a_slow_destination_and_a_full_pool_stop_no_other_flow(lab):
     lab.guest.set_parameter("ksocklnd", "sock_timeout", 140)
     client, router, slow, server = lab.nodes(client="tcp", router="tcp tcp1", slow="tcp1",

@@ -7,8 +7,10 @@
 
 import pytest
 
-from lab import wait_for
+from lab import takes, wait_for
 from lab.routed import counters, health, join, join_in_series, wait_for_arrivals
+
+pytestmark = pytest.mark.clock
 
 NONE = {"ack_routed_puts": 0, "mr_forwarding": 0, "router_nacks": 0, "router_adverts": 0}
 
@@ -34,9 +36,10 @@ def arrivals(client, server):
 
 @pytest.mark.parametrize("remedy, value, counter, by_client", [
     ("ack_routed_puts", 1, "missing_acks_charged", True),
-    pytest.param("mr_forwarding", 1, "forwards_rescued", False, marks=pytest.mark.smoke),
+    pytest.param("mr_forwarding", 1, "forwards_rescued", False,
+                 marks=[pytest.mark.smoke, pytest.mark.real_clock_too]),
     ("mr_forwarding", 2, "forwards_rescued", False),
-    ("router_nacks", 1, "nacks_received", True),
+    pytest.param("router_nacks", 1, "nacks_received", True, marks=pytest.mark.real_clock_too),
     ("router_adverts", 1, "adverts_accepted", True),
 ])
 def test_a_remedy_alone_steers_traffic_off_and_back(lab, remedy, value, counter, by_client):
@@ -53,8 +56,9 @@ def test_a_remedy_alone_steers_traffic_off_and_back(lab, remedy, value, counter,
     wait_for_arrivals(alive, 100)
 
     doomed.mend()
-    wait_for_arrivals(doomed)
-    run.stop().check()
+    with takes(at_most=15):
+        wait_for_arrivals(doomed)
+    run.stop().check_prompt(2)
 
 
 def test_the_router_honours_or_overrules_the_senders_choice(lab):
@@ -79,6 +83,7 @@ def test_the_router_honours_or_overrules_the_senders_choice(lab):
     wait_for(lambda: arrivals(client, server)[1] < 2)
 
 
+@pytest.mark.real_clock_too
 def test_advertisements_cross_two_routers_to_an_idle_client(lab):
     only(lab, router_adverts=1, mr_forwarding=2)
     client, idle, near, far, server = lab.nodes(client="tcp", idle="tcp", near="tcp tcp2",
@@ -95,7 +100,8 @@ def test_advertisements_cross_two_routers_to_an_idle_client(lab):
     run = client.start_traffic(server, "--pause 5")
     wait_for_arrivals(doomed, 10)
     doomed.cut()
-    wait_for(lambda: health(idle, doomed.nid) < 1000)
+    with takes(at_most=2):
+        wait_for(lambda: health(idle, doomed.nid) < 1000)
     accepted = counters(idle)["adverts_accepted"]
     assert accepted > 0
     wait_for_arrivals(server.rails[0])
@@ -119,6 +125,7 @@ def test_a_server_alerts_the_routers_that_have_not_noticed(lab):
     wait_for_arrivals(doomed, 10)
 
     doomed.cut()
-    wait_for(lambda: health(quiet, doomed.nid) < 1000)
+    with takes(at_most=3):
+        wait_for(lambda: health(quiet, doomed.nid) < 1000)
     assert counters(server)["adverts_sent"] > 0
     run.stop().check()
