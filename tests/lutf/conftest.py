@@ -33,7 +33,8 @@ def wanted(item):
     return clock != "real" or item.get_closest_marker("real_clock_too")
 
 
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
     items[:] = filter(wanted, items)
 
 
