@@ -18,6 +18,9 @@ KERNEL_ARGUMENTS = """time-travel=inf-cpu con=null con0=null,fd:1 loglevel=5 pan
 # A kernel argument that catches overruns and writes to freed memory, where there is no KASAN.
 POISON_MEMORY = "slub_debug=FZP"
 
+# Writing 0 to it makes a busy guest faster.
+LOCKDEP = "/sys/module/lab_port/parameters/debug_locks"
+
 # Real seconds. Computing takes no virtual time, so only this ends a wait for a guest that spins.
 SPIN_LIMIT = 600
 NS = 1_000_000_000

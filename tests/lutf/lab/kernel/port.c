@@ -5,6 +5,7 @@
  * A read blocks in the host, and so holds the whole guest still, clock and all, until the lab
  * speaks. Sleeping in the guest instead would let an idle clock race ahead.
  */
+#include <linux/debug_locks.h>
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
@@ -14,6 +15,10 @@
 #include <os.h>
 
 #define LAB_SOCKET 0
+
+/* The kernel has no switch of its own that spares all of lockdep's work. */
+module_param(debug_locks, int, 0644);
+MODULE_PARM_DESC(debug_locks, "0 turns lockdep off; it must not be turned on again");
 
 static DEFINE_MUTEX(buffer_lock);
 static char buffer[SZ_64K];

@@ -10,6 +10,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from ..clock_guest import LOCKDEP
 from ..errors import LabError
 from ..guest import Machine
 from ..session import CLOCK_KERNEL, Session
@@ -36,11 +37,13 @@ def figures(trial: Trial) -> str:
     return "".join(rows)
 
 
-def judge(session: Session, name: str, case: Case, verbose: bool) -> set[str]:
+def judge(session: Session, name: str, case: Case, verbose: bool, lockdep: bool) -> set[str]:
     """Prints a case that fails, and returns the kinds of its complaints."""
     details = ""
     try:
         with closing(Lab(session)) as lab:
+            if not lockdep:
+                lab.guest.write(LOCKDEP, "0")
             trial = Trial(lab, case)
             broken = trial.run()
             if verbose:
@@ -54,10 +57,11 @@ def judge(session: Session, name: str, case: Case, verbose: bool) -> set[str]:
     return {complaint.partition(":")[0] for complaint in broken}
 
 
-def judge_all(batch: list[int | Case], verbose: bool) -> list[set[str]]:
+def judge_all(batch: list[int | Case], verbose: bool, lockdep: bool) -> list[set[str]]:
     with closing(Session(CLOCK_KERNEL, Machine(kernel=CLOCK_KERNEL))) as session:
-        return [judge(session, f"seed {item}", generate(item), verbose) if isinstance(item, int)
-                else judge(session, "the case", item, verbose) for item in batch]
+        named = ((f"seed {item}", generate(item)) if isinstance(item, int) else ("the case", item)
+                 for item in batch)
+        return [judge(session, name, case, verbose, lockdep) for name, case in named]
 
 
 def seeds(text: str) -> list[int]:
@@ -84,6 +88,7 @@ def main() -> int:
     which.add_argument("--case", dest="items", type=case_file, help="a file with a printed case")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--verbose", action="store_true", help="print every case and its figures")
+    parser.add_argument("--lockdep", action="store_true", help="check locks too, which is slower")
     arguments = parser.parse_args()
     if arguments.jobs < 1:
         parser.error("--jobs must be at least 1")
@@ -92,7 +97,8 @@ def main() -> int:
     step = min(SEEDS_A_BOOT, -(-len(items) // arguments.jobs))
     batches = [items[first:first + step] for first in range(0, len(items), step)]
     with ProcessPoolExecutor(arguments.jobs) as pool:
-        judged = pool.map(partial(judge_all, verbose=arguments.verbose), batches)
+        judged = pool.map(partial(judge_all, verbose=arguments.verbose, lockdep=arguments.lockdep),
+                          batches)
         verdicts = [kinds for batch in judged for kinds in batch]
 
     failing = [item for item, kinds in zip(items, verdicts) if kinds]
