@@ -141,7 +141,8 @@ static void reject(struct o2ib_port *port, struct rdma_cm_id *id, const struct o
 	const struct sockaddr_in *from = (struct sockaddr_in *)&id->route.addr.dst_addr;
 	u8 wire[O2IB_REJECT_SIZE];
 
-	if (why != O2IB_REJECT_STALE && why != O2IB_REJECT_EARLY)
+	/* These are steps towards a connection: the caller dials again. */
+	if (why != O2IB_REJECT_STALE && why != O2IB_REJECT_DEPTH && why != O2IB_REJECT_EARLY)
 		pr_warn_ratelimited("refused a connection from %pISpc: %s\n", from,
 				    o2ib_reject_text(why));
 	o2ib_count(port->iface, O2IB_REQUESTS_REJECTED);
@@ -345,6 +346,16 @@ static void on_answer(struct o2ib_conn *conn)
 	establish(conn);
 }
 
+static bool peer_dialled_first(const struct o2ib_conn *dial)
+{
+	const struct o2ib_conn *conn;
+
+	list_for_each_entry(conn, &dial->path->conns, node)
+		if (!conn->dialled && conn->terms.reserved == dial->terms.reserved)
+			return true;
+	return false;
+}
+
 /* Every change of state is made here or in what this calls. */
 static int advance(struct o2ib_conn *conn)
 {
@@ -352,9 +363,8 @@ static int advance(struct o2ib_conn *conn)
 	case O2IB_CONN_IDLE:
 		if (time_before(jiffies, conn->not_before))
 			return 0;
-		if (!conn->redials || !o2ib_any_conn(&conn->path->conns, conn->terms.reserved))
+		if (!conn->redials || !peer_dialled_first(conn))
 			return begin_dial(conn);
-		/* The peer's own dial came first. */
 		o2ib_conn_fail(conn, O2IB_FAULT_REDUNDANT);
 		return 0;
 	case O2IB_CONN_RESOLVING_ADDRESS:
@@ -416,6 +426,7 @@ void o2ib_dial(struct o2ib_path *path)
 	struct o2ib_terms terms = o2ib_port_offer(port, path->nid4);
 	int count = max(o2ib_option(port->iface, O2IB_OPT_CONNS_PER_PEER), 1);
 
+	o2ib_limit_dial(&terms, port->device->ib->attrs.max_qp_wr);
 	/* The net device was replaced without the RDMA device, which leaves the listener deaf. */
 	if (READ_ONCE(port->iface->ifindex) != port->device->ifindex)
 		o2ib_device_rebind(port->device);

@@ -109,6 +109,7 @@ def test_every_size_and_shape_arrives_intact(pair):
     a.traffic(b, "--op get --size 3977,4097,70001 --offset 1 --count 3 --no-report")
     a.traffic(b, "--op get --size 64k --offset 7 --fragment 256 --count 2 --no-report")
     assert b.local_nis()[b.nid]["sent_stats"]["reply"] - replies < 3
+    assert counters(b)["requests_rejected"] >= 3, "each dial asked for too deep a queue"
     assert open_connections(a) >= 3
 
 
@@ -213,7 +214,10 @@ def test_wrong_credits_and_a_stalled_transfer_close_the_connection(pair, peer):
 def test_rejects_and_races_end_in_agreement(pair, peer):
     a, _ = pair
     request = peer.frame(wire.CONNREQ, wire.limits(128))
-    assert peer.dial(request).depth == 8
+    too_deep = peer.dial(request)
+    assert too_deep.rejected_for == 7 and too_deep.greeting[16:24] == wire.limits(8)
+    for depth in 8, 5:
+        assert peer.dial(peer.frame(wire.CONNREQ, wire.limits(depth))).depth == depth
     assert peer.dial(request[:4] + b"\x11" + request[5:]).rejected_for == 4
     assert peer.dial(request[:16] + b"\x63" + request[17:]).rejected_for == 3
     assert peer.dial(request[:40] + b"\x01" + request[41:]).rejected_for == 5

@@ -219,19 +219,52 @@ TEST(O2ibWire, StaysWithinDamagedMessages)
     EXPECT_GT(accepted, 1000);
 }
 
-TEST(O2ibHandshake, AgreesOnTheLowerOffer)
+TEST(O2ibHandshake, AcceptsAnOfferAsItStands)
 {
     for (bool swapped : {false, true}) {
-        for (uint16_t theirs : {8, 128}) {
+        for (uint16_t theirs : {8, 32}) {
             const Bytes request = hello(O2IB_CONNREQ, theirs, 256, swapped).set(40, 8, 0);
             o2ib_terms terms = offer();
             ASSERT_EQ(o2ib_judge_request(&terms, request.data(), request.size()), O2IB_ACCEPT);
-            EXPECT_EQ(terms.depth, std::min<uint16_t>(theirs, 32));
+            EXPECT_EQ(terms.depth, theirs);
             EXPECT_EQ(terms.max_fragments, 256);
             EXPECT_EQ(terms.ends.remote.stamp, there.stamp);
             EXPECT_FALSE(terms.bundles);
         }
     }
+}
+
+TEST(O2ibHandshake, NeverAnswersWithLessThanWasOffered)
+{
+    for (uint16_t depth = O2IB_DEPTH_MIN; depth <= O2IB_DEPTH_MAX; depth++) {
+        o2ib_terms dialler{{there, {here.nid4, 0}}, depth, 257}, listener = offer();
+        Bytes request = hello(O2IB_CONNREQ, depth).set(40, 8, 0), answer = request;
+        const o2ib_reject why = o2ib_judge_request(&listener, request.data(), request.size());
+        ASSERT_EQ(why, depth > 32 ? O2IB_REJECT_DEPTH : O2IB_ACCEPT);
+        if (why != O2IB_ACCEPT) {
+            o2ib_encode_reject(&listener, why, answer.data());
+            ASSERT_EQ(redial(answer, dialler), O2IB_REDIAL_NOW);
+            o2ib_encode_hello(&dialler, O2IB_CONNREQ, request.data());
+            ASSERT_EQ(o2ib_judge_request(&listener, request.data(), request.size()), O2IB_ACCEPT);
+        }
+        EXPECT_EQ(dialler.depth, std::min<uint16_t>(depth, 32));
+        EXPECT_EQ(listener.depth, dialler.depth);
+    }
+    EXPECT_EQ(judge(hello(O2IB_CONNREQ, 8, 258)), O2IB_REJECT_FRAGMENTS);
+}
+
+TEST(O2ibHandshake, DialsNoDeeperThanStockWouldOnTheSameDevice)
+{
+    const auto dialled = [](uint16_t depth, uint32_t max_requests) {
+        o2ib_terms terms = offer(depth);
+        o2ib_limit_dial(&terms, max_requests);
+        return terms.depth;
+    };
+    EXPECT_EQ(dialled(128, 16383), 63);
+    EXPECT_EQ(dialled(128, 32768), 126);
+    EXPECT_EQ(dialled(32, 16383), 32);
+    EXPECT_EQ(dialled(255, 1 << 30), 255);
+    EXPECT_EQ(dialled(8, 100), O2IB_DEPTH_MIN);
 }
 
 TEST(O2ibHandshake, BundlesOnlyIfBothEndsOfferTo)

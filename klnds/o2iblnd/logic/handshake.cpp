@@ -11,6 +11,9 @@ constexpr uint8_t offers_bundles = 0x80, is_reserved = 0x40;
 
 constexpr uint32_t reject_reason = 6, reject_stamp = 8, reject_limits = 16;
 
+// A write for each fragment, the message, and a key's registration and invalidation.
+constexpr uint32_t stock_requests_per_credit = O2IB_FRAGMENTS_MAX + 3;
+
 struct Limits {
     uint16_t depth, fragments;
     uint32_t message_size;
@@ -47,10 +50,8 @@ void agree(o2ib_terms &terms, const Reader &hello)
 {
     const Limits theirs = read_limits(hello, at::body);
     terms.ends.remote = hello.end(at::source);
-    if (theirs.depth < terms.depth)
-        terms.depth = theirs.depth;
-    if (theirs.fragments < terms.max_fragments)
-        terms.max_fragments = theirs.fragments;
+    terms.depth = theirs.depth;
+    terms.max_fragments = theirs.fragments;
     terms.bundles = terms.bundles && (hello.get<uint8_t>(at::credits) & offers_bundles);
     terms.reserved = terms.reserved && (hello.get<uint8_t>(at::credits) & is_reserved);
 }
@@ -67,6 +68,14 @@ o2ib_redial lower(uint16_t &offer, uint16_t theirs, uint16_t least)
 } // namespace o2ib
 
 using namespace o2ib;
+
+// Stock 2.12 lowers an offer that its device cannot hold only after it has sized memory by it.
+void o2ib_limit_dial(o2ib_terms *terms, uint32_t max_requests)
+{
+    const uint32_t most = max_requests / stock_requests_per_credit;
+    if (terms->depth > most)
+        terms->depth = most > O2IB_DEPTH_MIN ? most : O2IB_DEPTH_MIN;
+}
 
 void o2ib_encode_hello(const o2ib_terms *terms, o2ib_type type, void *wire)
 {
@@ -121,9 +130,11 @@ o2ib_reject o2ib_judge_request(o2ib_terms *terms, const void *wire, uint32_t siz
         return O2IB_REJECT_FATAL;
     if (wanted.stamp && wanted.stamp != terms->ends.local.stamp)
         return O2IB_REJECT_STALE;
-    if (theirs.depth < O2IB_DEPTH_MIN)
+    // The answer repeats the offer. Stock sizes a connection's memory by what it offered and frees
+    // it by what was answered, so a lower answer can crash it. It dials again after a reject.
+    if (theirs.depth < O2IB_DEPTH_MIN || theirs.depth > terms->depth)
         return O2IB_REJECT_DEPTH;
-    if (!theirs.fragments)
+    if (!theirs.fragments || theirs.fragments > terms->max_fragments)
         return O2IB_REJECT_FRAGMENTS;
     terms->reserved = true;
     agree(*terms, in);

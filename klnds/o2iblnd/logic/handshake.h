@@ -41,6 +41,9 @@ enum o2ib_redial {
 
 LNET_C_BEGIN
 
+/* Offers no deeper a queue than stock would, on a device whose queues hold @max_requests. */
+void o2ib_limit_dial(struct o2ib_terms *terms, uint32_t max_requests);
+
 /* @type is O2IB_CONNREQ or O2IB_CONNACK. */
 void o2ib_encode_hello(const struct o2ib_terms *terms, enum o2ib_type type, void *wire);
 void o2ib_encode_reject(const struct o2ib_terms *ours, enum o2ib_reject why, void *wire);
