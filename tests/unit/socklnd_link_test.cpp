@@ -73,11 +73,11 @@ TEST_F(SocklndLink, LeavesBulkToWhoeverDialledControl)
     EXPECT_FALSE(socklnd_link_expects_bulk(&link, now));
 }
 
-TEST_F(SocklndLink, BacksAnUnansweredDialWithTheOthers)
+TEST_F(SocklndLink, BacksAnUnansweredDialWithOneThatThePeerCanSendOn)
 {
     plan();
     demand.unanswered = true;
-    EXPECT_EQ(plan(), (Counts{0, 1, 1}));
+    EXPECT_EQ(plan(), (Counts{0, 1, 0}));
     EXPECT_EQ(plan(), (Counts{0, 0, 0}));
     EXPECT_FALSE(socklnd_link_dial_failed(&link, SOCKLND_BULK_IN));
     EXPECT_TRUE(socklnd_link_dial_failed(&link, SOCKLND_CONTROL));

@@ -40,14 +40,12 @@ bool is_recent(uint64_t then_ms, uint64_t span_ms, uint64_t now_ms)
     return then_ms != 0 && now_ms - then_ms < span_ms;
 }
 
-void plan_bulk(const socklnd_link &link, const socklnd_demand &demand, int wanted, uint16_t *dials)
+uint16_t bulk_to_dial(const socklnd_link &link, const socklnd_demand &demand, socklnd_type type,
+                      int wanted)
 {
-    for (const socklnd_type type : bulk_types) {
-        const int room = lesser(wanted - link.open[type], parallel_dials) - demand.dialling[type];
+    const int room = lesser(wanted - link.open[type], parallel_dials) - demand.dialling[type];
 
-        if (room > 0 && !link.settled[type])
-            dials[type] = room;
-    }
+    return room > 0 && !link.settled[type] ? room : 0;
 }
 
 } // namespace
@@ -69,15 +67,18 @@ void socklnd_link_plan(socklnd_link *link, const socklnd_demand *demand, uint64_
 
     if (up) {
         if (link->leading)
-            plan_bulk(*link, *demand, demand->conns_per_peer, dials);
+            for (const socklnd_type type : bulk_types)
+                dials[type] = bulk_to_dial(*link, *demand, type, demand->conns_per_peer);
         dials[SOCKLND_RESERVED] = link->wants_reserved && !link->settled[SOCKLND_RESERVED] &&
                                   !link->open[SOCKLND_RESERVED] &&
                                   !demand->dialling[SOCKLND_RESERVED];
     } else if (!dialling) {
         dials[SOCKLND_CONTROL] = demand->waiting;
     } else if (demand->unanswered) {
-        // TCP repeats a lost SYN only after a second; these tell sooner whether the path lives.
-        plan_bulk(*link, *demand, 1, dials);
+        // TCP repeats a lost SYN only after a second; this tells sooner whether the path lives.
+        // Not BULK_OUT, on which the peer cannot send: over IPv6, stock 2.17 halts if its only
+        // connection closes while messages wait for another.
+        dials[SOCKLND_BULK_IN] = bulk_to_dial(*link, *demand, SOCKLND_BULK_IN, 1);
     }
 }
 
