@@ -111,8 +111,9 @@ static bool has_way_onward(struct lnet_msg *msg, bool *transit)
 
 enum lnet_rx_status lnet_forward_begin(struct lnet_msg *msg)
 {
+	struct lnet *lnet = msg->lnet;
+	bool transit, decided;
 	LIST_HEAD(settled);
-	bool transit;
 
 	if (!has_way_onward(msg, &transit)) {
 		lnet_nack_send(msg, &msg->xfer.hdr.dst.nid, &msg->path.hop->nid, false);
@@ -125,11 +126,11 @@ enum lnet_rx_status lnet_forward_begin(struct lnet_msg *msg)
 		lnet_receive_discard(msg);
 		return LNET_RX_READY;
 	}
-	if (!lnet_pools_enter(msg))
-		return LNET_RX_PAUSED;
-	receive_or_discard(msg, &settled);
-	lnet_forward_settle(msg->lnet, &settled);
-	return LNET_RX_READY;
+	decided = lnet_pools_enter(msg, &settled);
+	if (decided)
+		receive_or_discard(msg, &settled);
+	lnet_forward_settle(lnet, &settled);
+	return decided ? LNET_RX_READY : LNET_RX_PAUSED;
 }
 
 void lnet_forward_abandon(struct lnet_msg *msg)

@@ -155,22 +155,41 @@ static void give_up_credit(struct lnet_forward *forward, struct list_head *grant
 	list_del_init_careful(&forward->credit_node);
 }
 
-static void return_credit(struct lnet_pools *pools, struct lnet_forward *forward,
-			  struct list_head *settled)
+/* The messages on @granted have stopped waiting for @sender's credits. */
+static void seek_buffers(struct lnet_pools *pools, struct lnet_sender *sender,
+			 struct list_head *granted, struct list_head *settled)
 {
-	struct lnet_sender *sender = &forward->from->sender;
 	struct lnet_msg *msg, *next;
-	LIST_HEAD(granted);
 
 	lockdep_assert_held(&pools->lock);
-	give_up_credit(forward, &granted);
 	if (!sender->credits.queued)
 		list_del_init(&sender->stalled_node);
-	list_for_each_entry_safe(msg, next, &granted, queue) {
+	list_for_each_entry_safe(msg, next, granted, queue) {
 		list_del(&msg->queue);
 		if (seek_buffer(pools, msg))
 			list_add_tail(&msg->queue, settled);
 	}
+}
+
+static void return_credit(struct lnet_pools *pools, struct lnet_forward *forward,
+			  struct list_head *settled)
+{
+	struct lnet_sender *sender = &forward->from->sender;
+	LIST_HEAD(granted);
+
+	give_up_credit(forward, &granted);
+	seek_buffers(pools, sender, &granted, settled);
+}
+
+static void set_credits(struct lnet_pools *pools, struct lnet_sender *sender, int limit,
+			struct list_head *settled)
+{
+	LIST_HEAD(granted);
+
+	lockdep_assert_held(&sender->lock);
+	lnet_gate_set_limit(&sender->credits, limit, &granted);
+	WRITE_ONCE(sender->credits.min_credits, lnet_gate_credits(&sender->credits));
+	seek_buffers(pools, sender, &granted, settled);
 }
 
 static int buffer_credits(const struct lnet_ni *ni)
@@ -184,16 +203,14 @@ static int buffer_credits(const struct lnet_ni *ni)
 }
 
 /* With a free credit and a spare buffer, it needs nothing that other flows have. */
-static bool enter_alone(struct lnet_sender *sender, struct lnet_msg *msg)
+static bool enter_alone(struct lnet_sender *sender, int limit, struct lnet_msg *msg)
 {
 	struct lnet_forward *forward = msg->forward;
 	bool admitted;
 
 	spin_lock(&sender->lock);
-	if (unlikely(!sender->credits.limit))
-		lnet_gate_init(&sender->credits, buffer_credits(msg->path.ni));
-	admitted = lnet_gate_credits(&sender->credits) > 0 && !sender->credits.queued &&
-		   lnet_share_take_spare(share_of(forward));
+	admitted = sender->credits.limit == limit && lnet_gate_credits(&sender->credits) > 0 &&
+		   !sender->credits.queued && lnet_share_take_spare(share_of(forward));
 	if (admitted) {
 		lnet_gate_enter(&sender->credits, msg, &msg->xfer.hdr.src.nid);
 		hold_credit(msg, lnet_now());
@@ -203,18 +220,21 @@ static bool enter_alone(struct lnet_sender *sender, struct lnet_msg *msg)
 	return admitted;
 }
 
-bool lnet_pools_enter(struct lnet_msg *msg)
+bool lnet_pools_enter(struct lnet_msg *msg, struct list_head *settled)
 {
 	struct lnet_sender *sender = &msg->forward->from->sender;
 	struct lnet_pools *pools = pools_of(msg);
+	int limit = buffer_credits(msg->path.ni);
 	bool decided = false;
 
 	msg->class = lnet_setting(msg->lnet, overtaking) ? lnet_msg_class(msg) : LNET_ORDINARY;
-	if (enter_alone(sender, msg))
+	if (enter_alone(sender, limit, msg))
 		return true;
 
 	spin_lock(&pools->lock);
 	spin_lock(&sender->lock);
+	if (sender->credits.limit != limit)
+		set_credits(pools, sender, limit, settled);
 	if (pools->stopped) {
 		msg->forward->stage = LNET_FORWARD_REFUSED;
 		decided = true;
@@ -405,18 +425,20 @@ void lnet_router_credits(struct lnet_peer_ni *pni, int *credits, int *min_credit
 {
 	/* Pairs with the cmpxchg() in lnet_peer_routing(). */
 	const struct lnet_peer_routing *state = smp_load_acquire(&pni->routing);
+	const struct lnet_gate *gate = state ? &state->sender.credits : NULL;
 	const struct lnet_ni *ni;
+	int limit;
 
-	if (state && READ_ONCE(state->sender.credits.limit)) {
-		*credits = lnet_gate_credits(&state->sender.credits);
-		*min_credits = READ_ONCE(state->sender.credits.min_credits);
-		return;
-	}
 	rcu_read_lock();
 	ni = lnet_ni_first_on_net(pni->lnet, lnet_nid_net(&pni->nid));
-	*credits = ni ? buffer_credits(ni) : 0;
-	*min_credits = *credits;
+	limit = ni ? buffer_credits(ni) : 0;
 	rcu_read_unlock();
+
+	/* The gate learns of a new limit only from its next message. */
+	*credits = limit - (gate ? READ_ONCE(gate->held) + READ_ONCE(gate->queued) : 0);
+	*min_credits = *credits;
+	if (gate && READ_ONCE(gate->limit) == limit)
+		*min_credits = READ_ONCE(gate->min_credits);
 }
 
 bool lnet_pools_idle(struct lnet_pools *pools)
@@ -438,6 +460,7 @@ void lnet_pools_init_peer(struct lnet_peer_routing *state)
 	int kind;
 
 	spin_lock_init(&state->sender.lock);
+	lnet_gate_init(&state->sender.credits, 0);
 	INIT_LIST_HEAD(&state->sender.holders);
 	INIT_LIST_HEAD(&state->sender.stalled_node);
 	for (kind = 0; kind < LNET_POOLS; kind++) {

@@ -31,7 +31,7 @@ struct lnet_pools {
 
 struct lnet_sender {
 	spinlock_t lock; /* guards the next two; while any waits, it needs pools->lock as well */
-	struct lnet_gate credits; /* its limit is 0 until its first message */
+	struct lnet_gate credits; /* each message brings its limit up to date */
 	struct list_head holders; /* the oldest first */
 	struct list_head stalled_node; /* under pools->lock */
 };
@@ -55,10 +55,10 @@ void lnet_pools_stop(struct lnet *lnet);
 bool lnet_pools_idle(struct lnet_pools *pools);
 void lnet_pools_init_peer(struct lnet_peer_routing *state);
 
-/* False if @msg has to wait; otherwise its stage is the verdict. */
-bool lnet_pools_enter(struct lnet_msg *msg);
-
 /* Each of these adds to @settled the messages whose wait it has ended, for lnet_forward_settle(). */
+
+/* False if @msg has to wait; otherwise its stage is the verdict. */
+bool lnet_pools_enter(struct lnet_msg *msg, struct list_head *settled);
 void lnet_pools_withdraw(struct lnet_msg *msg, struct list_head *settled);
 void lnet_pools_return_credit(struct lnet_msg *msg, struct list_head *settled);
 /* Returns all that it holds, and clears msg->forward. */
