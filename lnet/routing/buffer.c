@@ -7,13 +7,12 @@
 #include "lnet/health/health.h"
 #include "lnet/routing/buffer.h"
 
-/*
- * Dropping a message is better than waking the OOM killer for it. A sender by RDMA may claim to have
- * written more than it did, and the rest must not be what the kernel last kept there.
- */
-#define BUFFER_GFP (GFP_NOIO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN | __GFP_ZERO)
-#define CHUNK_GFP (GFP_NOWAIT | __GFP_COMP | __GFP_NOWARN | __GFP_NOMEMALLOC | __GFP_ZERO)
+/* Dropping a message is better than waking the OOM killer for it. */
+#define BUFFER_GFP (GFP_NOIO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+#define CHUNK_GFP (GFP_NOWAIT | __GFP_COMP | __GFP_NOWARN | __GFP_NOMEMALLOC)
 #define CHUNK_SIZE SZ_64K
+/* How far along a shelf to look for a buffer that needs no clearing. */
+#define SEARCH_MAX 16
 
 struct lnet_shelf {
 	spinlock_t lock;
@@ -25,6 +24,8 @@ struct lnet_large_buffer {
 	struct list_head node;
 	struct lnet_shelf *home; /* of the CPU that took it */
 	u64 idle_since;
+	struct lnet_nid writer; /* the neighbour that had it last */
+	unsigned int clean; /* this many bytes, from its start, are zeroes or came from @writer */
 	unsigned int size, count;
 	struct bio_vec vec[DIV_ROUND_UP(LNET_MTU, PAGE_SIZE)];
 };
@@ -88,8 +89,24 @@ void lnet_buffers_destroy(struct lnet_buffers *buffers)
 	free_percpu(buffers->shelves);
 }
 
+static struct lnet_large_buffer *choose(struct lnet_shelf *shelf, const struct lnet_xfer *xfer)
+{
+	struct lnet_large_buffer *large;
+	int left = SEARCH_MAX;
+
+	lockdep_assert_held(&shelf->lock);
+	list_for_each_entry(large, &shelf->idle, node) {
+		if (!left--)
+			break;
+		if (lnet_nid_equal(&large->writer, &xfer->hop.nid))
+			return large;
+	}
+	return list_first_entry_or_null(&shelf->idle, struct lnet_large_buffer, node);
+}
+
 /* From another CPU's shelf only if that of @own is bare, so that memory follows the load. */
-static struct lnet_large_buffer *take_idle(struct lnet_buffers *buffers, int own)
+static struct lnet_large_buffer *take_idle(struct lnet_buffers *buffers, int own,
+					   const struct lnet_xfer *xfer)
 {
 	struct lnet_large_buffer *large = NULL;
 	int cpu;
@@ -100,7 +117,7 @@ static struct lnet_large_buffer *take_idle(struct lnet_buffers *buffers, int own
 		if (list_empty(&shelf->idle))
 			continue;
 		spin_lock(&shelf->lock);
-		large = list_first_entry_or_null(&shelf->idle, struct lnet_large_buffer, node);
+		large = choose(shelf, xfer);
 		if (large)
 			list_del(&large->node);
 		spin_unlock(&shelf->lock);
@@ -130,11 +147,30 @@ static int grow(struct lnet_buffers *buffers, struct lnet_large_buffer *large, u
 	return 0;
 }
 
+/*
+ * A neighbour that writes by RDMA may leave some of its payload out, and what was there before is
+ * then forwarded wherever it likes. It learns nothing from its own bytes, so those may stay.
+ */
+static void hand_over(struct lnet_large_buffer *large, const struct lnet_xfer *xfer)
+{
+	struct iov_iter rest;
+
+	if (!lnet_nid_equal(&large->writer, &xfer->hop.nid)) {
+		large->writer = xfer->hop.nid;
+		large->clean = 0;
+	}
+	if (large->clean >= xfer->length)
+		return;
+	lnet_xfer_iter(xfer, &rest, ITER_DEST);
+	iov_iter_advance(&rest, large->clean);
+	large->clean += iov_iter_zero(iov_iter_count(&rest), &rest);
+}
+
 static int attach_large(struct lnet_buffers *buffers, struct lnet_buffer *buffer,
 			struct lnet_xfer *xfer)
 {
 	int cpu = raw_smp_processor_id();
-	struct lnet_large_buffer *large = take_idle(buffers, cpu);
+	struct lnet_large_buffer *large = take_idle(buffers, cpu, xfer);
 
 	if (!large)
 		large = kzalloc(sizeof(*large), BUFFER_GFP);
@@ -148,12 +184,13 @@ static int attach_large(struct lnet_buffers *buffers, struct lnet_buffer *buffer
 	buffer->large = large;
 	xfer->bvec = large->vec;
 	xfer->nr_bvec = large->count;
+	hand_over(large, xfer);
 	return 0;
 }
 
 static int attach_small(struct lnet_buffer *buffer, struct lnet_xfer *xfer)
 {
-	buffer->small = kmalloc(xfer->hdr.payload_length, BUFFER_GFP);
+	buffer->small = kzalloc(xfer->hdr.payload_length, BUFFER_GFP);
 	if (!buffer->small)
 		return -ENOMEM;
 	buffer->small_vec.bv_page = virt_to_page(buffer->small);

@@ -21,7 +21,10 @@ void lnet_buffers_destroy(struct lnet_buffers *buffers);
 /* Frees those that have been idle for @idle_ms. */
 void lnet_buffers_trim(struct lnet_buffers *buffers, unsigned int idle_ms);
 
-/* Fills a zeroed @buffer with room for @xfer's payload, and points @xfer at it. */
+/*
+ * Fills a zeroed @buffer with room for @xfer's payload, and points @xfer at it. Whatever the
+ * neighbour leaves unwritten is zeroes, or bytes that it sent earlier.
+ */
 int lnet_buffer_attach(struct lnet_buffers *buffers, struct lnet_buffer *buffer,
 		       struct lnet_xfer *xfer);
 void lnet_buffer_release(struct lnet_buffer *buffer);

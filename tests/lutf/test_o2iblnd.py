@@ -63,10 +63,10 @@ def open_connections(node):
     return shown["connections_opened"] - shown["connections_closed"]
 
 
-def put_request(peer, length):
+def put_request(peer, length, to=0):
     """Asks for an ACK, with handle (1, 2)."""
     body = struct.pack("<QQQQII", 1, 2, LARGE_PUT | next(numbers), UNCHECKED | length, PORTAL, 0)
-    return peer.lnet_header(wire.PUT, length, body) + b"PUT-kept"
+    return peer.lnet_header(wire.PUT, length, body, to) + b"PUT-kept"
 
 
 def get_request(peer, portal, bits, length, sink):
@@ -239,7 +239,9 @@ def test_rejects_and_races_end_in_agreement(pair, peer):
     assert connection.written(5001) == bytes(5001)
 
 
-def test_a_router_joins_tcp_to_o2ib(pair):
+@pytest.fixture
+def client(pair):
+    """A TCP node, in a namespace of a's guest, that reaches b through a."""
     router, server = pair
     rail = Rail("tcp1", "eth0", "198.19.0.1", "198.19.0.0/24", "inner", router)
     client = Node("client", router.guest, [rail], "client")
@@ -250,9 +252,50 @@ def test_a_router_joins_tcp_to_o2ib(pair):
     client.configure()
     client.lnetctl("route add --net o2ib --gateway 198.19.0.254@tcp1")
     server.lnetctl(f"route add --net tcp1 --gateway {router.nid}")
+    yield client
+    router.run("ip netns del client")
+    wait_for(lambda: "inner" not in router.interfaces())
+
+
+def test_a_router_joins_tcp_to_o2ib(pair, client):
+    router, server = pair
     client.traffic(server, "--op put,get --size 0,3977,70001 --offset 3 --count 6")
     assert router.statistics()["route_length"] > 2 * 70001
-    router.run("ip netns del client")
+
+
+def test_a_router_forwards_no_bytes_of_another_senders(pair, client):
+    router, b = pair
+    router.lnetctl("net add --net o2ib1 --if eth0")
+    honest, liar = (RdmaPeer(b, f"198.18.0.{next(numbers)}", router).dial() for _ in range(2))
+    receiver = RdmaPeer(b, f"198.18.0.{next(numbers)}", router, net=1)
+    onward = []
+
+    def forwarded(sender, length, data, offset=0):
+        """What arrives of a PUT whose sender writes `data`, and claims `length` bytes."""
+        sender.send(wire.PUT_REQ, put_request(sender.peer, length, to=receiver.nid4))
+        cookie, key, address = sink_of(sender.receive(wire.PUT_ACK))
+        assert sender.write(key, address + offset, data)
+        sender.send(wire.PUT_DONE, cookie + struct.pack("<i", length))
+        if not onward:
+            onward.append(receiver.listen())
+            onward[0].accept(8)
+        end, = onward
+        cookie = end.receive(wire.PUT_REQ)[72:]
+        end.send(wire.PUT_ACK, cookie + bytes(8) + wire.descriptor(end.key, (length, end.address)))
+        end.receive(wire.PUT_DONE)
+        return end.written(length)
+
+    def check_liar_learns_nothing():
+        # The longest comes last: the shorter one must not make all of the buffer pass for clear.
+        for length in 4000, 5000, 20000:
+            arrived = forwarded(liar, length, b"mine", 100)
+            assert arrived[100:104] == b"mine" and arrived.count(0) == length - 4
+
+    for secret in b"s" * 20000, b"s" * 4000:
+        assert forwarded(honest, len(secret), secret) == secret
+    check_liar_learns_nothing()
+    client.traffic(b, "--size 4000,20000 --count 2 --window 1")
+    check_liar_learns_nothing()
 
 
 def test_traffic_leaves_a_silent_fabric_and_comes_back(pair):

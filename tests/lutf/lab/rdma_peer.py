@@ -16,8 +16,8 @@ ACK, PUT, GET, REPLY = range(4)
 HEADER = struct.Struct("<IHBBIIQQQQ")
 
 
-def nid4(address: str) -> int:
-    return 5 << 48 | int(ipaddress.IPv4Address(address))
+def nid4(address: str, net: int = 0) -> int:
+    return 5 << 48 | net << 32 | int(ipaddress.IPv4Address(address))
 
 
 def limits(depth: int) -> bytes:
@@ -99,9 +99,10 @@ class Connection:
 class RdmaPeer:
     """Runs on `host`, at a further address of its first rail, and talks to `target`."""
 
-    def __init__(self, host: Node, address: str, target: Node) -> None:
+    def __init__(self, host: Node, address: str, target: Node, net: int = 0) -> None:
         self.host, self.address, self.target = host, address, target.rails[0].address
-        self.nid = f"{address}@o2ib"
+        self.nid = f"{address}@o2ib{net or ''}"
+        self.nid4, self._target_nid4 = nid4(address, net), nid4(self.target, net)
         self._fifo = f"/run/rdma-peer-{address}"
         self._job = host.start(f"""modprobe rdma_ucm
             ip address add {address}/24 dev {host.rails[0].interface}
@@ -122,10 +123,11 @@ class RdmaPeer:
 
     def frame(self, kind: int, body: bytes, target_stamp: int = 0, credits: int = 0) -> bytes:
         return HEADER.pack(MAGIC, VERSION, kind, credits, HEADER.size + len(body), 0,
-                           nid4(self.address), STAMP, nid4(self.target), target_stamp) + body
+                           self.nid4, STAMP, self._target_nid4, target_stamp) + body
 
-    def lnet_header(self, kind: int, payload_length: int, body: bytes) -> bytes:
-        return struct.pack("<QQIIII40s", nid4(self.target), nid4(self.address), PID, PID, kind,
+    def lnet_header(self, kind: int, payload_length: int, body: bytes, to: int = 0) -> bytes:
+        """With `to`, a NID on another net, the target is to forward it."""
+        return struct.pack("<QQIIII40s", to or self._target_nid4, self.nid4, PID, PID, kind,
                            payload_length, body)
 
     def _connection(self, *command: str) -> Connection:
