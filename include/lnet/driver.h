@@ -86,6 +86,11 @@ enum lnet_xfer_flag {
 	 * it is open, or if it is refused, use the others.
 	 */
 	LNET_XFER_RESERVED = BIT(5),
+	/*
+	 * Receiving: the neighbour writes the payload itself, and could leave some of it out
+	 * unnoticed. A buffer of the core's then holds nothing that came from another.
+	 */
+	LNET_XFER_UNCOUNTED = BIT(6),
 };
 
 /* One message on one hop. */
@@ -213,7 +218,10 @@ enum lnet_rx_status {
 	LNET_RX_REFUSED, /* a protocol error, or the interface is stopping: close the connection */
 };
 
-/* A header has arrived. @flags may be LNET_XFER_FETCH. *@xfer is set before any rx_resume(). */
+/*
+ * A header has arrived. @flags may be LNET_XFER_FETCH or LNET_XFER_UNCOUNTED. *@xfer is set before
+ * any rx_resume().
+ */
 enum lnet_rx_status lnet_rx_begin(struct lnet_iface *iface, const struct lnet_hdr *hdr,
 				  const struct lnet_processid *hop, unsigned int flags,
 				  void *cookie, struct lnet_xfer **xfer);

@@ -50,6 +50,13 @@ static enum o2ib_role role_of(const struct o2ib_message *message)
 	return message->type == O2IB_PUT_REQ ? O2IB_PUT_SINK : O2IB_GET_SOURCE;
 }
 
+static unsigned int flags_of(enum o2ib_role role)
+{
+	if (role == O2IB_PUT_SINK)
+		return LNET_XFER_UNCOUNTED;
+	return role == O2IB_GET_SOURCE ? LNET_XFER_FETCH : 0;
+}
+
 /* Offers the core the LNet message at *@offset, and moves that past it. */
 static const char *begin(struct o2ib_conn *conn, struct o2ib_receive *receive,
 			 const struct o2ib_message *message, u32 *offset)
@@ -68,8 +75,7 @@ static const char *begin(struct o2ib_conn *conn, struct o2ib_receive *receive,
 	wrong = o2ib_check_carried(&hdr, message, *offset);
 	if (wrong)
 		return wrong;
-	status = lnet_rx_begin(path->port->iface, &hdr, &path->hop,
-			       role == O2IB_GET_SOURCE ? LNET_XFER_FETCH : 0, path, &xfer);
+	status = lnet_rx_begin(path->port->iface, &hdr, &path->hop, flags_of(role), path, &xfer);
 	if (status == LNET_RX_REFUSED)
 		return "LNet refused a message";
 

@@ -234,8 +234,8 @@ static void start_afresh(struct socklnd_path *path, struct socklnd_greeting *gre
 
 static void receive_arrival(struct socklnd_path *path, struct socklnd_greeting *greeting)
 {
-	/* An untyped connection can carry anything, as a control connection can. */
-	enum socklnd_type type = socklnd_type_mirror(greeting->hello.type) ?: SOCKLND_CONTROL;
+	/* Stock sends nothing on an untyped connection, so that cannot serve as the control one. */
+	enum socklnd_type type = socklnd_type_mirror(greeting->hello.type);
 
 	if (!socklnd_socket_is_open(&greeting->socket)) {
 		socklnd_greeting_free(greeting);

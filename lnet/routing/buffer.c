@@ -92,7 +92,7 @@ void lnet_buffers_destroy(struct lnet_buffers *buffers)
 static struct lnet_large_buffer *choose(struct lnet_shelf *shelf, const struct lnet_xfer *xfer)
 {
 	struct lnet_large_buffer *large;
-	int left = SEARCH_MAX;
+	int left = xfer->flags & LNET_XFER_UNCOUNTED ? SEARCH_MAX : 0;
 
 	lockdep_assert_held(&shelf->lock);
 	list_for_each_entry(large, &shelf->idle, node) {
@@ -159,7 +159,7 @@ static void hand_over(struct lnet_large_buffer *large, const struct lnet_xfer *x
 		large->writer = xfer->hop.nid;
 		large->clean = 0;
 	}
-	if (large->clean >= xfer->length)
+	if (!(xfer->flags & LNET_XFER_UNCOUNTED) || large->clean >= xfer->length)
 		return;
 	lnet_xfer_iter(xfer, &rest, ITER_DEST);
 	iov_iter_advance(&rest, large->clean);
@@ -190,7 +190,9 @@ static int attach_large(struct lnet_buffers *buffers, struct lnet_buffer *buffer
 
 static int attach_small(struct lnet_buffer *buffer, struct lnet_xfer *xfer)
 {
-	buffer->small = kzalloc(xfer->hdr.payload_length, BUFFER_GFP);
+	gfp_t zeroed = xfer->flags & LNET_XFER_UNCOUNTED ? __GFP_ZERO : 0;
+
+	buffer->small = kmalloc(xfer->hdr.payload_length, BUFFER_GFP | zeroed);
 	if (!buffer->small)
 		return -ENOMEM;
 	buffer->small_vec.bv_page = virt_to_page(buffer->small);

@@ -22,8 +22,8 @@ void lnet_buffers_destroy(struct lnet_buffers *buffers);
 void lnet_buffers_trim(struct lnet_buffers *buffers, unsigned int idle_ms);
 
 /*
- * Fills a zeroed @buffer with room for @xfer's payload, and points @xfer at it. Whatever the
- * neighbour leaves unwritten is zeroes, or bytes that it sent earlier.
+ * Fills a zeroed @buffer with room for @xfer's payload, and points @xfer at it. What is left
+ * unwritten of an LNET_XFER_UNCOUNTED one is zeroes, or bytes that its neighbour sent earlier.
  */
 int lnet_buffer_attach(struct lnet_buffers *buffers, struct lnet_buffer *buffer,
 		       struct lnet_xfer *xfer);

@@ -10,7 +10,7 @@ import struct
 import sys
 
 REQUEST, HELLO, NOOP, MESSAGE = 0xacce7100, 0x45726963, 0xc0, 0xc1
-CONTROL, BULK_IN, BULK_OUT, REFUSED = 1, 2, 3, 0xffffffff
+UNTYPED, CONTROL, BULK_IN, BULK_OUT, REFUSED = 0, 1, 2, 3, 0xffffffff
 PUT, GET, REPLY = 1, 2, 3
 PID, PING_BITS, UNUSED_PORTAL = 12345, 1 << 63, 45
 PORTS = itertools.count(900, -1)
@@ -130,6 +130,7 @@ def crowd():
 
 def oddities():
     """What is legal, though neither our driver nor a little-endian stock one does it."""
+    untyped = greeted(UNTYPED, UNTYPED)
     control = greeted(order=">")
     for byte in frame(MESSAGE, order=">") + ping():
         control.send(bytes([byte]))
@@ -143,8 +144,8 @@ def oddities():
 
     greeted(answer=REFUSED)
     reborn = greeted(incarnation=2)
-    control.expect_close()
-    bulk.expect_close()
+    for connection in untyped, control, bulk:
+        connection.expect_close()
     reborn.send(frame(NOOP, 0, 1) + frame(MESSAGE) + ping())
     reborn.expect_reply()
 

@@ -124,3 +124,15 @@ def test_either_end_dials_carries_traffic_closes_and_unloads(nodes, theirs, ours
     # The end that dialled closes, under the other's eyes.
     side_by_side(unload, [stock] if dialler == "stock" else [a, b])
     assert bool(rejected) == too_deep
+
+
+def test_stock_without_typed_connections_is_reached_after_it_has_dialled(nodes):
+    _, stock, b = nodes
+    load(stock, Site(ksocklnd="typed_conns=0 sock_timeout=10"))
+    load(b, SITES["default"])
+
+    # It sends nothing on the connection that it dials, so it needs ours.
+    theirs = stock.start(f"lnetctl ping {b.nid} --timeout 60")
+    wait_for(lambda: counters(b)["accepted"])
+    b.run(f"lnetctl ping {stock.nids[1]} --timeout 60")
+    theirs.wait()
