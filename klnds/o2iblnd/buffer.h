@@ -4,6 +4,7 @@
 #define O2IB_BUFFER_H
 
 #include <rdma/ib_verbs.h>
+#include <lnet/charge.h>
 
 #include "logic/wire.h"
 
@@ -13,9 +14,11 @@ struct o2ib_buffer {
 };
 
 static inline int o2ib_buffer_alloc(struct o2ib_buffer *buffer, struct ib_device *ib,
-				    enum dma_data_direction direction)
+				    enum dma_data_direction direction, struct mem_cgroup *memcg)
 {
-	void *data = kzalloc_node(O2IB_MESSAGE_MAX, GFP_KERNEL, ibdev_to_node(ib));
+	void *data = lnet_on_account(memcg, kzalloc_node(O2IB_MESSAGE_MAX,
+							 lnet_charged_gfp(memcg, GFP_KERNEL),
+							 ibdev_to_node(ib)));
 
 	if (!data)
 		return -ENOMEM;

@@ -6,7 +6,8 @@
 struct o2ib_conn *o2ib_conn_alloc(struct o2ib_path *path, const struct o2ib_terms *terms)
 {
 	struct o2ib_device *device = path->port->device;
-	struct o2ib_conn *conn = kzalloc(sizeof(*conn), GFP_NOIO | __GFP_NOWARN);
+	struct o2ib_conn *conn = lnet_charged(path->port->iface->memcg, GFP_NOIO | __GFP_NOWARN,
+					      kzalloc, sizeof(*conn));
 
 	if (!conn)
 		return NULL;

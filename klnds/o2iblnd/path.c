@@ -85,7 +85,8 @@ struct o2ib_path *o2ib_path_find(struct o2ib_port *port, u64 nid4)
 
 static struct o2ib_path *alloc_path(struct o2ib_port *port, u64 nid4)
 {
-	struct o2ib_path *path = kzalloc(sizeof(*path), GFP_NOIO | __GFP_NOWARN);
+	struct o2ib_path *path =
+		lnet_charged(port->iface->memcg, GFP_NOIO | __GFP_NOWARN, kzalloc, sizeof(*path));
 
 	if (!path)
 		return NULL;

@@ -30,15 +30,17 @@ static void make_ready(struct o2ib_recvq *queue, struct o2ib_receive *receive)
 int o2ib_recvq_init(struct o2ib_conn *conn)
 {
 	struct o2ib_recvq *queue = &conn->recvq;
+	struct mem_cgroup *memcg = conn->path->port->iface->memcg;
 
 	queue->count = o2ib_receive_buffers(conn->terms.depth);
-	queue->receives = kvcalloc(queue->count, sizeof(*queue->receives), GFP_KERNEL);
+	queue->receives =
+		lnet_charged(memcg, GFP_KERNEL, kvcalloc, queue->count, sizeof(*queue->receives));
 	if (!queue->receives)
 		return -ENOMEM;
 	for (u32 i = 0; i < queue->count; i++) {
 		struct o2ib_receive *receive = &queue->receives[i];
 
-		if (o2ib_buffer_alloc(&receive->buffer, conn->ib, DMA_FROM_DEVICE))
+		if (o2ib_buffer_alloc(&receive->buffer, conn->ib, DMA_FROM_DEVICE, memcg))
 			return -ENOMEM;
 		receive->cqe.done = on_completion;
 		receive->sge = (struct ib_sge){ receive->buffer.dma, O2IB_MESSAGE_MAX, conn->lkey };

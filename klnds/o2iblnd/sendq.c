@@ -46,6 +46,7 @@ int o2ib_sendq_init(struct o2ib_conn *conn)
 {
 	const struct ib_device_attr *limits = &conn->ib->attrs;
 	struct o2ib_sendq *queue = &conn->sendq;
+	struct mem_cgroup *memcg = conn->path->port->iface->memcg;
 	u32 depth = conn->terms.depth;
 	u32 sends = o2ib_option(conn->path->port->iface, O2IB_OPT_CONCURRENT_SENDS);
 
@@ -54,12 +55,14 @@ int o2ib_sendq_init(struct o2ib_conn *conn)
 	queue->nr_buffers = min(sends, 2 * depth) + O2IB_NOOPS_MAX;
 	queue->max_sges = min(O2IB_SGES_MAX, limits->max_send_sge);
 	queue->window = WINDOW_PER_CREDIT * depth;
-	queue->slots = kvcalloc(queue->nr_slots, sizeof(*queue->slots), GFP_KERNEL);
-	queue->buffers = kcalloc(queue->nr_buffers, sizeof(*queue->buffers), GFP_KERNEL);
+	queue->slots =
+		lnet_charged(memcg, GFP_KERNEL, kvcalloc, queue->nr_slots, sizeof(*queue->slots));
+	queue->buffers = lnet_charged(memcg, GFP_KERNEL, kcalloc, queue->nr_buffers,
+				      sizeof(*queue->buffers));
 	if (!queue->slots || !queue->buffers)
 		return -ENOMEM;
 	for (u32 i = 0; i < queue->nr_buffers; i++)
-		if (o2ib_buffer_alloc(&queue->buffers[i], conn->ib, DMA_TO_DEVICE))
+		if (o2ib_buffer_alloc(&queue->buffers[i], conn->ib, DMA_TO_DEVICE, memcg))
 			return -ENOMEM;
 	return 0;
 }

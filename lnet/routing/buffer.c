@@ -127,16 +127,25 @@ static struct lnet_large_buffer *take_idle(struct lnet_buffers *buffers, int own
 	return large;
 }
 
-static int grow(struct lnet_buffers *buffers, struct lnet_large_buffer *large, unsigned int size)
+static struct page *get_pages(const struct lnet_iface *iface, gfp_t gfp, unsigned int order)
 {
+	return lnet_on_account(iface->memcg,
+			       alloc_pages(lnet_charged_gfp(iface->memcg, gfp), order));
+}
+
+static int grow(struct lnet_buffers *buffers, struct lnet_large_buffer *large,
+		const struct lnet_xfer *xfer)
+{
+	const unsigned int size = xfer->hdr.payload_length;
+
 	while (large->size < size) {
 		struct page *page = NULL;
 		struct bio_vec *vec;
 
 		if (size - large->size >= CHUNK_SIZE)
-			page = alloc_pages(CHUNK_GFP, get_order(CHUNK_SIZE));
+			page = get_pages(xfer->iface, CHUNK_GFP, get_order(CHUNK_SIZE));
 		if (!page)
-			page = alloc_page(BUFFER_GFP);
+			page = get_pages(xfer->iface, BUFFER_GFP, 0);
 		if (!page)
 			return -ENOMEM;
 		vec = &large->vec[large->count++];
@@ -173,10 +182,10 @@ static int attach_large(struct lnet_buffers *buffers, struct lnet_buffer *buffer
 	struct lnet_large_buffer *large = take_idle(buffers, cpu, xfer);
 
 	if (!large)
-		large = kzalloc(sizeof(*large), BUFFER_GFP);
+		large = lnet_charged(xfer->iface->memcg, BUFFER_GFP, kzalloc, sizeof(*large));
 	if (!large)
 		return -ENOMEM;
-	if (grow(buffers, large, xfer->hdr.payload_length)) {
+	if (grow(buffers, large, xfer)) {
 		free_large(buffers, large);
 		return -ENOMEM;
 	}
@@ -192,7 +201,8 @@ static int attach_small(struct lnet_buffer *buffer, struct lnet_xfer *xfer)
 {
 	gfp_t zeroed = xfer->flags & LNET_XFER_UNCOUNTED ? __GFP_ZERO : 0;
 
-	buffer->small = kmalloc(xfer->hdr.payload_length, BUFFER_GFP | zeroed);
+	buffer->small = lnet_charged(xfer->iface->memcg, BUFFER_GFP | zeroed, kmalloc,
+				     xfer->hdr.payload_length);
 	if (!buffer->small)
 		return -ENOMEM;
 	buffer->small_vec.bv_page = virt_to_page(buffer->small);

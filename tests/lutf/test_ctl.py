@@ -182,7 +182,8 @@ def test_a_containers_instance_is_charged_to_it_and_stops_at_its_limit(lab):
         exit 1""")
     job = lab.guest.attempt(f"""mkdir -p /run/cgroup; mount -t cgroup2 none /run/cgroup
         cd /run/cgroup; echo +memory >cgroup.subtree_control; mkdir box; echo 20M >box/memory.max
-        (echo 0 >box/cgroup.procs; exec {NOBODY} unshare --map-root-user --net bash /run/container) || :
+        (echo 0 >box/cgroup.procs
+         exec {NOBODY} unshare --map-root-user --net bash /run/container) || :
         grep '^max' box/memory.events; rmdir box; cd /; umount /run/cgroup""", timeout=600)
     before, after, _, refusals = job.check().stdout.split()
     assert int(after) - int(before) > 2000 * 700 and int(refusals) > 0
