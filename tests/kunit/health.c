@@ -2,7 +2,7 @@
 /* The health of a real peer NI. */
 #include <lnet/api.h>
 
-#include "lnet/netlink/netlink.h"
+#include "lnet/netlink/family.h"
 #include "lnet/peer/peer.h"
 #include "tests/kunit/instance.h"
 
