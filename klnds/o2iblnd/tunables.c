@@ -118,7 +118,8 @@ int o2ib_params_check(void)
 	for (int i = 0; i < O2IB_OPTIONS; i++) {
 		const struct lnet_driver_option *option = &o2ib_options[i];
 
-		if (defaults[i] < option->min || defaults[i] > option->max) {
+		if (defaults[i] != LNET_UNSET &&
+		    (defaults[i] < option->min || defaults[i] > option->max)) {
 			pr_err("%s must be %d to %d\n", option->name, option->min, option->max);
 			return -EINVAL;
 		}
