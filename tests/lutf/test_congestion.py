@@ -146,7 +146,6 @@ def test_ignoring_the_window_or_expediting_everything_gains_nothing(lab):
     assert_healthy(honest, server)
 
 
-@pytest.mark.real_clock_too
 def test_a_full_pool_starves_none_of_many_expedited_senders(lab):
     *clients, router, server = lab.nodes(a="tcp", b="tcp", c="tcp", d="tcp", router="tcp tcp1",
                                          server="tcp1")

@@ -139,8 +139,11 @@ def test_every_option_and_setting_is_restored(rdma_node):
         for name in settings:
             seen[name].add(saved["global"][name])
         for nid, values in saved["net"].items():
-            for name in values.keys() - {"interface"}:
-                seen[f"{nid.split('@')[1].rstrip('1')} {name}"].add(values[name])
+            net = nid.split("@")[1].rstrip("1")
+            assert values.keys() - {"interface"} <= options[net].keys()
+            # An option that stock lacks is not shown while it is unset.
+            for name in options[net]:
+                seen[f"{net} {name}"].add(values.get(name))
 
         for (form, export), verb in zip(exports.items(), rng.sample(["import", "apply"] * 2, 3)):
             assert node.run("lnetctl apply --dry-run", export) == "", export
