@@ -35,6 +35,7 @@ struct lnet_peers {
 	u32 next_id;
 	unsigned int count;
 	atomic_t doubts; /* numbers the doubts about NIDs; needs no lock */
+	atomic64_t confirmations; /* likewise, the ends of such doubts */
 	u64 locks_taken; /* orders locked primaries */
 	struct lnet_peer_ni *loopback; /* in neither table */
 	struct delayed_work ageing;

@@ -108,6 +108,7 @@ struct lnet_msg {
 	/* An incoming message has only path.ni and path.hop. */
 	struct lnet_path path;
 	int hop_breaks, dst_breaks; /* as they stood when the path was chosen */
+	u64 confirmations; /* the peers', just before that */
 	struct lnet_nid initiator;
 
 	struct lnet_libmd *md;

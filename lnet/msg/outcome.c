@@ -435,6 +435,7 @@ bool lnet_tx_cancelled(const struct lnet_xfer *xfer)
 	const struct lnet_msg *msg = lnet_msg_of(xfer);
 
 	return READ_ONCE(msg->news) & (LNET_NEWS_CANCELLED | LNET_NEWS_ARRIVED) ||
-	       (lnet_path_is_doubted(&msg->path) && lnet_identity_obstacle(msg));
+	       (lnet_path_is_doubted(&msg->path) && lnet_identity_obstacle(msg)) ||
+	       lnet_identity_outdates(msg);
 }
 EXPORT_SYMBOL(lnet_tx_cancelled);

@@ -104,6 +104,7 @@ static int choose(struct lnet_msg *msg)
 		lnet_path_release(&msg->path);
 		return READ_ONCE(msg->news) & LNET_NEWS_CANCELLED ? -ECANCELED : -ESHUTDOWN;
 	}
+	msg->confirmations = atomic64_read_acquire(&msg->lnet->peers.confirmations);
 	error = lnet_nid_is_lo(&msg->target) ? choose_loopback(msg) : choose_remote(msg);
 	if (error)
 		return error;
@@ -205,6 +206,8 @@ static int check_before_transmit(struct lnet_msg *msg)
 		if (!lnet_msg_is_own(msg) && msg->xfer.hdr.type != LNET_MSG_ACK)
 			lnet_identity_check_path(&msg->path);
 	}
+	if (lnet_identity_outdates(msg))
+		return -ESTALE;
 	return msg->md && lnet_msg_is_request(msg) ? lnet_outbox_tag(msg) : 0;
 }
 

@@ -47,6 +47,10 @@ void lnet_identity_confirm(struct lnet_peer_ni *pni, u32 doubts)
 
 	spin_lock_bh(&identity->lock);
 	answered = identity->state == LNET_IDENTITY_SURE || (s32)(doubts - identity->doubt) >= 0;
+	if (identity->state != LNET_IDENTITY_SURE)
+		WRITE_ONCE(identity->confirmed,
+			   atomic64_inc_return(&pni->lnet->peers.confirmations));
+	smp_wmb(); /* pairs with lnet_identity_outdates() */
 	WRITE_ONCE(identity->state, answered ? LNET_IDENTITY_SURE : LNET_IDENTITY_DOUBTED);
 	identity->timeouts = 0;
 	spin_unlock_bh(&identity->lock);

@@ -40,6 +40,21 @@ static inline bool lnet_path_is_doubted(const struct lnet_path *path)
 
 /* The NID on @msg's path that may not carry it now, or NULL. Any context. */
 struct lnet_peer_ni *lnet_identity_obstacle(const struct lnet_msg *msg);
+
+/*
+ * For a message that has no obstacle. A NID that has described itself since it was chosen may have
+ * turned out to be another node's, so the message must choose again. Any context.
+ */
+static inline bool lnet_identity_outdates(const struct lnet_msg *msg)
+{
+	const struct lnet_peer_ni *hop = msg->path.hop, *dst = msg->path.dst;
+
+	smp_rmb(); /* pairs with lnet_identity_confirm() */
+	return (hop != dst && READ_ONCE(hop->identity.confirmed) > msg->confirmations) ||
+	       (READ_ONCE(dst->identity.confirmed) > msg->confirmations &&
+		!lnet_nid_equal(&msg->target, &dst->nid));
+}
+
 /* Checks the NIDs of @path that are in doubt, unless that has just failed. */
 void lnet_identity_check_path(const struct lnet_path *path);
 

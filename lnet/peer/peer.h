@@ -38,6 +38,7 @@ struct lnet_identity {
 	bool checking;
 	bool failed; /* the last check found no way there */
 	u32 doubt; /* the latest, as peers.doubts numbers them */
+	u64 confirmed; /* as peers.confirmations does; written before @state, and read after it */
 	unsigned long failed_at; /* jiffies when a check last came to nothing; or 0 */
 };
 
