@@ -83,10 +83,13 @@ def rdma_node(lab_session):
     lab.close()
 
 
-def random_nets(rng, options):
+def random_nets(rng, options, turn):
     def ni(net, nid):
         values = {name: rng.choice([low, *[rng.randint(1, min(high, 250)) for _ in range(3)]])
                   for name, (low, high) in options[net.rstrip("1")].items()}
+        # Chance may well leave a switch one way throughout.
+        values |= {name: (low, high)[turn % 2]
+                   for name, (low, high) in options[net.rstrip("1")].items() if high == 1}
         return {"nid": f"{nid}@{net}", "lnd tunables": values}
 
     nets = [{"net type": "tcp", "local NI(s)": [ni("tcp", "198.18.0.1")]},
@@ -129,7 +132,7 @@ def test_every_option_and_setting_is_restored(rdma_node):
 
     for turn in range(4):
         restart(node, "--large" * (turn % 2))
-        node.lnetctl("import", yaml.dump(random_nets(rng, options)))
+        node.lnetctl("import", yaml.dump(random_nets(rng, options, turn)))
         node.run("lnetctl", "\n".join([*random_commands(rng), f"set routing {turn // 2}"]))
         # Some values conflict, and are refused.
         node.attempt("lnetctl", "\n".join(random_settings(rng, settings, defaults, not turn)))

@@ -11,7 +11,7 @@ from . import clock
 T = TypeVar("T")
 
 # Seconds. Generous, as it only bounds a failure and emulation on a busy machine is slow.
-PATIENCE = 120.0
+PATIENCE = 300.0
 
 
 class LabError(AssertionError):
