@@ -32,6 +32,7 @@ def start(lab, standby="tcp tcp1", settings=""):
 
 @pytest.mark.parametrize("standby", ["tcp tcp1", "tcp1"], ids=["second", "only"])
 @pytest.mark.parametrize("settings", ["", "set exactly_once 0"], ids=["confirmed", "plain"])
+@pytest.mark.clock
 def test_messages_for_a_node_never_reach_the_one_that_took_its_address(lab, standby, settings):
     c, a, b = start(lab, standby, settings)
     owner, taker = a.serve("--buffers 2"), b.serve("--buffers 2")
@@ -88,6 +89,7 @@ def test_a_configured_peer_keeps_a_moved_nid_but_does_not_use_it(lab):
     run.stop().check()
 
 
+@pytest.mark.clock
 def test_a_restarted_peer_gets_the_first_message_after_refusing_it(lab):
     a, b = lab.nodes(a="tcp", b="tcp")
     server = b.serve("--buffers 1")
@@ -102,6 +104,7 @@ def test_a_restarted_peer_gets_the_first_message_after_refusing_it(lab):
     assert b.statistics()["misdirected"] > 0
 
 
+@pytest.mark.clock
 def test_a_message_that_waits_for_discovery_can_be_given_up(lab):
     a, b = lab.nodes(a="tcp", b="tcp")
     a.lnetctl("set transaction_timeout 100000")
