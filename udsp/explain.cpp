@@ -5,202 +5,103 @@
 namespace udsp {
 namespace {
 
-udsp_criterion criterion_of(Aspect aspect)
-{
-    if (aspect == health)
-        return UDSP_BY_HEALTH;
-    if (aspect <= portal_pair)
-        return UDSP_BY_PORTAL_RULE;
-    if (aspect == origin)
-        return UDSP_BY_ORIGIN_RULE;
-    if (aspect == named)
-        return UDSP_BY_NAME;
-    if (aspect <= source_net)
-        return UDSP_BY_NET_PRIORITY;
-    if (aspect <= target_priority)
-        return UDSP_BY_NID_PRIORITY;
-    if (aspect == pair)
-        return UDSP_BY_PAIR;
-    if (aspect == numa)
-        return UDSP_BY_NUMA;
-    return aspect == source_credits || aspect == target_credits ? UDSP_BY_CREDITS : UDSP_BY_TURN;
-}
+// A path may lose among all and yet go on among the named, so its last loss is the one that counts.
+struct Losses {
+    struct Loss {
+        uint16_t order, rule;
+        udsp_criterion criterion;
+    };
 
-int32_t priority_of(const udsp_merits &merits)
-{
-    return int32_t(~merits.merit[merits.merit[UDSP_SPECIFIC] ? UDSP_SPECIFIC : UDSP_GENERAL]);
-}
-
-udsp_end_facts facts_of(const udsp_end &end, const udsp_merits &net, bool failed)
-{
-    return {*end.is.nid,
-            read_once(end.is.vitals->health),
-            read_once(end.is.vitals->credits),
-            priority_of(net),
-            priority_of(end.nid),
-            failed};
-}
-
-class Explainer {
-public:
-    Explainer(const udsp_table &table, const udsp_query &query, const udsp_choice &choice,
-              std::span<udsp_candidate> out)
-        : table_(table), query_(query), ranking_(table, query), out_(out)
+    void lost(Set paths, udsp_criterion criterion, uint16_t rule)
     {
-        for (udsp_net &net : ranking_.nets()) {
-            if (net.net != lnet_nid_net(choice.target->is.nid))
-                continue;
-            winner_ = {&net, choice.source ? net.source + (choice.source - net.source) : nullptr,
-                       net.target + (choice.target - net.target)};
-        }
-        ranking_.score(winner_, winning_);
+        steps++;
+        for (const uint32_t place : paths)
+            of[place] = {steps, rule, criterion};
     }
 
-    uint32_t run()
-    {
-        describe(winner_, UDSP_BY_NOTHING, UDSP_NO_RULE);
-        for (udsp_net &net : ranking_.nets())
-            if (ranking_.eligible(net))
-                judge(net);
-        return count_;
-    }
-
-private:
-    void judge(udsp_net &net)
-    {
-        const Path best = &net == winner_.net ? winner_ : ranking_.best_on(net);
-
-        for (udsp_end &target : std::span(net.target, net.nr_targets)) {
-            if (!best.target || !ranking_.eligible_target(target))
-                continue;
-            if (!net.nr_sources)
-                judge({&net, nullptr, &target}, best);
-            for (udsp_end &source : std::span(net.source, net.nr_sources))
-                if (ranking_.eligible_source(source))
-                    judge({&net, &source, &target}, best);
-        }
-    }
-
-    // A path loses to the winner, or else to the best of its own net, whichever comes sooner.
-    void judge(const Path &path, const Path &best_of_net)
-    {
-        if (path.source == winner_.source && path.target == winner_.target)
-            return;
-
-        Score score, best;
-        ranking_.score(path, score);
-        ranking_.score(best_of_net, best);
-
-        const Aspect at_home = score.differs(best);
-        const Aspect abroad =
-            path.net == winner_.net ? aspects : best.differs(winning_, within_net);
-        const Aspect aspect = at_home < abroad ? at_home : abroad;
-
-        describe(path, criterion_of(aspect),
-                 rule_behind(at_home < abroad ? best_of_net : winner_, aspect));
-        if (path.net == winner_.net || at_home == aspects)
-            note_rival(aspect);
-    }
-
-    void note_rival(Aspect aspect)
-    {
-        if (criterion_of(aspect) > out_[0].criterion ||
-            (criterion_of(aspect) == out_[0].criterion && aspect > closest_)) {
-            closest_ = aspect;
-            out_[0].criterion = criterion_of(aspect);
-            out_[0].rule = rule_behind(winner_, aspect);
-        }
-    }
-
-    uint16_t pair_rule(const Path &path, udsp_tier tier) const
-    {
-        for (uint32_t i = 0; query_.paired_sources[tier] && i < table_.rules->count; i++)
-            if (table_.rules->rule[i]->pattern[UDSP_SRC] == query_.paired_sources[tier])
-                return uint16_t(i);
-        return path.target->pair_rule[tier];
-    }
-
-    uint16_t rule_behind(const Path &better, Aspect aspect) const
-    {
-        const udsp_tier tier = aspect <= portal_pair ? UDSP_SPECIFIC : UDSP_GENERAL;
-
-        if (aspect == portal_target_net || aspect == target_net)
-            return better.net->target_net.rule[tier];
-        if (aspect == portal_source_net || aspect == source_net)
-            return better.net->source_net.rule[tier];
-        if (better.source && (aspect == portal_source || aspect == source_priority))
-            return better.source->nid.rule[tier];
-        if (aspect == portal_target || aspect == target_priority)
-            return better.target->nid.rule[tier];
-        if (aspect == portal_pair || aspect == pair)
-            return pair_rule(better, tier);
-        return aspect == origin ? ranking_.origin_rule() : UDSP_NO_RULE;
-    }
-
-    void describe(const Path &path, udsp_criterion criterion, uint16_t rule)
-    {
-        if (count_++ >= out_.size())
-            return;
-
-        udsp_candidate &candidate = out_[count_ - 1];
-        candidate = {
-            .target =
-                facts_of(*path.target, path.net->target_net, read_once(*path.target->is.down)),
-            .paired = ranking_.paired(path, UDSP_SPECIFIC) || ranking_.paired(path, UDSP_GENERAL),
-            .criterion = uint8_t(criterion),
-            .rule = rule,
-        };
-        lnet_nid_set_any(&candidate.source.nid);
-        if (!path.source)
-            return;
-        candidate.source = facts_of(*path.source, path.net->source_net,
-                                    read_once(path.source->is.vitals->link_failed));
-        candidate.numa_distance = ranking_.distance(*path.source);
-    }
-
-    const udsp_table &table_;
-    const udsp_query &query_;
-    Ranking ranking_;
-    std::span<udsp_candidate> out_;
-    Path winner_;
-    Score winning_;
-    Aspect closest_ = health;
-    uint32_t count_ = 0;
+    uint16_t steps = 0;
+    Loss of[UDSP_PATHS_MAX] = {};
 };
+
+// Of the rule that names the portal, if there is one.
+int32_t priority_of(const udsp_path &path, udsp_merit specific, udsp_merit general)
+{
+    return int32_t(~path.merit[path.merit[specific] ? specific : general]);
+}
+
+udsp_end_facts facts_of(const udsp_interface &end, int32_t net_priority, int32_t nid_priority)
+{
+    return {*end.nid,
+            int32_t(health_of(end)),
+            read_once(end.vitals->credits),
+            net_priority,
+            nid_priority,
+            end.down ? read_once(*end.down) : read_once(end.vitals->link_failed) != 0};
+}
+
+void describe(udsp_candidate &out, const udsp_path &path, const udsp_query &query,
+              const Losses::Loss &loss)
+{
+    const int32_t far_net = priority_of(path, UDSP_PORTAL_DESTINATION_NET, UDSP_DESTINATION_NET);
+
+    out.routed = !path.merit[UDSP_DIRECT];
+    out.source = facts_of(path.source, priority_of(path, UDSP_PORTAL_SOURCE_NET, UDSP_SOURCE_NET),
+                          priority_of(path, UDSP_PORTAL_SOURCE, UDSP_SOURCE));
+    out.hop = facts_of(path.hop,
+                       out.routed ? priority_of(path, UDSP_PORTAL_HOP_NET, UDSP_HOP_NET) : far_net,
+                       priority_of(path, UDSP_PORTAL_HOP, UDSP_HOP));
+    out.destination = facts_of(path.destination, far_net,
+                               priority_of(path, UDSP_PORTAL_DESTINATION, UDSP_DESTINATION));
+    out.numa_distance = numa_distance(path, query);
+    out.paired = path.merit[UDSP_PORTAL_PAIR] || path.merit[UDSP_PAIR];
+    out.state = lnet_worst_state(path.status);
+    out.criterion = loss.criterion;
+    out.rule = loss.rule;
+    out.gateway_rule = path.rule[UDSP_GATEWAY_RULE];
+}
 
 } // namespace
 } // namespace udsp
 
-uint32_t udsp_explain(const udsp_table *table, const udsp_query *query, const udsp_choice *choice,
-                      udsp_candidate *candidates, uint32_t room)
+using namespace udsp;
+
+uint32_t udsp_explain(const udsp_table *table, const udsp_query *query, udsp_candidate *candidates)
 {
-    return udsp::Explainer(*table, *query, *choice, {candidates, room}).run();
+    Losses losses;
+    Ranking ranking(*table, *query, losses);
+    Set rest = ranking.eligible();
+    uint32_t count = 0;
+
+    if (!rest)
+        return 0;
+
+    const uint32_t winner = ranking.choose(rest);
+
+    describe(candidates[count++], table->path[winner], *query, {0, UDSP_NO_RULE, UDSP_BY_NOTHING});
+    for (rest = rest - Set::of(winner); rest;) {
+        uint32_t closest = *rest;
+
+        for (const uint32_t place : rest)
+            if (losses.of[place].order > losses.of[closest].order)
+                closest = place;
+        describe(candidates[count++], table->path[closest], *query, losses.of[closest]);
+        rest = rest - Set::of(closest);
+    }
+    if (count > 1) {
+        candidates[0].criterion = candidates[1].criterion;
+        candidates[0].rule = candidates[1].rule;
+    }
+    return count;
 }
 
 const char *udsp_criterion_text(uint8_t criterion)
 {
-    switch (criterion) {
-    case UDSP_BY_HEALTH:
-        return "health";
-    case UDSP_BY_PORTAL_RULE:
-        return "portal rule";
-    case UDSP_BY_ORIGIN_RULE:
-        return "origin rule";
-    case UDSP_BY_NAME:
-        return "named";
-    case UDSP_BY_NET_PRIORITY:
-        return "net priority";
-    case UDSP_BY_NID_PRIORITY:
-        return "nid priority";
-    case UDSP_BY_PAIR:
-        return "pair";
-    case UDSP_BY_NUMA:
-        return "NUMA distance";
-    case UDSP_BY_CREDITS:
-        return "credits";
-    case UDSP_BY_TURN:
-        return "round robin";
-    default:
-        return "only path";
-    }
+    static constexpr const char *texts[] = {
+        "only path",    "path state",   "health",       "shared net",     "portal rule",
+        "origin rule",  "net priority", "gateway rule", "route priority", "hops",
+        "nid priority", "pair",         "named",        "NUMA distance",  "speed",
+        "credits",      "round robin",
+    };
+
+    return texts[criterion];
 }

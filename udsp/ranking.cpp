@@ -1,336 +1,166 @@
 // SPDX-License-Identifier: GPL-2.0
-// Choosing a path. Each end of a net is ranked on its own, so the cost is their sum, not product.
+// Choosing a path for a message that is about to go.
 #include "udsp/ranking.hpp"
+
+#include <initializer_list>
+
+#include "lnet/logic/bounds.hpp"
+
+using lnet::least;
+using lnet::most;
 
 namespace udsp {
 namespace {
 
-template <typename T>
-void write_once(T &place, T value)
+constexpr uint64_t us = 1000, ms = 1000 * us;
+constexpr uint32_t unknown = UINT32_MAX;
+// Until some path has been measured: about 8 Gbit/s.
+constexpr uint32_t assumed_ns_per_kib = 1000;
+// A path that has been passed over gets one message now and then, to show whether it has improved.
+constexpr uint32_t messages_between_trials = 64, messages_between_late_trials = 16;
+constexpr uint64_t trial_wait_factor = 32, longest_trial_wait = 10'000 * ms;
+constexpr uint64_t light_load = 256 << 10, slight_delay = 20 * ms;
+
+constexpr lnet_path_status untried = {};
+
+const lnet_path_status &status_of(const udsp_path &path)
 {
-    *static_cast<volatile T *>(&place) = value;
+    return path.status ? *path.status : untried;
 }
 
-uint32_t credits(const udsp_end &end)
+uint32_t value_of(const lnet_estimate &estimate)
 {
-    return uint32_t(read_once(end.is.vitals->credits)) ^ 1U << 31;
+    return read_once(estimate.samples) < LNET_ESTIMATE_SAMPLES ? unknown
+                                                               : read_once(estimate.value);
 }
 
-} // namespace
+// Measurements are noisy, and equal paths must take turns. What is untried may be as good as any.
+uint64_t rounded(uint32_t value, uint32_t best, uint32_t margin)
+{
+    return value == unknown || value <= 2 * uint64_t(best) + margin ? best : value;
+}
 
-// One end's share of a Score, in the same order.
-struct Ranking::Standing {
-    uint64_t first, second, third;
+uint64_t time_for(uint64_t bytes, uint64_t ns_per_kib)
+{
+    return bytes / LNET_HEADER_WEIGHT * ns_per_kib / (1024 / LNET_HEADER_WEIGHT);
+}
 
-    bool beats(const Standing &other) const
-    {
-        if (first != other.first)
-            return first > other.first;
-        return second != other.second ? second > other.second : third > other.third;
-    }
+struct NoRecord {
+    static void lost(Set, udsp_criterion, uint16_t) {}
 };
-
-void Ranking::find_origin_rule()
-{
-    for (uint16_t index : std::span(table_.routing_rule, table_.nr_routing_rules)) {
-        const udsp_pattern *origins = table_.rules->rule[index]->pattern[UDSP_ORIGIN];
-
-        if (origins && udsp_pattern_covers(origins, query_.origin)) {
-            origin_rule_ = index;
-            return;
-        }
-    }
-}
-
-bool Ranking::favoured_by_origin(const udsp_end &target) const
-{
-    return origin_rule_ != UDSP_NO_RULE &&
-           udsp_pattern_covers(table_.rules->rule[origin_rule_]->pattern[UDSP_DST], target.is.nid);
-}
-
-bool Ranking::paired_with_destination(const udsp_end &source, udsp_tier tier) const
-{
-    const udsp_pattern *sources = query_.paired_sources[tier];
-    return sources && udsp_pattern_covers(sources, source.is.nid);
-}
-
-bool Ranking::paired(const Path &path, udsp_tier tier) const
-{
-    // The final destination's pair replaces any that the gateway has.
-    if (path.source && query_.paired_sources[tier])
-        return paired_with_destination(*path.source, tier);
-    if (path.target->pair_rule[tier] == UDSP_NO_RULE)
-        return false;
-    if (!path.source)
-        return true;
-
-    const auto index = size_t(path.source - path.net->source);
-    return udsp_partners(path.net, path.target, tier)[index / 64] >> index % 64 & 1;
-}
-
-// A mark that another CPU has just made is a little ahead of our copy of the clock.
-uint32_t Ranking::age(const uint32_t &used) const
-{
-    constexpr uint32_t lead = 1U << 16;
-    return clock_ + lead - read_once(used);
-}
-
-inline Ranking::Standing Ranking::source_standing(const udsp_end &end) const
-{
-    return {
-        uint64_t(source_fitness(end)) << 34 | uint64_t(end.nid.merit[UDSP_SPECIFIC]) << 2 |
-            uint64_t(paired_with_destination(end, UDSP_SPECIFIC)) << 1 |
-            (end.is.vitals == query_.source),
-        uint64_t(end.nid.merit[UDSP_GENERAL]) << 32 |
-            uint64_t(paired_with_destination(end, UDSP_GENERAL)) << 31 |
-            (~distance(end) & INT32_MAX),
-        uint64_t(credits(end)) << 32 | age(end.used),
-    };
-}
-
-inline Ranking::Standing Ranking::target_standing(const udsp_end &end) const
-{
-    return {
-        uint64_t(target_fitness(end)) << 34 | uint64_t(end.nid.merit[UDSP_SPECIFIC]) << 2 |
-            uint64_t(favoured_by_origin(end)) << 1 | (end.is.vitals == query_.target),
-        end.nid.merit[UDSP_GENERAL],
-        uint64_t(credits(end)) << 32 | age(end.used),
-    };
-}
-
-void Ranking::score(const Path &path, Score &score) const
-{
-    const udsp_net &net = *path.net;
-    const udsp_end *source = path.source;
-    const udsp_end &target = *path.target;
-    const uint32_t ours = source ? source_fitness(*source) : perfect;
-    const uint32_t theirs = target_fitness(target);
-    uint32_t *of = score.of;
-
-    // A path is as good as its worse end.
-    of[health] = ours < theirs ? ours << 16 | theirs : theirs << 16 | ours;
-    of[portal_target_net] = net.target_net.merit[UDSP_SPECIFIC];
-    of[portal_source_net] = net.source_net.merit[UDSP_SPECIFIC];
-    of[portal_source] = source ? source->nid.merit[UDSP_SPECIFIC] : 0;
-    of[portal_target] = target.nid.merit[UDSP_SPECIFIC];
-    of[portal_pair] = paired(path, UDSP_SPECIFIC);
-    of[origin] = favoured_by_origin(target);
-    of[named] = uint32_t(source && source->is.vitals == query_.source) << 1 |
-                (target.is.vitals == query_.target);
-    of[target_net] = net.target_net.merit[UDSP_GENERAL];
-    of[source_net] = net.source_net.merit[UDSP_GENERAL];
-    of[source_priority] = source ? source->nid.merit[UDSP_GENERAL] : 0;
-    of[target_priority] = target.nid.merit[UDSP_GENERAL];
-    of[pair] = paired(path, UDSP_GENERAL);
-    of[net_turn] = age(net.used);
-    of[numa] = source ? ~distance(*source) : 0;
-    of[source_credits] = source ? credits(*source) : 0;
-    of[source_turn] = source ? age(source->used) : 0;
-    // Nothing waits for the credits of a NID behind a router.
-    of[target_credits] = source ? credits(target) : 0;
-    of[target_turn] = age(target.used);
-}
-
-// Being paired only ever raises a score, so only a paired path can beat the two best ends.
-void Ranking::try_pairs(Path &best) const
-{
-    const bool portal_pairs = table_.ruled[UDSP_SPECIFIC] || query_.paired_sources[UDSP_SPECIFIC];
-
-    if (paired(best, UDSP_GENERAL) && (!portal_pairs || paired(best, UDSP_SPECIFIC)))
-        return;
-
-    udsp_net &net = *best.net;
-    Score scores[2];
-    Score *leader = &scores[0], *rival = &scores[1];
-    const Path first = best;
-    const auto consider = [&](const Path &path) {
-        if ((path.source == first.source && path.target == first.target) ||
-            (path.source && !eligible_source(*path.source)))
-            return;
-        score(path, *rival);
-        if (rival->beats(*leader)) {
-            best = path;
-            std::swap(leader, rival);
-        }
-    };
-
-    score(best, *leader);
-    for (udsp_end &target : std::span(net.target, net.nr_targets)) {
-        if (!eligible_target(target))
-            continue;
-        if (!net.nr_sources)
-            consider({&net, nullptr, &target});
-        for (uint32_t word = 0; word < udsp_partner_words(&net); word++) {
-            uint64_t partners = udsp_partners(&net, &target, UDSP_SPECIFIC)[word] |
-                                udsp_partners(&net, &target, UDSP_GENERAL)[word];
-
-            for (; partners; partners &= partners - 1)
-                consider({&net, &net.source[word * 64 + __builtin_ctzll(partners)], &target});
-        }
-    }
-}
-
-Path Ranking::best_on(udsp_net &net) const
-{
-    Path best = {&net};
-    Standing leader = {};
-
-    for (udsp_end &end : std::span(net.source, net.nr_sources)) {
-        if (!eligible_source(end))
-            continue;
-        const Standing standing = source_standing(end);
-        if (!best.source || standing.beats(leader)) {
-            best.source = &end;
-            leader = standing;
-        }
-    }
-    if (net.nr_sources && !best.source)
-        return {};
-    for (udsp_end &end : std::span(net.target, net.nr_targets)) {
-        if (!eligible_target(end))
-            continue;
-        Standing standing = target_standing(end);
-        if (!net.nr_sources)
-            standing.third &= UINT32_MAX;
-        if (!best.target || standing.beats(leader)) {
-            best.target = &end;
-            leader = standing;
-        }
-    }
-    if (net.paired && best.target)
-        try_pairs(best);
-    return best;
-}
-
-namespace {
-
-udsp_end *find(udsp_end *ends, uint32_t count, const lnet_vitals *vitals)
-{
-    for (udsp_end &end : std::span(ends, count))
-        if (end.is.vitals == vitals)
-            return &end;
-    return nullptr;
-}
-
-// Most responses and bulk go this way: both ends are named, and nothing can outrank that.
-Path flawless_named_path(const udsp_table &table, const udsp_query &query, const Ranking &ranking)
-{
-    if (!query.source || !query.target || query.routed_nets || table.ruled[UDSP_SPECIFIC] ||
-        query.paired_sources[UDSP_SPECIFIC] || ranking.origin_rule() != UDSP_NO_RULE)
-        return {};
-    for (udsp_net &net : ranking.nets()) {
-        udsp_end *source = find(net.source, net.nr_sources, query.source);
-        udsp_end *target = source ? find(net.target, net.nr_targets, query.target) : nullptr;
-
-        if (target && ranking.source_fitness(*source) == Ranking::perfect &&
-            ranking.target_fitness(*target) == Ranking::perfect)
-            return {&net, source, target};
-    }
-    return {};
-}
-
-Path best_path(const Ranking &ranking)
-{
-    Path best;
-    Score scores[2];
-    Score *leader = &scores[0], *rival = &scores[1];
-    bool scored = false;
-
-    for (udsp_net &net : ranking.nets()) {
-        const Path path = ranking.eligible(net) ? ranking.best_on(net) : Path{};
-
-        if (!path.target)
-            continue;
-        if (!best.target) {
-            best = path;
-            continue;
-        }
-        if (!scored)
-            ranking.score(best, *leader);
-        scored = true;
-        ranking.score(path, *rival);
-        if (rival->beats(*leader, within_net)) {
-            best = path;
-            std::swap(leader, rival);
-        }
-    }
-    return best;
-}
-
-void take_turn(udsp_table &table, const Path &path)
-{
-    const uint32_t now = read_once(table.clock) + 1;
-
-    write_once(table.clock, now);
-    write_once(path.net->used, now);
-    write_once(path.target->used, now);
-    if (path.source)
-        write_once(path.source->used, now);
-}
 
 void credit(udsp_choice &choice, uint16_t rule)
 {
+    for (uint32_t i = 0; i < choice.nr_rules; i++)
+        if (choice.rule[i] == rule)
+            return;
     if (rule != UDSP_NO_RULE)
         choice.rule[choice.nr_rules++] = rule;
 }
 
-// One rule may give both priorities.
-void credit(udsp_choice &choice, uint16_t net_rule, uint16_t nid_rule)
-{
-    credit(choice, net_rule);
-    if (nid_rule != net_rule)
-        credit(choice, nid_rule);
-}
-
-// A general rule has no say in an end that was named.
-void credit_tier(udsp_choice &choice, const Ranking &ranking, const udsp_query &query,
-                 const Path &path, udsp_tier tier)
-{
-    const bool general = tier == UDSP_GENERAL;
-    const bool source =
-        path.source && !query.source_only && !(general && path.source->is.vitals == query.source);
-    const bool target = !query.target_only && !(general && path.target->is.vitals == query.target);
-
-    if (source)
-        credit(choice, path.net->source_net.rule[tier], path.source->nid.rule[tier]);
-    if (target)
-        credit(choice, path.net->target_net.rule[tier], path.target->nid.rule[tier]);
-    if ((source || target) && !query.paired_sources[tier] && ranking.paired(path, tier))
-        credit(choice, path.target->pair_rule[tier]);
-}
-
 } // namespace
+
+void forecast(const udsp_table &table, const udsp_query &query, Set paths, uint64_t *finish)
+{
+    const uint64_t weight = query.size + LNET_HEADER_WEIGHT;
+    uint32_t best_delay = unknown, best_pace = unknown;
+
+    for (const uint32_t place : paths) {
+        const lnet_gauge &gauge = status_of(table.path[place]).gauge;
+
+        best_delay = least(best_delay, value_of(gauge.delay_us));
+        best_pace = least(best_pace, value_of(gauge.ns_per_kib));
+    }
+    best_delay = best_delay == unknown ? 0 : best_delay;
+    best_pace = best_pace == unknown ? assumed_ns_per_kib : best_pace;
+
+    const uint64_t ideal = best_delay * us + time_for(weight, best_pace);
+
+    for (const uint32_t place : paths) {
+        const udsp_path &path = table.path[place];
+        const lnet_path_status &status = status_of(path);
+        const uint64_t in_flight = read_once(status.gauge.in_flight);
+        const uint64_t doubted_at = read_once(status.doubted_at);
+        uint64_t time =
+            rounded(value_of(status.gauge.delay_us), best_delay, 20) * us +
+            time_for(in_flight + weight, rounded(value_of(status.gauge.ns_per_kib), best_pace, 0));
+
+        if (doubted_at) {
+            time += 2 * slight_delay + (query.now - least(doubted_at, query.now)) * us;
+        } else if (!in_flight && time > ideal) {
+            const uint64_t idle =
+                (query.now - least(read_once(status.gauge.sent_at), query.now)) * us;
+            const uint32_t passed = read_once(table.clock) - read_once(path.used);
+            const bool trial = idle >= longest_trial_wait ? passed >= messages_between_late_trials
+                                                          : passed >= messages_between_trials &&
+                                                                idle >= trial_wait_factor * time;
+
+            // A path that stands idle adds nothing, so it is given work a little early.
+            time = trial ? ideal : most(ideal + 1, time - time / 3);
+        }
+        finish[place] = time;
+    }
+}
+
+bool head_start_holds(const udsp_path &favoured, uint64_t finish, uint64_t best)
+{
+    const bool light = read_once(status_of(favoured).gauge.in_flight) < light_load;
+
+    return finish <= (light ? 4 * best + slight_delay : best);
+}
+
+uint16_t find_origin_rule(const udsp_table &table, const lnet_nid &origin)
+{
+    for (const udsp_tier tier : {UDSP_SPECIFIC, UDSP_GENERAL}) {
+        for (uint32_t i = 0; i < table.rules->count; i++) {
+            const udsp_rule *rule = table.rules->rule[i];
+
+            if (!rule->pattern[UDSP_ORIGIN] || udsp_tier_of(rule, table.portal) != tier ||
+                !udsp_pattern_covers(rule->pattern[UDSP_ORIGIN], &origin))
+                continue;
+            for (const uint32_t place : Set::below(table.count))
+                if (udsp_pattern_covers(rule->pattern[UDSP_DST], table.path[place].destination.nid))
+                    return uint16_t(i);
+        }
+    }
+    return UDSP_NO_RULE;
+}
+
 } // namespace udsp
 
 using namespace udsp;
 
 bool udsp_choose(udsp_table *table, const udsp_query *query, udsp_choice *choice)
 {
-    const Ranking ranking(*table, *query);
+    NoRecord record;
+    Ranking ranking(*table, *query, record);
+    const Set eligible = ranking.eligible();
 
+    if (!eligible)
+        return false;
+
+    udsp_path &path = table->path[ranking.choose(eligible)];
+
+    choice->path = &path;
+    choice->has_alternative = !eligible.is_single();
+    choice->flawless = ranking.is_flawless();
     choice->nr_rules = 0;
-    if (table->nr_paths == 1 && table->nr_nets == 1) {
-        choice->source = table->net->source;
-        choice->target = table->net->target;
-        return ranking.eligible_source(*choice->source) && ranking.eligible_target(*choice->target);
-    }
+    if (query->dry_run)
+        return true;
 
-    Path path = flawless_named_path(*table, *query, ranking);
-    const bool ranked = !path.target;
+    const uint32_t clock = read_once(table->clock) + 1;
 
-    if (ranked)
-        path = best_path(ranking);
-    choice->source = path.source;
-    choice->target = path.target;
-    if (!ranked || !path.target)
-        return path.target;
-
-    if (!query->dry_run)
-        take_turn(*table, path);
-    for (udsp_tier tier : {UDSP_SPECIFIC, UDSP_GENERAL})
-        if (table->ruled[tier])
-            credit_tier(*choice, ranking, *query, path, tier);
-    if (!query->target_only && ranking.favoured_by_origin(*path.target))
+    write_once(table->clock, clock);
+    write_once(path.used, clock);
+    // A general rule has no say in ends that were named.
+    if (table->ruled)
+        for (uint32_t merit = 0; merit < UDSP_MERITS; merit++)
+            if (merit == UDSP_GATEWAY_RULE ||
+                (choice->has_alternative && (merit < UDSP_DIRECT || !ranking.was_named())))
+                credit(*choice, path.rule[merit]);
+    if (ranking.origin_rule() != UDSP_NO_RULE &&
+        udsp_pattern_covers(table->rules->rule[ranking.origin_rule()]->pattern[UDSP_DST],
+                            path.destination.nid))
         credit(*choice, ranking.origin_rule());
     return true;
 }

@@ -1,148 +1,320 @@
 // SPDX-License-Identifier: GPL-2.0
-// The order of paths, which choosing and explaining share.
+// The selector. It narrows a set of paths down to one, and tells a Record why each dropped out.
 #pragma once
 
-#include <span>
 #include <udsp/rank.h>
-#include <utility>
+
+#include "udsp/live.hpp"
 
 namespace udsp {
 
-// For what other CPUs write meanwhile.
-template <typename T>
-T read_once(const T &value)
-{
-    return *static_cast<const volatile T *>(&value);
-}
-
-struct Path {
-    udsp_net *net = nullptr;
-    udsp_end *source = nullptr; // none on a routed net
-    udsp_end *target = nullptr;
-};
-
-// What paths are compared on, strongest first.
-enum Aspect {
-    health,
-    portal_target_net,
-    portal_source_net,
-    portal_source,
-    portal_target,
-    portal_pair,
-    origin,
-    named,
-    target_net,
-    source_net,
-    source_priority,
-    target_priority,
-    pair,
-    net_turn,
-    numa,
-    source_credits,
-    source_turn,
-    target_credits,
-    target_turn,
-    aspects
-};
-
-// As in stock, the net is chosen first: these tell only the paths of one net apart.
-constexpr uint32_t within_net =
-    1U << source_priority | 1U << target_priority | ((1U << aspects) - (1U << numa));
-
-// Higher is better.
-struct Score {
-    uint32_t of[aspects];
-
-    // The first aspect, but for the @ignored, in which the two differ; or `aspects`.
-    Aspect differs(const Score &other, uint32_t ignored = 0) const
-    {
-        int aspect = 0;
-        while (aspect < aspects && (of[aspect] == other.of[aspect] || ignored >> aspect & 1))
-            aspect++;
-        return Aspect(aspect);
-    }
-
-    bool beats(const Score &other, uint32_t ignored = 0) const
-    {
-        const Aspect aspect = differs(other, ignored);
-        return aspect != aspects && of[aspect] > other.of[aspect];
-    }
-};
-
-class Ranking {
+// Places in a table, a bit each.
+class Set {
 public:
-    static constexpr uint32_t perfect = 7U << 11 | LNET_HEALTH_MAX;
+    constexpr explicit Set(uint32_t bits = 0) : bits_(bits) {}
+    static Set of(uint32_t place) { return Set(1U << place); }
+    static Set below(uint32_t count) { return Set(uint32_t((uint64_t(1) << count) - 1)); }
 
-    Ranking(const udsp_table &table, const udsp_query &query)
-        : table_(table), query_(query), clock_(read_once(table.clock))
-    {
-        if (query.origin && table.nr_routing_rules)
-            find_origin_rule();
-    }
+    explicit operator bool() const { return bits_; }
+    bool operator==(const Set &) const = default;
+    bool is_single() const { return !(bits_ & (bits_ - 1)); }
+    Set operator|(Set other) const { return Set(bits_ | other.bits_); }
+    Set operator&(Set other) const { return Set(bits_ & other.bits_); }
+    Set operator-(Set other) const { return Set(bits_ & ~other.bits_); }
 
-    std::span<udsp_net> nets() const { return {table_.net, table_.nr_nets}; }
-    uint16_t origin_rule() const { return origin_rule_; }
-
-    bool eligible(const udsp_net &net) const
-    {
-        const size_t index = size_t(&net - table_.net);
-        return query_.routed_nets ? index < 64 && query_.routed_nets >> index & 1 : net.nr_sources;
-    }
-
-    bool eligible_source(const udsp_end &end) const
-    {
-        return !query_.source_only || end.is.vitals == query_.source;
-    }
-
-    bool eligible_target(const udsp_end &end) const
-    {
-        return !query_.target_only || end.is.vitals == query_.target;
-    }
-
-    // Worst is a failed link, then no health at all, then having just failed this message.
-    static uint32_t fitness(const udsp_end &end, bool failed, const lnet_vitals *avoid)
-    {
-        const auto value = uint32_t(read_once(end.is.vitals->health));
-        return uint32_t(!failed) << 13 | uint32_t(value > 0) << 12 |
-               uint32_t(end.is.vitals != avoid) << 11 | value;
-    }
-
-    uint32_t source_fitness(const udsp_end &end) const
-    {
-        return fitness(end, read_once(end.is.vitals->link_failed), query_.avoid_source);
-    }
-
-    uint32_t target_fitness(const udsp_end &end) const
-    {
-        return fitness(end, read_once(*end.is.down), query_.avoid_target);
-    }
-
-    uint32_t distance(const udsp_end &source) const
-    {
-        const uint32_t distance = query_.distance[source.is.numa_node];
-        return distance > query_.numa_range ? distance : query_.numa_range;
-    }
-
-    bool paired(const Path &path, udsp_tier tier) const;
-    bool favoured_by_origin(const udsp_end &target) const;
-    void score(const Path &path, Score &score) const;
-    // Without a target if the net has no path.
-    Path best_on(udsp_net &net) const;
+    // It is its own iterator.
+    uint32_t operator*() const { return __builtin_ctz(bits_); }
+    void operator++() { bits_ &= bits_ - 1; }
+    Set begin() const { return *this; }
+    static Set end() { return Set(); }
 
 private:
-    struct Standing;
+    uint32_t bits_;
+};
 
-    void find_origin_rule();
-    bool paired_with_destination(const udsp_end &source, udsp_tier tier) const;
-    uint32_t age(const uint32_t &used) const;
-    Standing source_standing(const udsp_end &end) const;
-    Standing target_standing(const udsp_end &end) const;
-    void try_pairs(Path &best) const;
+constexpr udsp_criterion criterion_of(uint32_t merit)
+{
+    switch (merit) {
+    case UDSP_DIRECT:
+        return UDSP_BY_SHARED_NET;
+    case UDSP_DESTINATION_NET:
+    case UDSP_HOP_NET:
+    case UDSP_SOURCE_NET:
+        return UDSP_BY_NET_PRIORITY;
+    case UDSP_DESTINATION:
+    case UDSP_SOURCE:
+    case UDSP_HOP:
+        return UDSP_BY_NID_PRIORITY;
+    case UDSP_DESTINATION_PAIRED:
+    case UDSP_PAIR:
+        return UDSP_BY_PAIR;
+    case UDSP_GATEWAY_RULE:
+        return UDSP_BY_GATEWAY_RULE;
+    case UDSP_ROUTE_PRIORITY:
+        return UDSP_BY_ROUTE_PRIORITY;
+    case UDSP_ROUTE_HOPS:
+        return UDSP_BY_HOPS;
+    default:
+        return UDSP_BY_PORTAL_RULE;
+    }
+}
+
+inline uint32_t numa_distance(const udsp_path &path, const udsp_query &query)
+{
+    const uint32_t distance = query.distance[path.numa_node];
+
+    return distance > query.numa_range ? distance : query.numa_range;
+}
+
+// When each of @paths would be done with the query's message, in nanoseconds from now.
+void forecast(const udsp_table &table, const udsp_query &query, Set paths, uint64_t *finish);
+// Whether @favoured keeps a message that another path would finish at @best.
+bool head_start_holds(const udsp_path &favoured, uint64_t finish, uint64_t best);
+// The first origin rule that is about the message and one of the table's paths, or UDSP_NO_RULE.
+uint16_t find_origin_rule(const udsp_table &table, const lnet_nid &origin);
+
+template <typename Record>
+class Ranking {
+public:
+    Ranking(const udsp_table &table, const udsp_query &query, Record &record)
+        : table_(table), query_(query), record_(record)
+    {
+    }
+
+    Set eligible() const
+    {
+        const bool source = udsp_source_is_fixed(&query_), far = udsp_destination_is_fixed(&query_);
+        Set all = Set::below(table_.count);
+
+        if (source || far)
+            for (const uint32_t place : all)
+                if ((source && at(place).source.vitals != query_.source) ||
+                    (far && at(place).destination.vitals != query_.destination))
+                    all = all - Set::of(place);
+        return all;
+    }
+
+    // The place of the winner among @paths, which are some.
+    uint32_t choose(Set paths)
+    {
+        // A router's detour could loop, and a gateway that is reached by one is not alive.
+        if (query_.forwarded || query_.to_gateway)
+            paths = by_merits(paths, Set::of(UDSP_DIRECT));
+        paths = fittest(paths);
+        if (paths.is_single())
+            return *paths;
+        if (!names_routed_destination(paths))
+            paths = by_merits(paths, Set::of(UDSP_DIRECT));
+        paths = by_origin(by_merits(paths, Set::below(UDSP_DIRECT)));
+
+        // A router honours the sender's choice, however busy that is.
+        const Set named = most_named(paths);
+        const Set ruled = by_rules(query_.forwarded ? drop(paths, named, UDSP_BY_NAME) : paths);
+        const Set preferred = named == paths || query_.forwarded ? ruled : by_rules(named);
+        const uint32_t winner = soonest(ruled | preferred, preferred, nearest(preferred));
+
+        by_name_ = named != paths && (named & Set::of(winner));
+        return winner;
+    }
+
+    bool is_flawless() const { return flawless_; }
+    bool was_named() const { return by_name_; }
+    uint16_t origin_rule() const { return origin_rule_; }
+
+private:
+    const udsp_path &at(uint32_t place) const { return table_.path[place]; }
+
+    Set drop(Set paths, Set kept, udsp_criterion why, uint16_t rule = UDSP_NO_RULE)
+    {
+        record_.lost(paths - kept, why, rule);
+        return kept;
+    }
+
+    template <typename Score>
+    static Set best(Set paths, Score score)
+    {
+        decltype(score(0)) highest = 0;
+        Set found;
+
+        for (const uint32_t place : paths) {
+            const auto own = score(place);
+
+            if (own > highest) {
+                highest = own;
+                found = Set();
+            }
+            if (own == highest)
+                found = found | Set::of(place);
+        }
+        return found;
+    }
+
+    // Worst is an end that is down, then the path's state, no health at all, and having just failed
+    // this message. After that a path is as good as its worst end.
+    uint64_t fitness(const udsp_path &path) const
+    {
+        const uint32_t worst = least_health(path);
+        const uint32_t kept = (path.source.vitals != query_.avoid_source) +
+                              2 * (path.hop.vitals != query_.avoid_hop &&
+                                   path.destination.vitals != query_.avoid_hop);
+        const uint64_t standing = is_up(path) << 5 |
+                                  (LNET_PATH_DEAD - lnet_worst_state(path.status)) << 3 |
+                                  (worst > 0) << 2 | kept;
+
+        return standing << 32 | worst << 16 | (health_of(path.source) + health_of(path.hop));
+    }
+
+    Set fittest(Set paths)
+    {
+        constexpr uint64_t perfect =
+            uint64_t(0x3f) << 32 | LNET_HEALTH_MAX << 16 | 2 * LNET_HEALTH_MAX;
+        const Set kept = best(paths, [&](uint32_t place) {
+            const uint64_t own = fitness(at(place));
+
+            flawless_ |= own == perfect;
+            return own;
+        });
+
+        for (const uint32_t place : paths - kept) {
+            const udsp_path &loser = at(place);
+            const bool by_state =
+                is_up(loser) && lnet_worst_state(loser.status) > lnet_worst_state(at(*kept).status);
+
+            record_.lost(Set::of(place), by_state ? UDSP_BY_STATE : UDSP_BY_HEALTH, UDSP_NO_RULE);
+        }
+        return kept;
+    }
+
+    Set by_merits(Set paths, Set merits)
+    {
+        for (const uint32_t merit : merits &Set(table_.differing)) {
+            const Set kept = best(paths, [&](uint32_t place) { return at(place).merit[merit]; });
+
+            paths = drop(paths, kept, criterion_of(merit), at(*kept).rule[merit]);
+        }
+        return paths;
+    }
+
+    bool names_routed_destination(Set paths) const
+    {
+        if (table_.differing >> UDSP_DIRECT & 1 && query_.destination_binding == UDSP_PREFERRED)
+            for (const uint32_t place : paths)
+                if (at(place).destination.vitals == query_.destination)
+                    return !at(place).merit[UDSP_DIRECT];
+        return false;
+    }
+
+    Set by_origin(Set paths)
+    {
+        if (!query_.origin || !table_.has_origin_rules)
+            return paths;
+        origin_rule_ = find_origin_rule(table_, *query_.origin);
+        if (origin_rule_ == UDSP_NO_RULE)
+            return paths;
+
+        const udsp_pattern *favoured = table_.rules->rule[origin_rule_]->pattern[UDSP_DST];
+        const Set kept = best(paths, [&](uint32_t place) {
+            return uint32_t(udsp_pattern_covers(favoured, at(place).destination.nid));
+        });
+        return drop(paths, kept, UDSP_BY_ORIGIN_RULE, origin_rule_);
+    }
+
+    Set most_named(Set paths) const
+    {
+        const lnet_vitals *destination =
+            query_.destination_binding == UDSP_FREE ? nullptr : query_.destination;
+
+        if (!query_.source && !destination)
+            return paths;
+        return best(paths, [&](uint32_t place) {
+            const udsp_path &path = at(place);
+
+            return uint32_t(path.source.vitals == query_.source) << 2 |
+                   uint32_t(path.destination.vitals == destination) << 1 |
+                   uint32_t(path.hop.vitals == query_.via);
+        });
+    }
+
+    template <typename Narrow>
+    Set within_each_net(Set paths, Narrow narrow)
+    {
+        Set kept;
+
+        for (Set rest = paths; rest;) {
+            const Set on_net = rest & Set(at(*rest).same_net);
+
+            kept = kept | narrow(on_net);
+            rest = rest - on_net;
+        }
+        return kept;
+    }
+
+    // As in stock, a NID's priority or a route's does not pull traffic off another net.
+    Set by_rules(Set paths)
+    {
+        const Set inner = Set::below(UDSP_MERITS) - Set::below(UDSP_DESTINATION);
+
+        if (!(table_.differing >> UDSP_DIRECT))
+            return paths;
+        paths = by_merits(paths, Set::of(UDSP_DIRECT) | Set::of(UDSP_DESTINATION_NET));
+        paths = within_each_net(paths, [&](Set on_net) { return by_merits(on_net, inner); });
+        return by_merits(paths, Set::of(UDSP_SOURCE_NET) | Set::of(UDSP_PAIR));
+    }
+
+    Set nearest(Set paths)
+    {
+        if (!table_.numa_differs)
+            return paths;
+        return within_each_net(paths, [&](Set on_net) {
+            return best(on_net, [&](uint32_t place) { return ~numa_distance(at(place), query_); });
+        });
+    }
+
+    // @favoured are among the @preferred, and those among the @allowed.
+    uint32_t soonest(Set allowed, Set preferred, Set favoured)
+    {
+        uint64_t finish[UDSP_PATHS_MAX] __attribute__((uninitialized));
+        const auto by_finish = [&](uint32_t place) { return ~finish[place]; };
+
+        if (allowed.is_single())
+            return *allowed;
+        forecast(table_, query_, allowed, finish);
+
+        Set paths = best(allowed, by_finish);
+
+        if (favoured != allowed) {
+            const Set own = best(favoured, by_finish);
+
+            if (head_start_holds(at(*own), finish[*own], finish[*paths])) {
+                allowed = drop(drop(allowed, preferred, UDSP_BY_NAME), favoured, UDSP_BY_NUMA);
+                paths = own;
+            }
+        }
+        drop(allowed, paths, UDSP_BY_SPEED);
+        return paths.is_single() ? *paths : next_in_turn(paths);
+    }
+
+    // Credits show what other peers' messages do to an interface. Nets have their own numbers.
+    uint32_t next_in_turn(Set paths)
+    {
+        // A mark that another CPU has just made is a little ahead of our copy of the clock.
+        const uint32_t clock = read_once(table_.clock) + (1U << 16);
+        const Set freest = within_each_net(paths, [&](Set on_net) {
+            return on_net.is_single() ? on_net : best(on_net, [&](uint32_t place) {
+                return uint32_t(read_once(at(place).source.vitals->credits)) ^ 1U << 31;
+            });
+        });
+        const Set stalest = best(drop(paths, freest, UDSP_BY_CREDITS),
+                                 [&](uint32_t place) { return clock - read_once(at(place).used); });
+
+        return *drop(freest, Set::of(*stalest), UDSP_BY_TURN);
+    }
 
     const udsp_table &table_;
     const udsp_query &query_;
-    uint32_t clock_;
+    Record &record_;
     uint16_t origin_rule_ = UDSP_NO_RULE;
+    bool flawless_ = false, by_name_ = false;
 };
 
 } // namespace udsp

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-// Works out a peer's table from the rule list and the interfaces, and from nothing else.
+// Works out a peer's table from the rules, the interfaces and the routes.
+#include <lnet/logic/hash.hpp>
 #include <span>
 #include <udsp/table.h>
+
+#include "udsp/live.hpp"
 
 namespace udsp {
 namespace {
 
-using Interfaces = std::span<const udsp_interface>;
+using Ends = std::span<udsp_end>;
 
 constexpr udsp_tier tiers[] = {UDSP_SPECIFIC, UDSP_GENERAL};
 
@@ -15,252 +18,347 @@ uint32_t net_of(const udsp_interface &interface)
     return lnet_nid_net(interface.nid);
 }
 
-uint32_t count_on(Interfaces interfaces, uint32_t net)
+uint32_t count_on(std::span<const udsp_end> ends, uint32_t net)
 {
     uint32_t count = 0;
-    for (const udsp_interface &interface : interfaces)
-        count += net_of(interface) == net;
+    for (const udsp_end &end : ends)
+        count += net_of(end.is) == net;
     return count;
 }
 
-bool covers_any(const udsp_pattern *pattern, Interfaces interfaces)
+bool covers_any(const udsp_pattern *pattern, Ends ends)
 {
-    for (const udsp_interface &interface : interfaces)
-        if (udsp_pattern_covers(pattern, interface.nid))
+    for (const udsp_end &end : ends)
+        if (udsp_pattern_covers(pattern, end.is.nid))
             return true;
     return false;
 }
 
-// A mark of use such that item @first is the stalest, and the others follow it in order.
-uint32_t initial_mark(uint32_t index, uint32_t count, uint32_t first)
+// Calls @visit with each of @ends that is on @net, and its place among those.
+template <typename Visit>
+void for_each_on(Ends ends, uint32_t net, Visit visit)
 {
-    return (index + count - first % count) % count - count;
+    for (uint32_t place = 0; const udsp_end &end : ends)
+        if (net_of(end.is) == net)
+            visit(end, place++);
+}
+
+bool is_worse(const udsp_path &a, const udsp_path &b)
+{
+    if (a.shape != b.shape)
+        return a.shape < b.shape;
+    for (int merit = 0; merit < UDSP_MERITS; merit++)
+        if (a.merit[merit] != b.merit[merit])
+            return a.merit[merit] < b.merit[merit];
+    return a.draw > b.draw;
 }
 
 class Builder {
 public:
-    explicit Builder(const udsp_table_source &source)
-        : rules_(*source.rules), local_(source.local, source.nr_local),
-          peer_(source.peer, source.nr_peer), portal_(source.portal), first_turn_(source.first_turn)
+    explicit Builder(const udsp_builder &from)
+        : from_(from), table_(*from.table), rules_(*from.rules), local_(from.local, from.nr_local),
+          peer_(from.peer, from.nr_peer)
     {
-        for_each_net([this](const udsp_net &net) {
-            nr_nets_++;
-            nr_ends_ += net.nr_sources + net.nr_targets;
-            nr_words_ += words(net);
+    }
+
+    void begin()
+    {
+        __builtin_memset(&table_, 0, sizeof(table_));
+        table_.rules = &rules_;
+        table_.portal = from_.portal;
+        for (udsp_end &end : local_)
+            end.priorities = udsp_find_priorities(&rules_, UDSP_SRC, end.is.nid, from_.portal);
+        for (udsp_end &end : peer_)
+            find_rules(end);
+        for (size_t i = 0; i < peer_.size(); i++)
+            if (!count_on(peer_.first(i), net_of(peer_[i].is)))
+                add_direct(net_of(peer_[i].is));
+    }
+
+    void add_route(const udsp_route &route)
+    {
+        const Ends gateway(route.gateway, route.nr_gateway);
+        const uint32_t hash = draw_for(*gateway[0].is.nid), nr_far = count_on(peer_, route.net);
+
+        for (udsp_end &hop : gateway)
+            if (count_on(local_, net_of(hop.is)))
+                find_rules(hop);
+        for_each_on(peer_, route.net, [&](const udsp_end &destination, uint32_t far_place) {
+            const GatewayRule preferred = find_gateway_rule(gateway, destination);
+            uint32_t hop_place = hash >> 8;
+
+            for (const udsp_end &hop : route.one_hop_only ? gateway.first(1) : gateway) {
+                const uint32_t nr_near = count_on(local_, net_of(hop.is));
+
+                hop_place += nr_near != 0;
+                for_each_on(local_, net_of(hop.is),
+                            [&](const udsp_end &source, uint32_t near_place) {
+                                // One path through every gateway comes before a second through any.
+                                const uint32_t round = (near_place + hash) % nr_near +
+                                                       (far_place + (hash >> 16)) % nr_far +
+                                                       hop_place % count_reachable(gateway);
+
+                                offer(source, hop, destination, round << 22 | hash >> 10, &route,
+                                      preferred);
+                            });
+            }
         });
     }
 
-    size_t size() const
+    void finish()
     {
-        size_t routing_rules = 0;
+        const std::span paths(table_.path, table_.count);
 
-        for_each_routing_rule([&](uint16_t) { routing_rules++; });
-        return fixed_size() + routing_rules * sizeof(uint16_t);
-    }
+        for (udsp_path &path : paths) {
+            path.used = -table_.count;
+            for (uint32_t place = 0; const udsp_path &other : paths) {
+                path.same_net |= uint32_t(net_of(other.destination) == net_of(path.destination))
+                                 << place++;
+                path.used += other.draw < path.draw || (other.draw == path.draw && &other < &path);
+            }
+            for (int merit = 0; merit < UDSP_MERITS; merit++) {
+                table_.differing |= uint32_t(path.merit[merit] != paths[0].merit[merit]) << merit;
+                table_.ruled |= path.rule[merit] != UDSP_NO_RULE;
+            }
+            table_.numa_differs |= path.numa_node != paths[0].numa_node;
+        }
 
-    void build(udsp_table &table) const
-    {
-        __builtin_memset(&table, 0, fixed_size());
-        table.rules = &rules_;
-        table.net = reinterpret_cast<udsp_net *>(&table + 1);
+        table_.expedite_rule = UDSP_NO_RULE;
+        for (uint32_t i = rules_.count; i--;) {
+            const udsp_rule *rule = rules_.rule[i];
+            const udsp_shape shape = udsp_shape_of(rule);
 
-        auto *end = reinterpret_cast<udsp_end *>(table.net + nr_nets_);
-        auto *word = reinterpret_cast<uint64_t *>(end + nr_ends_);
-
-        for_each_net([&](udsp_net net) {
-            net.source = end;
-            net.target = end + net.nr_sources;
-            net.partners = word;
-            net.used = initial_mark(table.nr_nets, nr_nets_, first_turn_);
-            end = net.target + net.nr_targets;
-            word += words(net);
-            fill(table, net);
-            table.nr_paths += net.nr_sources * net.nr_targets;
-            table.net[table.nr_nets++] = net;
-        });
-        table.routing_rule = reinterpret_cast<uint16_t *>(word);
-        for_each_routing_rule(
-            [&](uint16_t i) { table.routing_rule[table.nr_routing_rules++] = i; });
-        table.expedite_rule = find_expedite_rule();
-    }
-
-private:
-    static size_t words(const udsp_net &net)
-    {
-        return size_t(net.nr_targets) * UDSP_TIERS * udsp_partner_words(&net);
-    }
-
-    size_t fixed_size() const
-    {
-        return sizeof(udsp_table) + nr_nets_ * sizeof(udsp_net) + nr_ends_ * sizeof(udsp_end) +
-               nr_words_ * sizeof(uint64_t);
-    }
-
-    template <typename Visit>
-    void for_each_net(Visit visit) const
-    {
-        for (size_t i = 0; i < peer_.size(); i++) {
-            udsp_net net = {.net = net_of(peer_[i])};
-
-            if (count_on(peer_.first(i), net.net))
+            if ((shape != UDSP_SHAPE_EXPEDITE && shape != UDSP_SHAPE_ORIGIN) ||
+                udsp_tier_of(rule, from_.portal) == UDSP_TIERS ||
+                (rule->pattern[UDSP_DST] && !covers_any(rule->pattern[UDSP_DST], peer_)))
                 continue;
-            net.nr_sources = count_on(local_, net.net);
-            net.nr_targets = count_on(peer_, net.net);
-            visit(net);
+            if (shape == UDSP_SHAPE_EXPEDITE)
+                table_.expedite_rule = uint16_t(i);
+            else
+                table_.has_origin_rules = true;
         }
     }
 
-    template <typename Visit>
-    void for_each_routing_rule(Visit visit) const
+private:
+    struct GatewayRule {
+        uint32_t merit = 0;
+        uint16_t index = UDSP_NO_RULE;
+    };
+
+    uint32_t draw_for(const lnet_nid &nid) const
+    {
+        return uint32_t(lnet::mix(from_.seed, nid) >> 32);
+    }
+
+    uint32_t count_reachable(Ends gateway) const
+    {
+        uint32_t count = 0;
+        for (const udsp_end &hop : gateway)
+            count += count_on(local_, net_of(hop.is)) != 0;
+        return count;
+    }
+
+    void find_rules(udsp_end &end) const
+    {
+        end.priorities = udsp_find_priorities(&rules_, UDSP_DST, end.is.nid, from_.portal);
+        for (udsp_tier tier : tiers)
+            end.pair_rule[tier] = udsp_find_pair_rule(&rules_, end.is.nid, local_.data(),
+                                                      local_.size(), from_.portal, tier);
+    }
+
+    GatewayRule find_gateway_rule(Ends gateway, const udsp_end &destination) const
     {
         for (udsp_tier tier : tiers) {
             for (uint32_t i = 0; i < rules_.count; i++) {
                 const udsp_rule *rule = rules_.rule[i];
 
-                if ((rule->pattern[UDSP_RTE] || rule->pattern[UDSP_ORIGIN]) &&
-                    udsp_tier_of(rule, portal_) == tier &&
-                    covers_any(rule->pattern[UDSP_DST], peer_))
-                    visit(uint16_t(i));
+                if (rule->pattern[UDSP_RTE] && udsp_tier_of(rule, from_.portal) == tier &&
+                    udsp_pattern_covers(rule->pattern[UDSP_DST], destination.is.nid) &&
+                    covers_any(rule->pattern[UDSP_RTE], gateway))
+                    return {~(tier * uint32_t(UDSP_RULES_MAX) + i), uint16_t(i)};
             }
         }
+        return {};
     }
 
-    uint16_t find_expedite_rule() const
+    // Every interface has a path before any has a second.
+    void add_direct(uint32_t net)
     {
-        for (uint32_t i = 0; i < rules_.count; i++) {
-            const udsp_rule *rule = rules_.rule[i];
+        const uint32_t nr_near = count_on(local_, net), nr_far = count_on(peer_, net);
+        const uint32_t fewer = nr_near < nr_far ? nr_near : nr_far;
 
-            if (udsp_rule_has(rule, UDSP_EXPEDITE) && udsp_tier_of(rule, portal_) != UDSP_TIERS &&
-                (!rule->pattern[UDSP_DST] || covers_any(rule->pattern[UDSP_DST], peer_)))
-                return uint16_t(i);
-        }
-        return UDSP_NO_RULE;
+        for_each_on(peer_, net, [&](const udsp_end &far, uint32_t far_place) {
+            for_each_on(local_, net, [&](const udsp_end &near, uint32_t near_place) {
+                const uint32_t round =
+                    (far_place + fewer - (near_place + from_.seed % fewer) % fewer) % fewer;
+                const udsp_end &of_more = nr_near < nr_far ? far : near;
+
+                offer(near, far, far, round << 22 | draw_for(*of_more.is.nid) >> 10, nullptr, {});
+            });
+        });
     }
 
-    void fill(udsp_table &table, udsp_net &net) const
+    void give_priority(udsp_path &path, udsp_merit merit, uint16_t rule) const
     {
-        fill_ends(table, {net.source, net.nr_sources}, UDSP_SRC, net);
-        fill_ends(table, {net.target, net.nr_targets}, UDSP_DST, net);
-        for (udsp_end &target : std::span(net.target, net.nr_targets))
-            find_pairs(table, net, target);
+        path.rule[merit] = rule;
+        if (rule != UDSP_NO_RULE)
+            path.merit[merit] = ~rules_.rule[rule]->argument[UDSP_PRIORITY];
     }
 
-    void fill_ends(udsp_table &table, std::span<udsp_end> ends, udsp_field side,
-                   udsp_net &net) const
+    // The final destination's pair replaces any that the gateway has.
+    void give_pair(udsp_path &path, udsp_merit merit, uint16_t of_destination,
+                   uint16_t of_hop) const
     {
-        udsp_merits &of_net = side == UDSP_SRC ? net.source_net : net.target_net;
-        uint32_t filled = 0;
+        const uint16_t rule = of_destination == UDSP_NO_RULE ? of_hop : of_destination;
 
-        of_net = {{}, {UDSP_NO_RULE, UDSP_NO_RULE}};
-        for (const udsp_interface &interface : side == UDSP_SRC ? local_ : peer_) {
-            if (net_of(interface) != net.net)
-                continue;
-
-            const udsp_priority_rules found =
-                udsp_find_priorities(&rules_, side, interface.nid, portal_);
-
-            of_net = merits(table, found.net);
-            ends[filled] = {interface,
-                            merits(table, found.nid),
-                            initial_mark(filled, uint32_t(ends.size()), first_turn_),
-                            {UDSP_NO_RULE, UDSP_NO_RULE}};
-            filled++;
+        if (rule != UDSP_NO_RULE &&
+            udsp_pattern_covers(rules_.rule[rule]->pattern[UDSP_SRC], path.source.nid)) {
+            path.merit[merit] = 1 + (of_destination != UDSP_NO_RULE);
+            path.rule[merit] = rule;
         }
     }
 
-    udsp_merits merits(udsp_table &table, const uint16_t (&rule)[UDSP_TIERS]) const
+    void give_route(udsp_path &path, const udsp_end &hop, const udsp_end &destination,
+                    const udsp_route &route, GatewayRule preferred) const
     {
-        udsp_merits merits = {};
-
-        for (udsp_tier tier : tiers) {
-            merits.rule[tier] = rule[tier];
-            if (rule[tier] == UDSP_NO_RULE)
-                continue;
-            merits.merit[tier] = ~rules_.rule[rule[tier]]->argument[UDSP_PRIORITY];
-            table.ruled[tier] = true;
-        }
-        return merits;
+        give_priority(path, UDSP_PORTAL_HOP_NET, hop.priorities.net[UDSP_SPECIFIC]);
+        give_priority(path, UDSP_HOP_NET, hop.priorities.net[UDSP_GENERAL]);
+        give_priority(path, UDSP_PORTAL_DESTINATION, destination.priorities.nid[UDSP_SPECIFIC]);
+        give_priority(path, UDSP_DESTINATION, destination.priorities.nid[UDSP_GENERAL]);
+        path.rule[UDSP_DESTINATION_PAIRED] = destination.pair_rule[UDSP_GENERAL];
+        path.merit[UDSP_DESTINATION_PAIRED] = destination.pair_rule[UDSP_GENERAL] != UDSP_NO_RULE;
+        path.rule[UDSP_GATEWAY_RULE] = preferred.index;
+        path.merit[UDSP_GATEWAY_RULE] = preferred.merit;
+        path.merit[UDSP_ROUTE_PRIORITY] = ~route.priority;
+        path.merit[UDSP_ROUTE_HOPS] = ~uint32_t(route.hops < 1 ? 1 : route.hops);
+        path.last_resort = route.last_resort;
     }
 
-    // In each tier, the first rule that gives @target a usable source supplies all its partners.
-    void find_pairs(udsp_table &table, udsp_net &net, udsp_end &target) const
+    uint8_t shape_of(const udsp_path &path) const
     {
-        for (uint32_t i = 0; i < rules_.count; i++) {
-            const udsp_rule *rule = rules_.rule[i];
-            const udsp_tier tier = udsp_tier_of(rule, portal_);
+        uint8_t state = LNET_PATH_GOOD;
 
-            if (udsp_shape_of(rule) != UDSP_SHAPE_PAIR || tier == UDSP_TIERS ||
-                target.pair_rule[tier] != UDSP_NO_RULE ||
-                !udsp_pattern_covers(rule->pattern[UDSP_DST], target.is.nid))
-                continue;
+        for (const lnet_path_status *known : std::span(from_.unwell, from_.nr_unwell))
+            if (lnet_nid_equal(&known->source, path.source.nid) &&
+                lnet_nid_equal(&known->hop, path.hop.nid) &&
+                lnet_nid_equal(&known->destination, path.destination.nid))
+                state = lnet_worst_state(known);
+        return uint8_t(is_up(path) << 3 | (LNET_PATH_DEAD - state) << 1 |
+                       (least_health(path) == LNET_HEALTH_MAX));
+    }
 
-            const udsp_pattern *sources = rule->pattern[UDSP_SRC];
-            if (net.nr_sources ? mark(udsp_partners(&net, &target, tier), net, sources)
-                               : covers_any(sources, local_)) {
-                target.pair_rule[tier] = uint16_t(i);
-                table.ruled[tier] = net.paired = true;
+    void offer(const udsp_end &source, const udsp_end &hop, const udsp_end &destination,
+               uint32_t draw, const udsp_route *route, GatewayRule preferred)
+    {
+        if ((from_.only_source && source.is.vitals != from_.only_source) ||
+            (from_.only_destination && destination.is.vitals != from_.only_destination))
+            return;
+
+        udsp_path &path = table_.path[table_.count++];
+
+        path = {.source = source.is,
+                .hop = hop.is,
+                .destination = destination.is,
+                .numa_node = source.numa_node,
+                .draw = draw};
+        __builtin_memset(path.rule, 0xff, sizeof(path.rule));
+        path.merit[UDSP_DIRECT] = !route;
+        give_priority(path, UDSP_PORTAL_DESTINATION_NET, destination.priorities.net[UDSP_SPECIFIC]);
+        give_priority(path, UDSP_DESTINATION_NET, destination.priorities.net[UDSP_GENERAL]);
+        give_priority(path, UDSP_PORTAL_SOURCE_NET, source.priorities.net[UDSP_SPECIFIC]);
+        give_priority(path, UDSP_SOURCE_NET, source.priorities.net[UDSP_GENERAL]);
+        give_priority(path, UDSP_PORTAL_SOURCE, source.priorities.nid[UDSP_SPECIFIC]);
+        give_priority(path, UDSP_SOURCE, source.priorities.nid[UDSP_GENERAL]);
+        give_priority(path, UDSP_PORTAL_HOP, hop.priorities.nid[UDSP_SPECIFIC]);
+        give_priority(path, UDSP_HOP, hop.priorities.nid[UDSP_GENERAL]);
+        give_pair(path, UDSP_PORTAL_PAIR, destination.pair_rule[UDSP_SPECIFIC],
+                  hop.pair_rule[UDSP_SPECIFIC]);
+        give_pair(path, UDSP_PAIR, destination.pair_rule[UDSP_GENERAL],
+                  hop.pair_rule[UDSP_GENERAL]);
+        if (route)
+            give_route(path, hop, destination, *route, preferred);
+        path.shape = shape_of(path);
+        table_.total++;
+        make_room(net_of(path.destination));
+    }
+
+    uint32_t count_to(uint32_t net) const
+    {
+        uint32_t count = 0;
+        for (const udsp_path &path : std::span(table_.path, table_.count))
+            count += net_of(path.destination) == net;
+        return count;
+    }
+
+    // Drops the worst path to the net that has the most, so that every net keeps its best.
+    void make_room(uint32_t grown)
+    {
+        constexpr uint8_t perfect = 0xf;
+        uint32_t most = count_to(grown);
+        udsp_path *worst = nullptr;
+
+        if (most <= UDSP_PATHS_PER_NET && table_.count <= UDSP_PATHS_MAX)
+            return;
+        for (udsp_path &path : std::span(table_.path, table_.count)) {
+            const uint32_t net = net_of(path.destination);
+            const uint32_t count = net == grown || most > UDSP_PATHS_PER_NET ? 0 : count_to(net);
+
+            if (count > most) {
+                most = count;
+                grown = net;
             }
         }
+        for (udsp_path &path : std::span(table_.path, table_.count))
+            if ((most == 1 || net_of(path.destination) == grown) &&
+                (!worst || is_worse(path, *worst)))
+                worst = &path;
+        table_.left_out_unwell |= worst->shape != perfect;
+        *worst = table_.path[--table_.count];
     }
 
-    static bool mark(uint64_t *partners, const udsp_net &net, const udsp_pattern *sources)
-    {
-        bool any = false;
-
-        for (uint32_t i = 0; i < net.nr_sources; i++) {
-            if (udsp_pattern_covers(sources, net.source[i].is.nid)) {
-                partners[i / 64] |= uint64_t(1) << i % 64;
-                any = true;
-            }
-        }
-        return any;
-    }
-
+    const udsp_builder &from_;
+    udsp_table &table_;
     const udsp_rules &rules_;
-    Interfaces local_, peer_;
-    uint32_t portal_, first_turn_;
-    uint32_t nr_nets_ = 0;
-    size_t nr_ends_ = 0, nr_words_ = 0;
+    Ends local_, peer_;
 };
-
-bool prefers_gateways_to(const udsp_rule *rule, const lnet_nid *dst)
-{
-    return rule->pattern[UDSP_RTE] && udsp_pattern_covers(rule->pattern[UDSP_DST], dst);
-}
 
 } // namespace
 } // namespace udsp
 
 using namespace udsp;
 
-size_t udsp_table_size(const udsp_table_source *source)
+void udsp_table_begin(udsp_builder *builder)
 {
-    return Builder(*source).size();
+    Builder(*builder).begin();
 }
 
-void udsp_table_build(udsp_table *table, const udsp_table_source *source)
+void udsp_table_add_route(udsp_builder *builder, const udsp_route *route)
 {
-    Builder(*source).build(*table);
+    Builder(*builder).add_route(*route);
 }
 
-// A rule's place is the same with and without a table, which may come or go between two calls.
-const udsp_rule *udsp_next_gateway_rule(const udsp_rules *rules, const udsp_table *table,
-                                        const lnet_nid *dst, uint32_t portal, uint32_t *cursor)
+void udsp_table_finish(udsp_builder *builder)
 {
-    const uint32_t candidates = table ? table->nr_routing_rules : rules->count;
-    const udsp_rule *next = nullptr;
-    uint32_t next_place = UDSP_TIERS * UDSP_RULES_MAX;
+    Builder(*builder).finish();
+}
 
-    for (uint32_t i = 0; i < candidates; i++) {
-        const uint32_t index = table ? table->routing_rule[i] : i;
-        const udsp_rule *rule = rules->rule[index];
-        const uint32_t place = udsp_tier_of(rule, portal) * uint32_t(UDSP_RULES_MAX) + index;
+uint16_t udsp_find_pair_rule(const udsp_rules *rules, const lnet_nid *nid, const udsp_end *local,
+                             uint32_t nr_local, uint32_t portal, udsp_tier tier)
+{
+    const std::span sources(local, nr_local);
 
-        if (place >= *cursor && place < next_place && prefers_gateways_to(rule, dst)) {
-            next = rule;
-            next_place = place;
-        }
+    for (uint32_t i = 0; i < rules->count; i++) {
+        const udsp_rule *rule = rules->rule[i];
+
+        if (udsp_shape_of(rule) != UDSP_SHAPE_PAIR || udsp_tier_of(rule, portal) != tier ||
+            !udsp_pattern_covers(rule->pattern[UDSP_DST], nid))
+            continue;
+        const bool routed = !count_on(sources, lnet_nid_net(nid));
+
+        for (const udsp_end &source : sources)
+            if ((routed || net_of(source.is) == lnet_nid_net(nid)) &&
+                udsp_pattern_covers(rule->pattern[UDSP_SRC], source.is.nid))
+                return uint16_t(i);
     }
-    *cursor = next_place + 1;
-    return next;
+    return UDSP_NO_RULE;
 }

@@ -20,6 +20,7 @@
 #include <lnet/charge.h>
 #include <lnet/logic/header.h>
 #include <lnet/logic/nid.h>
+#include <lnet/logic/path.h>
 #include <lnet/option_list.h>
 
 /* For large locals on the data path. Older kernels lack it. */
@@ -231,17 +232,17 @@ void lnet_rx_done(struct lnet_xfer *xfer);
 void lnet_rx_abandon(struct lnet_xfer *xfer);
 
 /*
- * Call once a path has had something to deliver, or a connection to make, for LNET_SILENCE_MS and
- * four round trips without any sign of life, and every LNET_SILENCE_TICK_MS while that lasts.
- * Keep asking the path for a sign meanwhile. @since is when it fell silent, in jiffies. True means
- * that the peer answers on another path: abort the connections, fail their transfers as
- * LNET_FAIL_ABANDONED, do the same at once to those sent while backing off, and call
- * lnet_path_broken().
+ * Call once a path has had something to deliver (SILENT), or a connection to make (DIALLING), for
+ * LNET_SILENCE_MS and four round trips without any sign of life; or once one of its connections
+ * has lost the same data twice (STALLED). Call again as lnet_silence_step() says while that lasts,
+ * and keep asking the path for a sign. True means that it has been condemned: abort the
+ * connections, fail their transfers as LNET_FAIL_ABANDONED, do the same at once to those sent
+ * while backing off, and call lnet_path_broken().
  */
-#define LNET_SILENCE_MS 150
-#define LNET_SILENCE_TICK_MS 50
-bool lnet_path_silent(struct lnet_iface *iface, const struct lnet_nid *hop, unsigned long since,
-		      unsigned int rtt_us);
+#define LNET_SILENCE_MS 40
+#define LNET_SILENCE_TICK_MS 20
+bool lnet_path_silent(struct lnet_iface *iface, const struct lnet_nid *hop,
+		      enum lnet_path_cause cause, u64 silent_us);
 
 /*
  * The path's connections have closed, or could not be made, so what had left on them is in doubt.

@@ -51,13 +51,12 @@ static inline u64 lnet_silence_now(void)
 	return jiffies64_to_msecs(get_jiffies_64());
 }
 
-/* lnet_path_silent(), for when lnet_silence_step() has said LNET_PATH_SILENT. */
+/* lnet_path_silent(), for when lnet_silence_step() has said LNET_HOP_SILENT. */
 static inline bool lnet_silence_report(const struct lnet_silence *silence, struct lnet_iface *iface,
-				       const struct lnet_nid *hop)
+				       const struct lnet_nid *hop, bool connected)
 {
-	unsigned long since = jiffies - msecs_to_jiffies(lnet_silence_now() - silence->since_ms);
-
-	return lnet_path_silent(iface, hop, since, silence->rtt_us);
+	return lnet_path_silent(iface, hop, connected ? LNET_CAUSE_SILENT : LNET_CAUSE_DIALLING,
+				(lnet_silence_now() - silence->since_ms) * USEC_PER_MSEC);
 }
 
 #endif

@@ -1,46 +1,76 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Ranking the paths of a table, as they stand now. docs/udsp.md gives the order. */
+/* Choosing among the paths of a table, as they stand now. docs/paths.md gives the order. */
 #ifndef UDSP_RANK_H
 #define UDSP_RANK_H
 
 #include <udsp/table.h>
 
+/* How far a message is bound to an end that it names. */
+enum udsp_binding {
+	UDSP_FREE,
+	UDSP_PREFERRED,
+	UDSP_STRICT,
+};
+
+/* To its destination, by the setting mr_forwarding. */
+static inline uint8_t udsp_forwarding_binding(uint32_t mode)
+{
+	return mode == 0 ? UDSP_STRICT : mode == 1 ? UDSP_PREFERRED : UDSP_FREE;
+}
+
 /* Interfaces are named by their vitals. Any pointer but @distance may be NULL. */
 struct udsp_query {
-	const struct lnet_vitals *source, *target;
-	const struct lnet_vitals *avoid_source, *avoid_target;
+	const struct lnet_vitals *source, *destination;
+	const struct lnet_vitals *via; /* the gateway that a response would rather return by */
+	const struct lnet_vitals *avoid_source, *avoid_hop;
 	const struct lnet_nid *origin; /* of a message that is being forwarded */
-	/* For the hop to a gateway: the sources that are paired with the final destination. */
-	const struct udsp_pattern *paired_sources[UDSP_TIERS];
 	const uint8_t *distance; /* from the buffer, by NUMA node; [-1] is for an unknown one */
-	/* Not 0: choose only a target, on one of these of the table's first 64 nets. */
-	uint64_t routed_nets;
+	uint64_t now; /* on the clock of the paths' gauges */
+	uint32_t size;
 	uint32_t numa_range;
-	bool source_only, target_only; /* the named one, or none */
+	uint8_t source_binding, destination_binding;
+	bool multi_rail; /* the peer is */
+	bool to_gateway; /* the peer is one of ours */
+	bool forwarded;
 	bool dry_run;
 };
 
-/* Both priorities of both ends and a pair in each tier, and an origin rule. */
-#define UDSP_CHOICE_RULES (5 * UDSP_TIERS + 1)
+static inline bool udsp_source_is_fixed(const struct udsp_query *query)
+{
+	return query->source && (query->source_binding == UDSP_STRICT || !query->multi_rail);
+}
+
+static inline bool udsp_destination_is_fixed(const struct udsp_query *query)
+{
+	return query->destination_binding == UDSP_STRICT || !query->multi_rail ||
+	       udsp_source_is_fixed(query);
+}
 
 struct udsp_choice {
-	const struct udsp_end *source; /* NULL with routed_nets */
-	const struct udsp_end *target;
+	const struct udsp_path *path;
+	bool has_alternative;
+	bool flawless; /* nothing is wrong with it */
 	uint32_t nr_rules;
-	uint16_t rule[UDSP_CHOICE_RULES]; /* those that steered it, each once */
+	uint16_t rule[UDSP_MERITS + 1]; /* those that steered it, each once */
 };
 
 /* Strongest first. */
 enum udsp_criterion {
 	UDSP_BY_NOTHING, /* it had no rival */
+	UDSP_BY_STATE,
 	UDSP_BY_HEALTH,
+	UDSP_BY_SHARED_NET,
 	UDSP_BY_PORTAL_RULE,
 	UDSP_BY_ORIGIN_RULE,
-	UDSP_BY_NAME,
 	UDSP_BY_NET_PRIORITY,
+	UDSP_BY_GATEWAY_RULE,
+	UDSP_BY_ROUTE_PRIORITY,
+	UDSP_BY_HOPS,
 	UDSP_BY_NID_PRIORITY,
 	UDSP_BY_PAIR,
+	UDSP_BY_NAME,
 	UDSP_BY_NUMA,
+	UDSP_BY_SPEED,
 	UDSP_BY_CREDITS,
 	UDSP_BY_TURN,
 };
@@ -54,12 +84,13 @@ struct udsp_end_facts {
 };
 
 struct udsp_candidate {
-	struct udsp_end_facts source,
-		target; /* the source's NID is the wildcard if there is none */
+	struct udsp_end_facts source, hop, destination;
 	uint32_t numa_distance;
-	bool paired;
+	bool routed, paired;
+	uint8_t state;
 	uint8_t criterion; /* on which it lost; for the winner, on which its closest rival did */
 	uint16_t rule; /* the one behind that, or UDSP_NO_RULE */
+	uint16_t gateway_rule;
 };
 
 LNET_C_BEGIN
@@ -68,10 +99,12 @@ LNET_C_BEGIN
 bool udsp_choose(struct udsp_table *table, const struct udsp_query *query,
 		 struct udsp_choice *choice);
 
-/* Describes @choice and then its rivals, as far as @room (1 or more) goes. Returns how many exist. */
+/*
+ * Chooses likewise, and leaves no trace. Describes the winner and then its rivals, the closest first,
+ * in up to UDSP_PATHS_MAX @candidates. Returns how many.
+ */
 uint32_t udsp_explain(const struct udsp_table *table, const struct udsp_query *query,
-		      const struct udsp_choice *choice, struct udsp_candidate *candidates,
-		      uint32_t room);
+		      struct udsp_candidate *candidates);
 const char *udsp_criterion_text(uint8_t criterion);
 
 LNET_C_END

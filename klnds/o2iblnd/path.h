@@ -15,7 +15,10 @@
 #include "device.h"
 #include "echo.h"
 
-#define O2IB_TICK msecs_to_jiffies(LNET_SILENCE_TICK_MS)
+/* A device holds what it has begun until its queue pair fails, so haste would save no message. */
+#define O2IB_TICK_MS 50
+#define O2IB_SILENCE_MS 150
+#define O2IB_TICK msecs_to_jiffies(O2IB_TICK_MS)
 
 enum o2ib_ask {
 	O2IB_ASK_CONNECT, /* a connection that is being made has news */

@@ -104,8 +104,8 @@ static bool silent_since(struct o2ib_path *path, unsigned long *since)
 static void watch_silence(struct o2ib_path *path)
 {
 	struct lnet_silence_sample sample = { .rtt_us = path->rtt_us,
-					      .limit_ms = LNET_SILENCE_MS,
-					      .tick_ms = LNET_SILENCE_TICK_MS };
+					      .limit_ms = O2IB_SILENCE_MS,
+					      .tick_ms = O2IB_TICK_MS };
 	u64 now = lnet_silence_now();
 	unsigned long since, pause;
 	enum lnet_liveness liveness;
@@ -113,8 +113,9 @@ static void watch_silence(struct o2ib_path *path)
 	sample.outstanding = silent_since(path, &since);
 	sample.sign_ms = now - jiffies_to_msecs(jiffies - since);
 	liveness = lnet_silence_step(&path->silence, &sample, now);
-	if (liveness == LNET_PATH_SILENT &&
-	    lnet_silence_report(&path->silence, path->port->iface, &path->hop.nid)) {
+	if (liveness == LNET_HOP_SILENT &&
+	    lnet_silence_report(&path->silence, path->port->iface, &path->hop.nid,
+				o2ib_path_is_connected(path))) {
 		o2ib_close_and_back_off(path, O2IB_FAULT_ABANDONED);
 		return;
 	}

@@ -175,10 +175,32 @@ static u64 next_run_ms(struct socklnd_path *path, const struct lnet_silence_samp
 	return wake_ms;
 }
 
-static void report_silence(struct socklnd_path *path)
+/* For how long a connection has stood still, or 0. One timeout of TCP's may be mere congestion. */
+static u64 stalled_ms(struct socklnd_path *path, u64 now)
 {
-	if (!socklnd_path_is_kernel(path) ||
-	    !lnet_silence_report(&path->silence, path->iface->core, &path->id.nid))
+	struct socklnd_conn *conn;
+	u64 longest = 0;
+
+	list_for_each_entry(conn, &path->conns, node)
+		if (conn->acked_ms &&
+		    READ_ONCE(socklnd_tcp(&conn->socket)->inet_conn.icsk_retransmits) > 1 &&
+		    !is_held_back(conn))
+			longest = max(longest, now - conn->acked_ms);
+	return longest;
+}
+
+static void report(struct socklnd_path *path, bool silent, u64 stalled_ms)
+{
+	struct lnet_iface *core = path->iface->core;
+	bool condemned;
+
+	if (silent)
+		condemned = lnet_silence_report(&path->silence, core, &path->id.nid,
+						!list_empty(&path->conns));
+	else
+		condemned = lnet_path_silent(core, &path->id.nid, LNET_CAUSE_STALLED,
+					     stalled_ms * USEC_PER_MSEC);
+	if (!condemned)
 		return;
 	socklnd_count(path->iface, SOCKLND_PATHS_ABANDONED);
 	socklnd_path_end(path, SOCKLND_END_SILENT, -EHOSTUNREACH, LNET_FAIL_ABANDONED);
@@ -191,7 +213,8 @@ u64 socklnd_monitor_run(struct socklnd_path *path)
 		.tick_ms = LNET_SILENCE_TICK_MS,
 	};
 	enum lnet_liveness liveness;
-	u64 now, wake_ms;
+	u64 now, wake_ms, stalled;
+	bool silent;
 
 	socklnd_send_expire(path);
 	now = socklnd_now_ms();
@@ -203,17 +226,19 @@ u64 socklnd_monitor_run(struct socklnd_path *path)
 	}
 	sample_path(&sample, path, now);
 	liveness = lnet_silence_step(&path->silence, &sample, now);
-	path->unanswered = liveness >= LNET_PATH_QUIET;
+	path->unanswered = liveness >= LNET_HOP_QUIET;
 	if (path->unanswered)
 		socklnd_monitor_ask(path);
 	retry_stalled(path);
 	if (has_timed_out(path, now))
 		time_out(path);
+	stalled = stalled_ms(path, now);
 	wake_ms = next_run_ms(path, &sample, now);
 	spin_unlock(&path->lock);
 
-	if (liveness == LNET_PATH_SILENT)
-		report_silence(path);
+	silent = liveness == LNET_HOP_SILENT;
+	if ((silent || stalled) && socklnd_path_is_kernel(path))
+		report(path, silent, stalled);
 	return wake_ms;
 }
 

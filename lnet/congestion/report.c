@@ -58,7 +58,7 @@ static const char *credit_wait(struct lnet *lnet, const struct udsp_candidate *p
 	struct lnet_ni *ni;
 
 	rcu_read_lock();
-	hop = lnet_peer_ni_find(lnet, &path->target.nid);
+	hop = lnet_peer_ni_find(lnet, &path->hop.nid);
 	ni = lnet_ni_find(lnet, &path->source.nid);
 	if (hop && is_shut(&hop->gate, &hop->lock, class))
 		wait = "peer credit";
@@ -78,9 +78,7 @@ const char *lnet_explain_wait(struct lnet_peer_ni *target, const struct lnet_pat
 	if (!expedited && !message->forwarded && lnet_portal_has_windows(lnet, message->portal) &&
 	    window_is_full(target))
 		return "window";
-	if (!why->paths.total)
-		return "nothing";
-	return credit_wait(lnet, why->paths.candidate,
+	return credit_wait(lnet, why->candidate,
 			   expedited && lnet_setting(lnet, overtaking) ? LNET_EXPEDITED :
 									 LNET_ORDINARY);
 }

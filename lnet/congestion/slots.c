@@ -116,7 +116,7 @@ bool lnet_slots_admit(struct lnet_msg *msg)
 	/* Meanwhile a copy is known for one, its sender hears "busy", and its NI can be deleted. */
 	if (msg->reliable)
 		lnet_arrival_complete(msg, LNET_ARRIVAL_ANSWERING);
-	lnet_path_release(&msg->path);
+	lnet_choice_release(&msg->path);
 
 	spin_lock(&budget->lock);
 	WRITE_ONCE(budget->nr_requests, budget->nr_requests + 1);

@@ -7,11 +7,6 @@
 
 #include "lnet/msg/msg.h"
 
-static inline u64 lnet_now_us(void)
-{
-	return div_u64(ktime_get_ns(), NSEC_PER_USEC);
-}
-
 static inline bool lnet_portal_has_windows(const struct lnet *lnet, u32 portal)
 {
 	return portal < LNET_PORTALS && lnet_setting(lnet, window_portals) >> portal & 1;

@@ -8,6 +8,7 @@
 #include "lnet/delivery/delivery.h"
 #include "lnet/fault/fault.h"
 #include "lnet/net/loopback.h"
+#include "lnet/path/path.h"
 #include "lnet/peer/discovery.h"
 #include "lnet/peer/members.h"
 #include "lnet/portal/entry.h"
@@ -121,6 +122,11 @@ void lnet_instance_leave_namespace(struct lnet *lnet, const struct net *ns)
 			lnet_ni_del(ni);
 }
 
+static void close_paths(struct lnet_peer *peer, void *unused)
+{
+	lnet_paths_hurry(peer);
+}
+
 /* Callers have unlinked their descriptors, but pings have not, and may only just have begun. */
 static void drain(struct lnet *lnet)
 {
@@ -129,6 +135,7 @@ static void drain(struct lnet *lnet)
 			lnet_mds_unlink_all(lnet);
 			lnet_faults_flush(lnet);
 			lnet_portals_flush(lnet, NULL);
+			lnet_peers_walk(lnet, close_paths, NULL);
 		}
 	} while (!wait_for_completion_timeout(&lnet->drained, HZ / 5));
 }
@@ -144,7 +151,7 @@ static void destroy_parts(struct lnet *lnet)
 	lnet_sessions_destroy(lnet);
 	if (lnet->selector)
 		lnet_selector_destroy(lnet);
-	/* Tables that are freed after a grace period hold the last references to peer NIs. */
+	/* Tables that are freed after a grace period hold the last references to paths. */
 	rcu_barrier();
 	if (lnet->routing)
 		lnet_routing_destroy(lnet);

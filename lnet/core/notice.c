@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/ratelimit.h>
+#include <lnet/logic/path.h>
 
 #include "lnet/core/notice.h"
 #include "lnet/netlink/family.h"
@@ -20,12 +21,13 @@ static struct {
 	KIND(LNET_NOTICE_PEER_DELETED, "peer deleted"),
 	KIND(LNET_NOTICE_PEER_NI_AGED_OUT, "peer ni aged out"),
 	KIND(LNET_NOTICE_ROUTE, "route"),
+	KIND(LNET_NOTICE_PATH, "path"),
 };
 
 static void log_notice(const struct lnet_notice *notice)
 {
 	const char *state = notice->value ? "up" : "down";
-	char detail[40] = "";
+	char detail[160] = "";
 
 	switch (notice->kind) {
 	case LNET_NOTICE_NI_HEALTH:
@@ -41,6 +43,12 @@ static void log_notice(const struct lnet_notice *notice)
 	case LNET_NOTICE_ROUTE:
 		snprintf(detail, sizeof(detail), " to %s is %s", lnet_net_text(notice->net), state);
 		break;
+	case LNET_NOTICE_PATH:
+		snprintf(detail, sizeof(detail), " from %s%s%s is %s",
+			 lnet_nid_text(notice->source), notice->gateway ? " via " : "",
+			 notice->gateway ? lnet_nid_text(notice->gateway) : "",
+			 lnet_path_state_text(notice->value));
+		break;
 	default:
 		break;
 	}
@@ -50,7 +58,7 @@ static void log_notice(const struct lnet_notice *notice)
 
 void lnet_notify(struct lnet *lnet, const struct lnet_notice *notice)
 {
-	if (__ratelimit(&kinds[notice->kind].limit))
+	if (!notice->unlogged && __ratelimit(&kinds[notice->kind].limit))
 		log_notice(notice);
 	lnet_nl_send_event(lnet, kinds[notice->kind].name, notice);
 }

@@ -16,11 +16,14 @@ enum lnet_notice_kind {
 	LNET_NOTICE_PEER_DELETED,
 	LNET_NOTICE_PEER_NI_AGED_OUT,
 	LNET_NOTICE_ROUTE, /* nid: the gateway; value: 1 for up */
+	LNET_NOTICE_PATH, /* nid: its destination; value: its state */
 };
 
 struct lnet_notice {
 	enum lnet_notice_kind kind;
 	const struct lnet_nid *nid;
+	const struct lnet_nid *source, *gateway; /* a path's */
+	bool unlogged; /* too passing for the kernel's log */
 	u32 net; /* a route's remote net */
 	int value;
 	const char *cause;

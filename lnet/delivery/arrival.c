@@ -8,6 +8,7 @@
 #include "lnet/delivery/delivery.h"
 #include "lnet/msg/event.h"
 #include "lnet/msg/send.h"
+#include "lnet/path/evidence.h"
 #include "lnet/portal/md.h"
 
 static spinlock_t *arrival_lock_of(struct lnet_msg *msg)
@@ -31,6 +32,7 @@ static bool find_request(struct lnet_msg *msg)
 		refcount_inc(&request->ref);
 		refcount_inc(&request->md->ref);
 		msg->request = request;
+		msg->signal = request->signal;
 	}
 	lnet_outbox_unlock(request);
 	return msg->request;
@@ -81,6 +83,7 @@ struct rivalry {
 	struct lnet_ni *ni;
 	struct lnet_nid hop;
 	bool given_up;
+	bool small; /* it may have been repeated on suspicion, so its connection gets a while yet */
 };
 
 static void become_successor(struct lnet_arrival *arrival, struct lnet_msg *msg,
@@ -99,10 +102,25 @@ static void become_successor(struct lnet_arrival *arrival, struct lnet_msg *msg,
 		return;
 	rivalry->ni = first->path.ni;
 	rivalry->hop = first->path.hop->nid;
-	/* A neighbour resends by another path only when it has given the first one up. */
+	rivalry->small = lnet_msg_is_small(msg);
+	/* A neighbour resends by another path only when the first one is overdue. */
 	rivalry->given_up = (first->path.ni != msg->path.ni || first->path.hop != msg->path.hop) &&
 			    lnet_nid_equal(&msg->xfer.hdr.src.nid, &msg->path.hop->nid) &&
 			    lnet_nid_equal(&first->initiator, &msg->initiator) && !first->routed;
+}
+
+static void give_up_path(struct lnet_ni *ni, const struct lnet_nid *nid)
+{
+	struct lnet_peer_ni *hop;
+	struct lnet_path *path;
+
+	rcu_read_lock();
+	hop = lnet_peer_ni_find(ni->lnet, nid);
+	path = hop ? lnet_path_obtain(&ni->iface.nid, hop, hop) : NULL;
+	rcu_read_unlock();
+	if (path)
+		lnet_path_given_up(path);
+	lnet_path_put(path);
 }
 
 static void hurry_first(const struct rivalry *rivalry)
@@ -112,10 +130,12 @@ static void hurry_first(const struct rivalry *rivalry)
 	dismiss(rivalry->displaced);
 	if (!ni)
 		return;
-	if (rivalry->given_up)
+	if (rivalry->given_up && !rivalry->small)
 		ni->driver->reset(&ni->iface, &rivalry->hop);
 	else
 		ni->driver->probe(&ni->iface, &rivalry->hop);
+	if (rivalry->given_up && rivalry->small)
+		give_up_path(ni, &rivalry->hop);
 	lnet_ni_put(ni);
 }
 

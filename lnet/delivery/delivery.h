@@ -54,7 +54,8 @@ void lnet_inbox_leave(struct lnet_msg *msg);
 /* What to tell the sender of @tag, and for an ACK the length that was accepted. */
 enum lnet_signal lnet_inbox_answer(struct lnet *lnet, const struct lnet_tag *tag, u32 *length);
 /* Tells the REPLY to the GET that has @tag. False if there is none. */
-bool lnet_inbox_tell_reply(struct lnet *lnet, const struct lnet_tag *tag, unsigned int news);
+bool lnet_inbox_tell_reply(struct lnet *lnet, const struct lnet_tag *tag, unsigned int news,
+			   const struct lnet_msg *ack);
 void lnet_inbox_reply_ended(struct lnet_msg *msg);
 
 /* An incoming REPLY, or a reliable PUT or GET: only one copy gets to its descriptor. */

@@ -138,7 +138,8 @@ enum lnet_signal lnet_inbox_answer(struct lnet *lnet, const struct lnet_tag *tag
 	return lnet_arrival_answer(&record, tag, lnet->incarnation);
 }
 
-bool lnet_inbox_tell_reply(struct lnet *lnet, const struct lnet_tag *tag, unsigned int news)
+bool lnet_inbox_tell_reply(struct lnet *lnet, const struct lnet_tag *tag, unsigned int news,
+			   const struct lnet_msg *ack)
 {
 	struct lnet_msg *reply = NULL;
 	struct lnet_inbox *inbox;
@@ -155,6 +156,8 @@ bool lnet_inbox_tell_reply(struct lnet *lnet, const struct lnet_tag *tag, unsign
 			    arrival->record.sequence == tag->sequence)
 				reply = arrival->msg;
 		}
+		if (reply && ack)
+			lnet_msg_note_answer(reply, ack);
 		claimed = reply && lnet_msg_tell(reply, news);
 		spin_unlock(&inbox->lock);
 	}

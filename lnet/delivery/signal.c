@@ -66,6 +66,8 @@ static bool tell_request(struct lnet *lnet, const struct lnet_tag *tag, unsigned
 		record_ack(request, ack);
 	if (fits && ack && request->tag.flags & LNET_TAG_REPORT && !request->grant.target_ms)
 		lnet_grant_decode(&request->grant, &ack->xfer.hdr);
+	if (fits && ack)
+		lnet_msg_note_answer(request, ack);
 	claimed = fits && lnet_msg_tell(request, news);
 	lnet_outbox_unlock(request);
 
@@ -113,12 +115,13 @@ static bool take_news(struct lnet_msg *msg, u8 signal)
 		[LNET_SIGNAL_REPLY_TAKEN] = LNET_NEWS_TAKEN,
 		[LNET_SIGNAL_REPLY_UNSEEN] = LNET_NEWS_UNSEEN,
 		[LNET_SIGNAL_MISDIRECTED] = LNET_NEWS_MISDIRECTED,
+		[LNET_SIGNAL_ECHO] = LNET_NEWS_ACKED,
 	};
 
 	if (signal >= ARRAY_SIZE(news) || !news[signal])
 		return false;
 	if (signal == LNET_SIGNAL_REPLY_TAKEN || signal == LNET_SIGNAL_REPLY_UNSEEN)
-		return lnet_inbox_tell_reply(msg->lnet, &msg->tag, news[signal]);
+		return lnet_inbox_tell_reply(msg->lnet, &msg->tag, news[signal], msg);
 	if (signal != LNET_SIGNAL_STOCK_ACK)
 		lnet_signal_check_incarnation(msg);
 	return tell_request(msg->lnet, &msg->tag, news[signal], msg);
@@ -150,6 +153,6 @@ bool lnet_delivery_refused(struct lnet *lnet, const struct lnet_wire_handle *han
 	if (type == LNET_MSG_ACK || !lnet_tag_decode(&tag, handle))
 		return false;
 	if (type == LNET_MSG_REPLY)
-		return lnet_inbox_tell_reply(lnet, &tag, LNET_NEWS_LOST);
+		return lnet_inbox_tell_reply(lnet, &tag, LNET_NEWS_LOST, NULL);
 	return tell_request(lnet, &tag, LNET_NEWS_LOST, NULL);
 }

@@ -2,8 +2,8 @@
 /* One timer for all the messages that await an answer by way of one neighbour. */
 #include "lnet/delivery/delivery.h"
 #include "lnet/msg/send.h"
+#include "lnet/path/evidence.h"
 #include "lnet/peer/identity.h"
-#include "lnet/routing/routing.h"
 
 #define TICK (HZ / 10)
 #define CHASE_INTERVAL_MAX HZ
@@ -16,7 +16,7 @@
 #define EAGER_CHASES 5
 
 struct allowance {
-	int eager, patient;
+	int eager, patient, witnesses;
 	struct list_head chased; /* these go to the back of the line */
 };
 
@@ -58,7 +58,8 @@ static unsigned int news_of_identity(const struct lnet_msg *msg)
 {
 	const struct lnet_peer_ni *obstacle = lnet_identity_obstacle(msg);
 
-	if (!obstacle || lnet_peer_ni_is_disowned(obstacle) || !rcu_access_pointer(obstacle->peer))
+	if (!obstacle || lnet_choice_has_fallen(&msg->path) || lnet_peer_ni_is_disowned(obstacle) ||
+	    !rcu_access_pointer(obstacle->peer))
 		return LNET_NEWS_DUE;
 	if (READ_ONCE(obstacle->identity.failed))
 		return LNET_NEWS_LOST;
@@ -72,6 +73,15 @@ static bool may_chase(const struct lnet_msg *msg, struct allowance *allowance)
 	if (msg->chases < EAGER_CHASES)
 		return allowance->eager-- > 0 && due;
 	return due && allowance->patient-- > 0;
+}
+
+/* A copy of a large message waits for proof. */
+static bool is_stranded(const struct lnet_msg *msg)
+{
+	return lnet_choice_has_fallen(&msg->path) && msg->path.has_alternative && !msg->probe &&
+	       (msg->reliable || lnet_msg_is_own(msg)) &&
+	       (lnet_msg_is_small(msg) ||
+		lnet_worst_state(&msg->path.whole->status) == LNET_PATH_DEAD);
 }
 
 static unsigned int news_for(struct lnet_msg *msg, const struct lnet_watch *watch,
@@ -97,6 +107,16 @@ static unsigned int news_for(struct lnet_msg *msg, const struct lnet_watch *watc
 	if (lnet_watch_path_broke(msg) ||
 	    (msg->reliable && !rcu_access_pointer(msg->path.hop->peer)))
 		return LNET_NEWS_LOST;
+	if (is_stranded(msg))
+		return LNET_NEWS_STRANDED;
+	/* One answer by another path shows the judge that the peer is there. */
+	if (!msg->doubted && lnet_choice_is_in_doubt(&msg->path)) {
+		WRITE_ONCE(msg->doubted, true);
+		if (allowance->witnesses-- > 0) {
+			WRITE_ONCE(msg->chases, 2);
+			return LNET_NEWS_DUE;
+		}
+	}
 	if (!may_chase(msg, allowance))
 		return 0;
 
@@ -115,7 +135,7 @@ static void tick(struct work_struct *work)
 {
 	struct lnet_peer_ni *hop = container_of(work, struct lnet_peer_ni, watch.tick.work);
 	struct lnet_watch *watch = &hop->watch;
-	struct allowance allowance = { EAGER_MESSAGES, 1, LIST_HEAD_INIT(allowance.chased) };
+	struct allowance allowance = { EAGER_MESSAGES, 1, 2, LIST_HEAD_INIT(allowance.chased) };
 	struct lnet *lnet = hop->lnet;
 	struct lnet_msg *msg, *next;
 	LIST_HEAD(claimed);
@@ -147,7 +167,6 @@ void lnet_watch_init(struct lnet_watch *watch)
 {
 	INIT_LIST_HEAD(&watch->awaiting);
 	INIT_DELAYED_WORK(&watch->tick, tick);
-	watch->wanted_at = jiffies - MAX_JIFFY_OFFSET;
 }
 
 void lnet_watch_add(struct lnet_msg *msg, unsigned long pause)
@@ -157,6 +176,7 @@ void lnet_watch_add(struct lnet_msg *msg, unsigned long pause)
 
 	msg->watched = true;
 	msg->chases = 0;
+	msg->doubted = false;
 	msg->left_at = jiffies;
 	msg->due = msg->left_at + (pause ?: TICK);
 
@@ -220,6 +240,4 @@ void lnet_watch_chase(struct lnet_msg *msg)
 	ni->driver->probe(&ni->iface, &msg->path.hop->nid);
 	if (msg->reliable && chases > 1)
 		query(msg, chases % 2 == 0);
-	if (lnet_msg_is_routed(msg) && !msg->probe)
-		lnet_routing_overdue(msg->path.dst, jiffies_to_msecs(jiffies - msg->left_at));
 }

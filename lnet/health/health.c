@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lnet/core/notice.h"
 #include "lnet/delivery/delivery.h"
+#include "lnet/path/evidence.h"
 #include "lnet/peer/identity.h"
 #include "lnet/routing/routing.h"
 #include "lnet/routing/state.h"
@@ -136,6 +137,36 @@ void lnet_health_charge(struct lnet_ni *ni, struct lnet_peer_ni *hop, enum lnet_
 }
 LNET_EXPORT_FOR_TESTS(lnet_health_charge);
 
+static void demote(struct lnet *lnet, struct lnet_health *health, enum lnet_failure failure)
+{
+	lnet_stat_inc(lnet, LNET_STAT_FAILURE + failure);
+	atomic64_inc(&health->failures[failure]);
+	lnet_health_lower(lnet, health, "silent while another path answers");
+}
+
+void lnet_health_convict(struct lnet_ni *ni, struct lnet_peer_ni *hop,
+			 const struct lnet_nid *destination, enum lnet_path_blame blame)
+{
+	struct lnet *lnet = ni->lnet;
+	struct lnet_peer_ni *far;
+
+	if (READ_ONCE(ni->health.vitals.link_failed))
+		return;
+	if (blame == LNET_BLAME_SOURCE) {
+		spin_lock(&ni->lock);
+		ni->witness = hop->nid;
+		spin_unlock(&ni->lock);
+		demote(lnet, &ni->health, LNET_FAIL_LOCAL_TIMEOUT);
+	} else if (blame == LNET_BLAME_HOP) {
+		demote(lnet, &hop->health, LNET_FAIL_NETWORK_TIMEOUT);
+	} else if ((far = lnet_peer_ni_lookup(lnet, destination))) {
+		lnet_stat_inc(lnet, LNET_STAT_MISSING_ACKS_CHARGED);
+		lnet_health_lower(lnet, &far->health, "it answers neither messages nor probes");
+		atomic_inc(&far->breaks);
+		lnet_peer_ni_put(far);
+	}
+}
+
 static void note_time(struct lnet_health *health, u64 now)
 {
 	if (READ_ONCE(health->last_heard) != now)
@@ -169,6 +200,7 @@ void lnet_health_heard(struct lnet_ni *ni, struct lnet_peer_ni *hop)
 	if (unlikely(READ_ONCE(hop->heard_on) != ni))
 		WRITE_ONCE(hop->heard_on, ni);
 	note_time(&hop->health, now);
+	lnet_paths_heard(hop);
 	if (!READ_ONCE(hop->is_self))
 		note_time(&ni->health, now);
 
@@ -183,6 +215,7 @@ void lnet_health_heard(struct lnet_ni *ni, struct lnet_peer_ni *hop)
 void lnet_health_heard_of(struct lnet_peer_ni *pni)
 {
 	note_time(&pni->health, lnet_now());
+	lnet_paths_heard(pni);
 	come_up(pni);
 	if (unlikely(lnet_health_value(&pni->health) < LNET_HEALTH_MAX))
 		revive(pni->lnet, &pni->health, false);

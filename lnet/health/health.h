@@ -4,8 +4,10 @@
 #define LNET_HEALTH_HEALTH_H
 
 #include <linux/jiffies.h>
+#include <linux/ktime.h>
 #include <linux/rbtree.h>
 #include <lnet/logic/health.h>
+#include <lnet/logic/path.h>
 
 struct lnet;
 struct lnet_ni;
@@ -29,6 +31,11 @@ static inline u64 lnet_now(void)
 	return jiffies64_to_msecs(get_jiffies_64() - INITIAL_JIFFIES) + 1;
 }
 
+static inline u64 lnet_now_us(void)
+{
+	return div_u64(ktime_get_ns(), NSEC_PER_USEC);
+}
+
 static inline int lnet_health_value(const struct lnet_health *health)
 {
 	return READ_ONCE(health->vitals.health);
@@ -47,6 +54,9 @@ bool lnet_health_raise(struct lnet *lnet, struct lnet_health *health, const char
 /* Counts a failed transfer, and charges it to the right end; if @literal, to those it names. */
 void lnet_health_charge(struct lnet_ni *ni, struct lnet_peer_ni *hop, enum lnet_failure failure,
 			bool literal);
+/* A path has been condemned, and all that share one of its ends are in trouble. */
+void lnet_health_convict(struct lnet_ni *ni, struct lnet_peer_ni *hop,
+			 const struct lnet_nid *destination, enum lnet_path_blame blame);
 /* Whether @ni has been blamed for not reaching @hop. */
 bool lnet_health_suspects(struct lnet_ni *ni, const struct lnet_peer_ni *hop);
 /* A message came straight from @hop. May sleep. */
@@ -62,6 +72,9 @@ void lnet_recovery_urge(struct lnet *lnet, struct lnet_health *health);
 void lnet_recovery_urge_net(struct lnet *lnet, u32 net);
 /* Its interface is deleted. */
 void lnet_recovery_forget(struct lnet *lnet, struct lnet_health *health);
+
+/* Whether the node's pace has room for a probe now, which then counts. */
+bool lnet_pace_admits(struct lnet *lnet, bool urgent);
 
 int lnet_recoveries_create(struct lnet *lnet);
 /* Sleeps. After the last interface and the last ping. */

@@ -298,6 +298,22 @@ static void recover(struct work_struct *work)
 	}
 }
 
+/* One that can wait leaves most of a burst to those that cannot. */
+bool lnet_pace_admits(struct lnet *lnet, bool urgent)
+{
+	const u64 reserve_ms = LNET_RECOVERY_BURST / 2 * MSEC_PER_SEC / LNET_RECOVERY_PINGS_PER_S;
+	struct lnet_recoveries *all = lnet->recoveries;
+	u64 now = lnet_now();
+	bool admitted;
+
+	spin_lock_bh(&all->lock);
+	admitted = !lnet_pacer_delay(&all->pacer, urgent ? now : now - min(reserve_ms, now));
+	if (admitted)
+		lnet_pacer_count(&all->pacer, now);
+	spin_unlock_bh(&all->lock);
+	return admitted;
+}
+
 int lnet_recoveries_create(struct lnet *lnet)
 {
 	struct lnet_recoveries *all = lnet_alloc(lnet, GFP_KERNEL, kzalloc, sizeof(*all));

@@ -30,17 +30,6 @@ lnet_route_state judge_report(const lnet_route_facts &facts)
     return LNET_ROUTE_UP;
 }
 
-template <typename T>
-int order(T a, T b)
-{
-    return a < b ? -1 : a > b;
-}
-
-int32_t counted_hops(int32_t hops)
-{
-    return hops == LNET_HOPS_UNSET ? 1 : hops;
-}
-
 } // namespace
 
 lnet_route_report lnet_route_interpret(const lnet_ping_info *info, uint32_t near_net,
@@ -93,33 +82,6 @@ const char *lnet_route_state_text(lnet_route_state state)
         return "hop is 1, but the gateway is not on the remote net";
     }
     return "unknown";
-}
-
-int lnet_route_compare(const lnet_route_standing *a, const lnet_route_standing *b)
-{
-    const int criteria[] = {
-        order(a->last_resort, b->last_resort),
-        order(a->avoided, b->avoided),
-        order(a->off_source_net, b->off_source_net),
-        order(b->preferred, a->preferred),
-        order(a->priority, b->priority),
-        order(counted_hops(a->hops), counted_hops(b->hops)),
-        order(b->health, a->health),
-    };
-    for (const int verdict : criteria)
-        if (verdict)
-            return verdict;
-    return 0;
-}
-
-uint32_t lnet_route_lightest(const lnet_route_load *loads, uint32_t count)
-{
-    uint32_t best = 0;
-    for (uint32_t i = 1; i < count; i++)
-        if (loads[i].bytes < loads[best].bytes ||
-            (loads[i].bytes == loads[best].bytes && loads[i].messages < loads[best].messages))
-            best = i;
-    return best;
 }
 
 uint32_t lnet_gateway_check_delay(int32_t interval_s, uint32_t setbacks, uint32_t troubled,

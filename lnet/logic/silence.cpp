@@ -1,18 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <lnet/logic/silence.h>
 
+#include "lnet/logic/bounds.hpp"
+
+using lnet::least;
+using lnet::most;
+
 namespace {
 
 // Until one has been measured.
 constexpr uint32_t assumed_rtt_us = 100'000;
+constexpr uint32_t longest_tick_ms = 50;
+// As coarse as a kernel's timers may be.
+constexpr uint64_t punctual_ms = 10;
+
+// Sampling more often than answers can come tells nothing. Nor does it once a silence has lasted,
+// and a failed switch silences thousands of paths. A node that is behind with its timers eases off
+// too.
+uint32_t tick_for(const lnet_silence &silence, const lnet_silence_sample &sample, uint64_t late_ms)
+{
+    const uint64_t more = silence.rtt_us / 1000 + 4 * late_ms + silence.quiet_ms / 256 * 16;
+
+    return least(sample.tick_ms + more, most(sample.tick_ms, longest_tick_ms));
+}
 
 lnet_liveness judge(const lnet_silence &silence, const lnet_silence_sample &sample)
 {
     const uint32_t rtt_ms = (silence.rtt_us ? silence.rtt_us : assumed_rtt_us) / 1000;
 
     if (silence.quiet_ms >= sample.limit_ms + 4 * rtt_ms)
-        return LNET_PATH_SILENT;
-    return silence.quiet_ms > rtt_ms ? LNET_PATH_QUIET : LNET_PATH_ALIVE;
+        return LNET_HOP_SILENT;
+    return silence.quiet_ms > rtt_ms ? LNET_HOP_QUIET : LNET_HOP_ALIVE;
 }
 
 } // namespace
@@ -25,26 +43,28 @@ lnet_liveness lnet_silence_step(lnet_silence *silence, const lnet_silence_sample
     if (!sample->outstanding) {
         silence->since_ms = 0;
         silence->quiet_ms = 0;
-        return LNET_PATH_IDLE;
+        return LNET_HOP_IDLE;
     }
+
+    const uint64_t due_ms = silence->since_ms ? silence->next_ms + punctual_ms : now_ms;
+    const uint32_t tick_ms = tick_for(*silence, *sample, now_ms - least(due_ms, now_ms));
 
     if (silence->since_ms == 0 || sample->sign_ms > silence->since_ms) {
         silence->since_ms = now_ms;
         silence->quiet_ms = 0;
     } else if (now_ms < silence->next_ms) {
-        return LNET_PATH_ALIVE;
+        return LNET_HOP_ALIVE;
     } else {
         // Time for which this node stood still asked the peer nothing, and is not held against it.
         const uint64_t elapsed = now_ms - silence->sampled_ms;
 
-        silence->quiet_ms += elapsed < sample->tick_ms ? elapsed : sample->tick_ms;
+        silence->quiet_ms += least(elapsed, tick_ms);
     }
 
     const lnet_liveness liveness = judge(*silence, *sample);
 
     // Asking twice as often makes it that much less likely that every question is lost.
     silence->sampled_ms = now_ms;
-    silence->next_ms =
-        now_ms + (liveness == LNET_PATH_QUIET ? sample->tick_ms / 2 : sample->tick_ms);
+    silence->next_ms = now_ms + (liveness == LNET_HOP_QUIET ? tick_ms / 2 : tick_ms);
     return liveness;
 }

@@ -16,8 +16,6 @@ static bool take_peer_credit(struct lnet_msg *msg)
 	spin_lock(&hop->lock);
 	if (unlikely(!hop->gate.limit))
 		lnet_gate_init(&hop->gate, msg->path.ni->iface.tunables.peer_credits);
-	if (!msg->probe)
-		hop->watch.wanted_at = jiffies;
 	WRITE_ONCE(hop->queued_bytes, hop->queued_bytes + msg->xfer.hdr.payload_length);
 	granted = lnet_gate_enter(&hop->gate, msg, &msg->xfer.hdr.src.nid);
 	publish(&hop->health, &hop->gate);

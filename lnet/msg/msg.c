@@ -2,6 +2,7 @@
 #include "lnet/delivery/delivery.h"
 #include "lnet/msg/cache.h"
 #include "lnet/msg/send.h"
+#include "lnet/path/evidence.h"
 #include "lnet/portal/md.h"
 
 struct lnet_msg *lnet_msg_alloc(struct lnet *lnet, enum lnet_reserve reserve)
@@ -41,15 +42,19 @@ bool lnet_has_too_many_msgs(struct lnet *lnet)
 	return percpu_counter_read(&lnet->msgs) > (lnet_setting(lnet, max_messages) ?: affordable);
 }
 
-void lnet_path_release(struct lnet_path *path)
+void lnet_choice_release(struct lnet_choice *path)
 {
+	if (path->whole) {
+		lnet_choice_end(path, LNET_PASSAGE_UNKNOWN);
+		lnet_path_put(path->whole);
+	}
 	if (path->ni)
 		lnet_ni_put(path->ni);
 	if (path->hop)
 		lnet_peer_ni_put(path->hop);
 	if (path->dst && path->dst != path->hop)
 		lnet_peer_ni_put(path->dst);
-	*path = (struct lnet_path){};
+	*path = (struct lnet_choice){};
 }
 
 void lnet_msg_put(struct lnet_msg *msg)
@@ -59,7 +64,7 @@ void lnet_msg_put(struct lnet_msg *msg)
 	if (!refcount_dec_and_test(&msg->ref))
 		return;
 	if (msg->path.ni || msg->path.hop)
-		lnet_path_release(&msg->path);
+		lnet_choice_release(&msg->path);
 	if (unlikely(msg->buffer))
 		kfree(msg->buffer);
 	lnet_msg_cache_return(msg, msg->reserve);

@@ -39,10 +39,11 @@ enum lnet_news {
 	LNET_NEWS_UNSEEN = BIT(8), /* its receiver has not got it yet */
 	LNET_NEWS_RIVAL = BIT(9), /* incoming: a later copy waits */
 	LNET_NEWS_MISDIRECTED = BIT(10), /* another incarnation has refused its only copy */
+	LNET_NEWS_STRANDED = BIT(11), /* its path has fallen, and it is worth a copy by another */
 
 	LNET_NEWS_ARRIVED = LNET_NEWS_ACKED | LNET_NEWS_REPLIED | LNET_NEWS_TAKEN,
 	LNET_NEWS_PASSING = LNET_NEWS_LOST | LNET_NEWS_DUE | LNET_NEWS_UNSEEN | LNET_NEWS_RIVAL |
-			    LNET_NEWS_REBOOTED | LNET_NEWS_MISDIRECTED,
+			    LNET_NEWS_REBOOTED | LNET_NEWS_MISDIRECTED | LNET_NEWS_STRANDED,
 };
 
 /* How far the copies of one reliable message have got at its receiver. */
@@ -72,12 +73,12 @@ struct lnet_msg {
 	u8 class; /* enum lnet_class */
 	u8 peer_credit_class;
 	u8 resends;
-	u8 doubts; /* of those, the ones made only because its receiver had not seen it */
+	u8 doubts; /* of those, the ones made with no proof that it was lost */
 	u8 refusals; /* by an incarnation that it was not meant for */
 	u8 reserve; /* enum lnet_reserve */
 	bool incoming : 1;
 	bool forwarded : 1; /* routing is told how it ends */
-	bool signal : 1; /* an ACK of our extensions: not counted as stock counts */
+	bool signal : 1; /* of our extensions, or a path's probe: not counted as stock counts */
 	bool reliable : 1; /* held until its receiver confirms it */
 	bool wants_response : 1; /* an ACK or a REPLY, for the caller */
 	bool checked : 1; /* asks for an ACK that the caller will not see */
@@ -102,13 +103,17 @@ struct lnet_msg {
 	bool looped; /* incoming, from this node */
 	bool succeeding; /* incoming: it has been another's successor */
 	u8 chases; /* times that it was overdue; under path.hop->lock */
+	bool doubted; /* its path fell into doubt while it waited; likewise */
 	struct list_head queue;
 	unsigned long due; /* jiffies, for whoever holds it */
 
 	/* An incoming message has only path.ni and path.hop. */
-	struct lnet_path path;
+	struct lnet_choice path;
 	int hop_breaks, dst_breaks; /* as they stood when the path was chosen */
 	u64 confirmations; /* the peers', just before that */
+	/* The way that its first confirmation came; only compared. Under the lock of its box. */
+	const struct lnet_ni *answered_on;
+	const struct lnet_peer_ni *answered_by;
 	struct lnet_nid initiator;
 
 	struct lnet_libmd *md;
@@ -162,6 +167,14 @@ static inline struct lnet_msg *lnet_msg_of(const struct lnet_xfer *xfer)
 	return container_of((struct lnet_xfer *)xfer, struct lnet_msg, xfer);
 }
 
+static inline void lnet_msg_note_answer(struct lnet_msg *msg, const struct lnet_msg *ack)
+{
+	if (READ_ONCE(msg->news) & LNET_NEWS_ARRIVED)
+		return;
+	msg->answered_on = ack->path.ni;
+	msg->answered_by = ack->path.hop;
+}
+
 /*
  * With a reserve, it sleeps until there is memory. NULL once the instance is stopping, or
  * at a container's limit.
@@ -170,7 +183,6 @@ struct lnet_msg *lnet_msg_alloc(struct lnet *lnet, enum lnet_reserve reserve);
 void lnet_msg_put(struct lnet_msg *msg);
 /* Beyond max_messages, what peers can make this node keep is refused. */
 bool lnet_has_too_many_msgs(struct lnet *lnet);
-void lnet_path_release(struct lnet_path *path);
 /* As its header and descriptor say; a rule may expedite it too. */
 enum lnet_class lnet_msg_class(const struct lnet_msg *msg);
 /* In the counters of the node and of msg->path. */

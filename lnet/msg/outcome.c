@@ -4,6 +4,7 @@
 #include "lnet/delivery/delivery.h"
 #include "lnet/msg/event.h"
 #include "lnet/msg/send.h"
+#include "lnet/path/evidence.h"
 #include "lnet/peer/discovery.h"
 #include "lnet/peer/identity.h"
 #include "lnet/portal/md.h"
@@ -11,8 +12,7 @@
 
 /* The first pause before a reliable message tries again where it has just failed. */
 #define RESEND_PAUSE_MS 250
-/* A router may still be holding what its receiver has not seen yet. */
-#define ROUTED_PATIENCE (3 * HZ)
+#define DOUBTS_MAX 32
 /* How long a NID has to say whose it is, before another is tried. */
 #define IDENTITY_PATIENCE (HZ / 2)
 #define REFUSALS_MAX 8
@@ -43,6 +43,19 @@ static void report_reply(struct lnet_msg *msg, int error)
 	lnet_md_put(md);
 }
 
+static enum lnet_passage_end end_of_confirmed(const struct lnet_msg *msg)
+{
+	/* A query may have fetched the word that its own path lost. */
+	if (READ_ONCE(msg->doubted) && msg->answered_on &&
+	    (msg->answered_on != msg->path.ni || msg->answered_by != msg->path.hop))
+		return LNET_PASSAGE_UNKNOWN;
+	if (msg->resends)
+		return LNET_PASSAGE_ARRIVED_UNTIMED;
+	if (msg->reliable && msg->xfer.hdr.type == LNET_MSG_GET)
+		return LNET_PASSAGE_ARRIVED_ASKING;
+	return LNET_PASSAGE_ARRIVED;
+}
+
 void lnet_outcome_finish(struct lnet_msg *msg, int error)
 {
 	unsigned int news;
@@ -52,13 +65,16 @@ void lnet_outcome_finish(struct lnet_msg *msg, int error)
 		lnet_outbox_release(msg);
 	if (msg->inbox)
 		lnet_inbox_reply_ended(msg);
-	if (msg->window)
-		lnet_window_leave(msg);
 
 	/* Nothing can find it any more, so this is the last word. */
 	news = READ_ONCE(msg->news);
-	if (news & LNET_NEWS_ARRIVED)
+	if (news & LNET_NEWS_ARRIVED) {
 		error = 0;
+		if (msg->step == LNET_STEP_DRIVER || msg->step == LNET_STEP_AWAIT)
+			lnet_choice_end(&msg->path, end_of_confirmed(msg));
+	}
+	if (msg->window)
+		lnet_window_leave(msg);
 	if (error && !msg->reported)
 		lnet_msg_count(msg, LNET_DROPPED);
 	if (msg->resends && !msg->signal && !error)
@@ -70,7 +86,7 @@ void lnet_outcome_finish(struct lnet_msg *msg, int error)
 		report_request(msg, error, news);
 	else if (msg->md)
 		report_reply(msg, error);
-	lnet_path_release(&msg->path);
+	lnet_choice_release(&msg->path);
 	lnet_msg_put(msg);
 }
 
@@ -157,9 +173,11 @@ static void mark_if_copy(struct lnet_msg *msg)
 /* True if the message is to pause first: the caller then settles it. */
 static bool resend(struct lnet_msg *msg, struct list_head *runnable)
 {
-	bool elsewhere = msg->resends < 2 && (msg->path.has_alternative || lnet_msg_is_routed(msg));
+	bool elsewhere = msg->path.has_alternative &&
+			 (msg->resends < 2 || lnet_choice_has_fallen(&msg->path));
 	unsigned int pause_ms = RESEND_PAUSE_MS << min_t(int, msg->resends, 4);
 
+	lnet_choice_end(&msg->path, LNET_PASSAGE_LOST);
 	msg->resends++;
 	if (!msg->signal)
 		lnet_stat_inc(msg->lnet, LNET_STAT_RESEND_COUNT);
@@ -202,10 +220,26 @@ static bool unseen_means_lost(const struct lnet_msg *msg)
 
 	if (!resend_limit(msg))
 		return false;
-	if (lnet_msg_is_routed(msg))
+	/* A router may still be holding it. */
+	if (lnet_msg_is_routed(msg) && msg->path.whole) {
+		u64 us = lnet_choice_patience(&msg->path);
+
 		patience =
-			min(patience, (unsigned long)ROUTED_PATIENCE << min_t(int, msg->doubts, 8));
+			min_t(u64, patience,
+			      nsecs_to_jiffies(us * NSEC_PER_USEC) << min_t(int, msg->doubts, 8));
+	}
 	return time_after(jiffies, msg->left_at + patience);
+}
+
+static bool is_worth_a_copy(const struct lnet_msg *msg, unsigned int news)
+{
+	if (msg->step != LNET_STEP_AWAIT || !msg->watched || msg->doubts == DOUBTS_MAX)
+		return false;
+	if (news & LNET_NEWS_UNSEEN && unseen_means_lost(msg))
+		return true;
+	return news & LNET_NEWS_STRANDED && is_repeatable(msg) && resend_limit(msg) &&
+	       !msg->reported && !time_after(jiffies, msg->xfer.deadline) &&
+	       lnet_choice_may_copy(&msg->path);
 }
 
 /* Whoever declined tracking still gets a late response, until the descriptor is unlinked. */
@@ -252,8 +286,10 @@ static bool take_in_news(struct lnet_msg *msg, unsigned int news, struct list_he
 
 	if (unlikely(msg->step == LNET_STEP_DISCOVERY))
 		return await_discovery(msg, news, runnable);
-	if (news & LNET_NEWS_UNSEEN && msg->step == LNET_STEP_AWAIT && msg->watched &&
-	    unseen_means_lost(msg)) {
+	if (news & LNET_NEWS_LOST) {
+		if (lnet_msg_is_routed(msg) && !lnet_watch_path_broke(msg))
+			lnet_choice_fail(&msg->path, true);
+	} else if (is_worth_a_copy(msg, news)) {
 		/* It may only be queueing, so patience limits these rather than retry_count. */
 		msg->doubts++;
 		news |= LNET_NEWS_LOST;
@@ -270,7 +306,7 @@ static bool take_in_news(struct lnet_msg *msg, unsigned int news, struct list_he
 		error = -ESTALE;
 	} else if (news & (LNET_NEWS_EXPIRED | LNET_NEWS_LOST) && waits_without_limit(msg)) {
 		lnet_watch_remove(msg);
-		lnet_path_release(&msg->path);
+		lnet_choice_release(&msg->path);
 		return true;
 	} else if (news & LNET_NEWS_EXPIRED) {
 		if (msg->step == LNET_STEP_AWAIT && !msg->checked)
@@ -316,7 +352,7 @@ void lnet_outcome_await_identity(struct lnet_msg *msg, struct list_head *runnabl
 {
 	struct lnet_peer_ni *obstacle = lnet_identity_obstacle(msg);
 
-	if (!obstacle) {
+	if (!obstacle || lnet_choice_has_fallen(&msg->path)) {
 		choose_again(msg, runnable);
 		return;
 	}
@@ -345,8 +381,13 @@ static void attempt_failed(struct lnet_msg *msg, struct list_head *runnable)
 		lnet_outcome_await_identity(msg, runnable);
 		return;
 	}
-	if (!time_after(jiffies, xfer->deadline) && !READ_ONCE(msg->path.ni->stopping))
+	/* The judge alone hears of a path's probe. */
+	if (!time_after(jiffies, xfer->deadline) && !READ_ONCE(msg->path.ni->stopping) &&
+	    !msg->route.insists) {
 		lnet_health_charge(msg->path.ni, msg->path.hop, xfer->failure, msg->injected);
+		if (!msg->injected && xfer->error != -ECANCELED)
+			lnet_choice_fail(&msg->path, false);
+	}
 
 	if (!may_resend(msg, xfer->failure))
 		lnet_outcome_finish(msg, xfer->error);
@@ -354,11 +395,22 @@ static void attempt_failed(struct lnet_msg *msg, struct list_head *runnable)
 		lnet_outcome_settle(msg, runnable);
 }
 
+/* It says all that there is to know, unless an answer is to come from further on, or with data. */
+static void take_receipt(struct lnet_msg *msg)
+{
+	if (!lnet_msg_is_routed(msg) && !msg->route.reply_size)
+		lnet_choice_end(&msg->path, LNET_PASSAGE_ARRIVED);
+	else if (!msg->outbox)
+		lnet_choice_end(&msg->path, LNET_PASSAGE_HANDED_ON);
+}
+
 static void attempt_succeeded(struct lnet_msg *msg, struct list_head *runnable)
 {
 	lnet_msg_count(msg, LNET_SENT);
-	if (msg->xfer.flags & LNET_XFER_RECEIPT)
+	if (msg->xfer.flags & LNET_XFER_RECEIPT) {
 		lnet_health_raise(msg->lnet, &msg->path.ni->health, "a message was delivered");
+		take_receipt(msg);
+	}
 	if (msg->forwarded)
 		lnet_forward_left(msg);
 
@@ -435,7 +487,8 @@ bool lnet_tx_cancelled(const struct lnet_xfer *xfer)
 	const struct lnet_msg *msg = lnet_msg_of(xfer);
 
 	return READ_ONCE(msg->news) & (LNET_NEWS_CANCELLED | LNET_NEWS_ARRIVED) ||
-	       (lnet_path_is_doubted(&msg->path) && lnet_identity_obstacle(msg)) ||
+	       lnet_choice_has_fallen(&msg->path) ||
+	       (lnet_identity_is_doubted(&msg->path) && lnet_identity_obstacle(msg)) ||
 	       lnet_identity_outdates(msg);
 }
 EXPORT_SYMBOL(lnet_tx_cancelled);

@@ -156,6 +156,14 @@ static struct lnet_msg *accept(struct lnet_ni *ni, const struct lnet_nid *from)
 	return msg;
 }
 
+static bool is_signal(const struct lnet_hdr *hdr)
+{
+	if (hdr->type == LNET_MSG_ACK)
+		return lnet_hdr_signal(hdr) > LNET_SIGNAL_ACK;
+	return hdr->type == LNET_MSG_PUT && hdr->portal == LNET_RESERVED_PORTAL &&
+	       hdr->match_bits == LNET_PROBE_MATCH_BITS;
+}
+
 enum lnet_rx_status lnet_receive_begin(struct lnet_ni *ni, const struct lnet_hdr *hdr,
 				       const struct lnet_processid *hop, unsigned int flags,
 				       void *cookie, struct lnet_xfer **xfer, bool looped)
@@ -168,7 +176,7 @@ enum lnet_rx_status lnet_receive_begin(struct lnet_ni *ni, const struct lnet_hdr
 	msg->looped = looped;
 	msg->forwarded = !lnet_nid_equal(&hdr->dst.nid, &ni->iface.nid);
 	msg->routed = !lnet_nid_equal(&hdr->src.nid, &hop->nid);
-	msg->signal = hdr->type == LNET_MSG_ACK && lnet_hdr_signal(hdr) > LNET_SIGNAL_ACK;
+	msg->signal = is_signal(hdr);
 	lnet_tag_decode(&msg->tag, &hdr->handle);
 
 	msg->xfer.hdr = *hdr;
@@ -248,6 +256,8 @@ void lnet_receive_answer_put(struct lnet_msg *msg)
 
 	if (msg->reliable) {
 		lnet_signal_send_back(msg, ack ? LNET_SIGNAL_ACK : LNET_SIGNAL_TAKEN);
+	} else if (ack && msg->signal) {
+		lnet_signal_send_back(msg, LNET_SIGNAL_ECHO);
 	} else if (ack) {
 		lnet_send_turn_round(msg, LNET_MSG_ACK);
 		lnet_send(msg);
@@ -266,7 +276,7 @@ static void deliver_put(struct lnet_msg *msg)
 		lnet_budget_charge(msg);
 	if (msg->md)
 		lnet_event_received(msg, 0);
-	else if (!msg->dropped)
+	else if (!msg->dropped && !msg->signal)
 		lnet_responder_pushed(msg);
 	lnet_receive_answer_put(msg);
 }

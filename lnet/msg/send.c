@@ -6,6 +6,7 @@
 #include "lnet/fault/fault.h"
 #include "lnet/msg/send.h"
 #include "lnet/net/loopback.h"
+#include "lnet/path/evidence.h"
 #include "lnet/peer/discovery.h"
 #include "lnet/peer/identity.h"
 #include "lnet/portal/md.h"
@@ -20,7 +21,7 @@ static void set_deadline(struct lnet_msg *msg, unsigned long from)
 	u64 seconds = min(lnet_ni_timeout(msg->path.ni) * attempts + 1, (u64)LNET_DEADLINE_MAX_S);
 
 	/* A query is soon followed by another, so it must not pile up behind a dead path. */
-	if (msg->signal && msg->probe)
+	if (msg->signal && msg->probe && !msg->md)
 		seconds = QUERY_DEADLINE_S;
 	msg->xfer.deadline = from + seconds * HZ;
 	if (msg->tracked && time_before(msg->response_deadline, msg->xfer.deadline))
@@ -31,7 +32,7 @@ static int choose_loopback(struct lnet_msg *msg)
 {
 	struct lnet *lnet = msg->lnet;
 
-	lnet_path_release(&msg->path);
+	lnet_choice_release(&msg->path);
 	if (!lnet_ni_tryget(lnet->lo))
 		return -ESHUTDOWN;
 	msg->path.ni = lnet->lo;
@@ -46,9 +47,9 @@ static bool drop_stale_source(struct lnet_msg *msg)
 	bool first_from_caller = !msg->xfer.iface && msg->md && lnet_msg_is_request(msg) &&
 				 !lnet_msg_is_own(msg);
 
-	if (msg->route.source_binding != LNET_PREFERRED || first_from_caller)
+	if (msg->route.source_binding != UDSP_PREFERRED || first_from_caller)
 		return false;
-	msg->route.source_binding = LNET_FREE;
+	msg->route.source_binding = UDSP_FREE;
 	return true;
 }
 
@@ -61,7 +62,7 @@ static struct lnet_peer_ni *find_target(struct lnet_msg *msg)
 
 	if (known)
 		msg->path.hop = NULL;
-	lnet_path_release(&msg->path);
+	lnet_choice_release(&msg->path);
 	return known ? last : lnet_peer_ni_learn(msg->lnet, &msg->target);
 }
 
@@ -101,9 +102,12 @@ static int choose(struct lnet_msg *msg)
 
 	if (unlikely(READ_ONCE(msg->news) & LNET_NEWS_CANCELLED ||
 		     percpu_ref_is_dying(&msg->lnet->active))) {
-		lnet_path_release(&msg->path);
+		lnet_choice_release(&msg->path);
 		return READ_ONCE(msg->news) & LNET_NEWS_CANCELLED ? -ECANCELED : -ESHUTDOWN;
 	}
+	msg->route.size = xfer->hdr.payload_length;
+	if (xfer->hdr.type == LNET_MSG_GET && !msg->forwarded && !lnet_msg_is_own(msg))
+		msg->route.reply_size = msg->md_length;
 	msg->confirmations = atomic64_read_acquire(&msg->lnet->peers.confirmations);
 	error = lnet_nid_is_lo(&msg->target) ? choose_loopback(msg) : choose_remote(msg);
 	if (error)
@@ -198,9 +202,10 @@ static int check_before_transmit(struct lnet_msg *msg)
 		set_deadline(msg, jiffies);
 	else if (time_after(jiffies, msg->xfer.deadline))
 		return -ETIMEDOUT;
-	if (READ_ONCE(msg->path.ni->stopping) || lnet_watch_path_broke(msg))
+	if (READ_ONCE(msg->path.ni->stopping) || lnet_watch_path_broke(msg) ||
+	    lnet_choice_has_fallen(&msg->path))
 		return -ESTALE;
-	if (lnet_path_is_doubted(&msg->path)) {
+	if (lnet_identity_is_doubted(&msg->path)) {
 		if (lnet_identity_obstacle(msg))
 			return -EAGAIN;
 		if (!lnet_msg_is_own(msg) && msg->xfer.hdr.type != LNET_MSG_ACK)
@@ -241,6 +246,20 @@ static void transmit(struct lnet_msg *msg, struct list_head *runnable)
 	hand_to_driver(msg, runnable);
 }
 
+/* Nothing comes back for an ACK, so it measures nothing. */
+static void depart(struct lnet_msg *msg)
+{
+	enum lnet_purpose purpose = LNET_FOR_CONSUMER;
+
+	if (!msg->path.whole || msg->xfer.hdr.type == LNET_MSG_ACK)
+		return;
+	if (msg->route.portal == LNET_RESERVED_PORTAL)
+		purpose = msg->probe || msg->signal ? LNET_FOR_PROBING : LNET_FOR_DISCOVERY;
+	else if (msg->forwarded && msg->tag.flags & LNET_TAG_RESENT)
+		purpose = LNET_FOR_REPEATING;
+	lnet_choice_depart(&msg->path, msg->route.reply_size, purpose);
+}
+
 static void advance(struct lnet_msg *msg, struct list_head *runnable)
 {
 	if (msg->step == LNET_STEP_CHOOSE) {
@@ -253,8 +272,16 @@ static void advance(struct lnet_msg *msg, struct list_head *runnable)
 				lnet_outcome_finish(msg, error);
 			return;
 		}
-		if (lnet_window_may_apply(msg) && !lnet_window_enter(msg))
-			return;
+		if (lnet_window_may_apply(msg)) {
+			const u8 next = msg->step;
+
+			/* After a wait, another path may be the better. */
+			msg->step = LNET_STEP_CHOOSE;
+			if (!lnet_window_enter(msg))
+				return;
+			msg->step = next;
+		}
+		depart(msg);
 	}
 	if (msg->step == LNET_STEP_TRANSMIT || lnet_credits_take(msg))
 		transmit(msg, runnable);
@@ -321,8 +348,8 @@ void lnet_send_turn_round(struct lnet_msg *msg, enum lnet_msg_type type)
 
 	msg->target = hdr->src.nid;
 	msg->route = (struct lnet_path_request){
-		.source_binding = LNET_PREFERRED,
-		.target_binding = LNET_PREFERRED,
+		.source_binding = UDSP_PREFERRED,
+		.target_binding = UDSP_PREFERRED,
 		.portal = portal_of(msg),
 		.no_pin = true,
 		.has_via = !lnet_nid_equal(&hdr->src.nid, &msg->xfer.hop.nid),
@@ -331,8 +358,9 @@ void lnet_send_turn_round(struct lnet_msg *msg, enum lnet_msg_type type)
 		.via = msg->xfer.hop.nid,
 	};
 	/* A ping may be testing the path that it came by. */
-	if (lnet_msg_is_own(msg) && type == LNET_MSG_REPLY)
-		msg->route.source_binding = msg->route.target_binding = LNET_STRICT;
+	if (lnet_msg_is_own(msg) && (type == LNET_MSG_REPLY || msg->signal))
+		msg->route.source_binding = msg->route.target_binding = UDSP_STRICT;
+	msg->route.retraces = type == LNET_MSG_ACK || lnet_msg_is_own(msg);
 
 	hdr->dst.pid = hdr->src.pid;
 	hdr->type = type;
@@ -391,9 +419,9 @@ void lnet_send_signal(struct lnet *lnet, const struct lnet_hdr *hdr, const struc
 
 	if (!msg)
 		return;
-	msg->route.target_binding = LNET_PREFERRED;
+	msg->route.target_binding = UDSP_PREFERRED;
 	if (source) {
-		msg->route.source_binding = LNET_PREFERRED;
+		msg->route.source_binding = UDSP_PREFERRED;
 		msg->route.source = *source;
 	}
 	if (via) {

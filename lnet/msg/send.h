@@ -6,6 +6,8 @@
 #ifndef LNET_MSG_SEND_H
 #define LNET_MSG_SEND_H
 
+#include <linux/sizes.h>
+
 #include "lnet/msg/msg.h"
 
 /* Keeps any deadline within what jiffies can compare. */
@@ -49,7 +51,13 @@ static inline bool lnet_msg_is_request(const struct lnet_msg *msg)
 	return msg->xfer.hdr.type == LNET_MSG_PUT || msg->xfer.hdr.type == LNET_MSG_GET;
 }
 
-/* A ping or a push. */
+/* A needless copy of it costs little. */
+static inline bool lnet_msg_is_small(const struct lnet_msg *msg)
+{
+	return msg->xfer.hdr.payload_length <= SZ_64K;
+}
+
+/* A ping, a push or a probe. */
 static inline bool lnet_msg_is_own(const struct lnet_msg *msg)
 {
 	return lnet_msg_is_request(msg) && msg->xfer.hdr.portal == LNET_RESERVED_PORTAL;

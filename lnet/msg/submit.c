@@ -23,16 +23,21 @@ static void describe_route(struct lnet_msg *msg, const struct lnet_request *requ
 	struct lnet_path_request *route = &msg->route;
 
 	*route = (struct lnet_path_request){
-		.target_binding = request->strict_target ? LNET_STRICT : LNET_FREE,
+		.target_binding = request->strict_target ? UDSP_STRICT : UDSP_FREE,
 		.portal = min(request->portal, (unsigned int)LNET_PORTALS),
 		.no_pin = request->portal == LNET_RESERVED_PORTAL,
 		.numa_node = msg->md->numa_node,
 	};
 	if (request->source && !lnet_nid_is_any(request->source)) {
 		route->source = *request->source;
-		route->source_binding = request->strict_source ? LNET_STRICT : LNET_PREFERRED;
+		route->source_binding = request->strict_source ? UDSP_STRICT : UDSP_PREFERRED;
 		if (!request->strict_target)
-			route->target_binding = LNET_PREFERRED;
+			route->target_binding = UDSP_PREFERRED;
+	}
+	if (unlikely(request->via)) {
+		route->retraces = route->insists = true;
+		route->has_via = !lnet_nid_equal(request->via, &request->target.nid);
+		route->via = *request->via;
 	}
 }
 
@@ -74,6 +79,7 @@ int lnet_submit(struct lnet *lnet, struct lnet_handle_md handle, const struct ln
 
 	msg->target = request->target.nid;
 	msg->probe = request->probe;
+	msg->signal = request->via;
 	msg->needs_discovery = !own;
 	msg->wants_response = request->type == LNET_MSG_GET || request->ack;
 	describe_header(msg, request);

@@ -7,6 +7,7 @@ LNET_NL_COMMAND(rule_del)
 LNET_NL_COMMAND(rule_reset)
 LNET_NL_COMMAND(rule_dump)
 LNET_NL_COMMAND(explain)
+LNET_NL_COMMAND(path_dump)
 
 /* The core */
 LNET_NL_COMMAND(configure)

@@ -8,8 +8,8 @@
 #include "lnet/select/selector.h"
 
 /* Room for one candidate's attributes. A ranking of them must fit a nest's 16-bit length. */
-#define CANDIDATE_SIZE 192
-static_assert(CANDIDATE_SIZE * LNET_CANDIDATES_SHOWN < U16_MAX);
+#define CANDIDATE_SIZE 320
+static_assert(CANDIDATE_SIZE * UDSP_PATHS_MAX < U16_MAX);
 
 static const struct nla_policy explain_policy[] = {
 	[LNET_A_EXPLAIN_TARGET] = LNET_NLA_NID,
@@ -33,8 +33,6 @@ static int put_end(struct sk_buff *skb, int type, const struct udsp_end_facts *e
 {
 	struct nlattr *nest;
 
-	if (lnet_nid_is_any(&end->nid))
-		return 0;
 	nest = nla_nest_start(skb, type);
 	if (!nest || lnet_nla_put_nid(skb, LNET_A_END_NID, &end->nid) ||
 	    nla_put_s32(skb, LNET_A_END_HEALTH, end->health) ||
@@ -52,7 +50,10 @@ static int put_candidate(struct sk_buff *skb, const struct udsp_candidate *candi
 	struct nlattr *nest = nla_nest_start(skb, LNET_A_RANKING_CANDIDATE);
 
 	if (!nest || put_end(skb, LNET_A_CANDIDATE_SOURCE, &candidate->source) ||
-	    put_end(skb, LNET_A_CANDIDATE_TARGET, &candidate->target) ||
+	    put_end(skb, LNET_A_CANDIDATE_TARGET, &candidate->hop) ||
+	    (candidate->routed &&
+	     put_end(skb, LNET_A_CANDIDATE_DESTINATION, &candidate->destination)) ||
+	    nla_put_u32(skb, LNET_A_CANDIDATE_STATE, candidate->state) ||
 	    nla_put_u32(skb, LNET_A_CANDIDATE_NUMA_DISTANCE, candidate->numa_distance) ||
 	    put_flag(skb, LNET_A_CANDIDATE_PAIRED, candidate->paired) ||
 	    nla_put_string(skb, LNET_A_CANDIDATE_CRITERION,
@@ -63,22 +64,14 @@ static int put_candidate(struct sk_buff *skb, const struct udsp_candidate *candi
 	return 0;
 }
 
-static u32 shown(const struct lnet_ranking *ranking)
+static int put_ranking(struct sk_buff *skb, const struct lnet_explanation *why)
 {
-	return min_t(u32, ranking->total, LNET_CANDIDATES_SHOWN);
-}
+	struct nlattr *nest = nla_nest_start(skb, LNET_A_EXPLAIN_PATHS);
 
-static int put_ranking(struct sk_buff *skb, int type, const struct lnet_ranking *ranking)
-{
-	struct nlattr *nest;
-
-	if (!ranking->total)
-		return 0;
-	nest = nla_nest_start(skb, type);
-	if (!nest || nla_put_u32(skb, LNET_A_RANKING_TOTAL, ranking->total))
+	if (!nest || nla_put_u32(skb, LNET_A_RANKING_TOTAL, why->total))
 		return -EMSGSIZE;
-	for (u32 i = 0; i < shown(ranking); i++) {
-		if (put_candidate(skb, &ranking->candidate[i]))
+	for (u32 i = 0; i < why->count; i++) {
+		if (put_candidate(skb, &why->candidate[i]))
 			return -EMSGSIZE;
 	}
 	nla_nest_end(skb, nest);
@@ -88,18 +81,15 @@ static int put_ranking(struct sk_buff *skb, int type, const struct lnet_ranking 
 static int reply(struct lnet_nl_request *request, const struct lnet_explanation *why,
 		 const char *wait)
 {
-	const u32 candidates = shown(&why->destinations) + shown(&why->paths);
-	struct sk_buff *skb = lnet_nl_reply(request, (candidates + 1) * CANDIDATE_SIZE);
+	struct sk_buff *skb = lnet_nl_reply(request, (why->count + 1) * CANDIDATE_SIZE);
 
 	if (!skb)
 		return -ENOMEM;
 	if (put_flag(skb, LNET_A_EXPLAIN_MULTI_RAIL, why->multi_rail) ||
 	    put_flag(skb, LNET_A_EXPLAIN_PINNED, why->pinned) ||
 	    put_rule(skb, LNET_A_EXPLAIN_EXPEDITE_RULE, why->expedite_rule) ||
-	    put_rule(skb, LNET_A_EXPLAIN_GATEWAY_RULE, why->gateway_rule) ||
-	    nla_put_string(skb, LNET_A_EXPLAIN_WAIT, wait) ||
-	    put_ranking(skb, LNET_A_EXPLAIN_DESTINATIONS, &why->destinations) ||
-	    put_ranking(skb, LNET_A_EXPLAIN_PATHS, &why->paths))
+	    put_rule(skb, LNET_A_EXPLAIN_GATEWAY_RULE, why->candidate->gateway_rule) ||
+	    nla_put_string(skb, LNET_A_EXPLAIN_WAIT, wait) || put_ranking(skb, why))
 		return -EMSGSIZE;
 	return 0;
 }
@@ -115,15 +105,13 @@ static int describe_message(struct lnet_nl_request *request, struct lnet_path_re
 	message->no_pin = message->portal == LNET_RESERVED_PORTAL;
 	if (attrs[LNET_A_EXPLAIN_SOURCE]) {
 		message->source = *lnet_nla_nid(attrs[LNET_A_EXPLAIN_SOURCE]);
-		message->source_binding = message->target_binding = LNET_PREFERRED;
+		message->source_binding = message->target_binding = UDSP_PREFERRED;
 	}
 	if (attrs[LNET_A_EXPLAIN_ORIGIN]) {
-		static const u8 by_mode[] = { LNET_STRICT, LNET_PREFERRED, LNET_FREE };
-
 		message->origin = *lnet_nla_nid(attrs[LNET_A_EXPLAIN_ORIGIN]);
 		message->forwarded = message->no_pin = true;
 		message->target_binding =
-			by_mode[min(lnet_setting(request->lnet, mr_forwarding), 2U)];
+			udsp_forwarding_binding(lnet_setting(request->lnet, mr_forwarding));
 	}
 	if (!node)
 		return 0;
@@ -136,23 +124,19 @@ static int describe_message(struct lnet_nl_request *request, struct lnet_path_re
 static int explain_for(struct lnet_nl_request *request, struct lnet_peer_ni *target,
 		       const struct lnet_path_request *message)
 {
-	struct lnet_explanation why = {};
-	struct udsp_candidate *room;
+	struct lnet_explanation *why = kvzalloc(sizeof(*why), GFP_KERNEL);
 	int error;
 
-	room = kvcalloc(2 * LNET_CANDIDATES_SHOWN, sizeof(*room), GFP_KERNEL);
-	if (!room)
+	if (!why)
 		return -ENOMEM;
-	why.destinations.candidate = room;
-	why.paths.candidate = room + LNET_CANDIDATES_SHOWN;
-	error = lnet_path_explain(target, message, &why);
+	error = lnet_path_explain(target, message, why);
 	if (!error)
-		error = reply(request, &why, lnet_explain_wait(target, message, &why));
+		error = reply(request, why, lnet_explain_wait(target, message, why));
 	else if (error == -EINVAL)
 		NL_SET_ERR_MSG(request->extack, "the source is not one of this node's NIDs");
 	else if (error == -EHOSTUNREACH)
 		NL_SET_ERR_MSG(request->extack, "no shared net and no live route leads to it");
-	kvfree(room);
+	kvfree(why);
 	return error;
 }
 

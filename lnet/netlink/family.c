@@ -226,6 +226,8 @@ static void send_event_in(struct net *ns, struct lnet *lnet, const char *kind,
 	    lnet_nla_put_nid(skb, LNET_A_EVENT_NID, notice->nid) ||
 	    (notice->kind == LNET_NOTICE_ROUTE &&
 	     nla_put_u32(skb, LNET_A_EVENT_NET, notice->net)) ||
+	    (notice->source && lnet_nla_put_nid(skb, LNET_A_EVENT_SOURCE, notice->source)) ||
+	    (notice->gateway && lnet_nla_put_nid(skb, LNET_A_EVENT_GATEWAY, notice->gateway)) ||
 	    nla_put_s32(skb, LNET_A_EVENT_VALUE, notice->value) ||
 	    (notice->cause && nla_put_string(skb, LNET_A_EVENT_CAUSE, notice->cause)) ||
 	    (lnet->ns && nla_put_flag(skb, LNET_A_EVENT_PRIVATE))) {

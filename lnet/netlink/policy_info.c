@@ -2,7 +2,6 @@
 /* What the general rules give each NID: `udsp info`. */
 #include "lnet/netlink/netlink.h"
 #include "lnet/routing/config.h"
-#include "lnet/select/gateways.h"
 #include "lnet/select/selector.h"
 
 /* With this many of each, a NID's description still fits a page. */
@@ -34,37 +33,33 @@ int lnet_nl_put_ni_policy(struct sk_buff *skb, struct lnet_ni *ni)
 	return put_priorities(skb, rules_of(ni->lnet), UDSP_SRC, &ni->iface.nid);
 }
 
-/* Under RCU. */
+/* The first that pairs it with some NI of ours. */
 static const struct udsp_rule *pair_rule(struct lnet_peer_ni *pni)
 {
-	const struct udsp_list *list = udsp_store_list(&pni->lnet->selector->rules);
-	struct lnet_peer *peer = lnet_peer_of(pni);
-	const struct udsp_table *table = peer ? lnet_table_get(peer, list, LNET_PORTALS) : NULL;
+	const struct udsp_rules *rules = rules_of(pni->lnet);
+	const u32 net = lnet_nid_net(&pni->nid);
+	const bool direct = lnet_ni_first_on_net(pni->lnet, net);
+	u16 first = UDSP_NO_RULE;
+	struct lnet_ni *ni;
 
-	for (u32 i = 0; table && i < table->nr_nets; i++) {
-		for (u32 j = 0; j < table->net[i].nr_targets; j++) {
-			const struct udsp_end *end = &table->net[i].target[j];
+	lnet_for_each_ni(ni, pni->lnet) {
+		const struct udsp_end local = { .is = { &ni->iface.nid } };
 
-			if (end->is.nid == &pni->nid &&
-			    end->pair_rule[UDSP_GENERAL] != UDSP_NO_RULE)
-				return list->rule[end->pair_rule[UDSP_GENERAL]];
-		}
+		if (ni != pni->lnet->lo && (!direct || lnet_ni_net(ni) == net))
+			first = min(first, udsp_find_pair_rule(rules, &pni->nid, &local, 1,
+							       LNET_PORTALS, UDSP_GENERAL));
 	}
-	return NULL;
+	return first == UDSP_NO_RULE ? NULL : rules->rule[first];
 }
 
 static int put_sources(struct sk_buff *skb, struct lnet_peer_ni *pni)
 {
 	const u32 net = lnet_nid_net(&pni->nid);
 	const bool direct = lnet_ni_first_on_net(pni->lnet, net);
-	const struct udsp_rule *rule;
+	const struct udsp_rule *rule = pair_rule(pni);
 	unsigned int shown = 0;
 	struct lnet_ni *ni;
 
-	/* The mutex keeps the rule. */
-	rcu_read_lock();
-	rule = pair_rule(pni);
-	rcu_read_unlock();
 	if (!rule)
 		return 0;
 	lnet_for_each_ni(ni, pni->lnet) {
@@ -81,11 +76,16 @@ static int put_sources(struct sk_buff *skb, struct lnet_peer_ni *pni)
 static bool prefers(struct lnet *lnet, const struct udsp_rule *rule, const struct lnet_nid *gateway)
 {
 	const struct lnet_peer_ni *pni;
-	bool preferred;
+	const struct lnet_peer_nis *nis;
+	const struct lnet_peer *peer;
+	bool preferred = false;
 
 	rcu_read_lock();
 	pni = lnet_peer_ni_find(lnet, gateway);
-	preferred = pni && lnet_gateway_rule_prefers(rule, pni);
+	peer = pni ? lnet_peer_of(pni) : NULL;
+	nis = peer ? lnet_peer_nis(peer) : NULL;
+	for (unsigned int i = 0; nis && i < nis->count; i++)
+		preferred |= udsp_pattern_covers(rule->pattern[UDSP_RTE], &nis->ni[i]->nid);
 	rcu_read_unlock();
 	return preferred;
 }
@@ -94,15 +94,15 @@ static bool prefers(struct lnet *lnet, const struct udsp_rule *rule, const struc
 static int put_gateways(struct sk_buff *skb, struct lnet_peer_ni *pni)
 {
 	const struct udsp_rules *rules = rules_of(pni->lnet);
-	unsigned int place = 0, shown = 0;
+	unsigned int shown = 0;
 
-	while (!shown) {
-		const struct udsp_rule *rule =
-			udsp_next_gateway_rule(rules, NULL, &pni->nid, LNET_PORTALS, &place);
+	for (u32 i = 0; i < rules->count && !shown; i++) {
+		const struct udsp_rule *rule = rules->rule[i];
 		struct lnet_route_info route;
 
-		if (!rule)
-			break;
+		if (!rule->pattern[UDSP_RTE] || rule->portals ||
+		    !udsp_pattern_covers(rule->pattern[UDSP_DST], &pni->nid))
+			continue;
 		for (unsigned long at = 0; lnet_route_next(pni->lnet, &at, &route); at++) {
 			if (route.spec.net != lnet_nid_net(&pni->nid) ||
 			    !prefers(pni->lnet, rule, &route.spec.gateway))

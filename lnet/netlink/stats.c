@@ -42,6 +42,7 @@ static const struct {
 	{ "signals_sent", LNET_STAT_SIGNALS_SENT, LNET_VALUE_VERBOSE },
 	{ "signals_received", LNET_STAT_SIGNALS_RECEIVED, LNET_VALUE_VERBOSE },
 	{ "recovery_pings", LNET_STAT_RECOVERY_PINGS, LNET_VALUE_VERBOSE },
+	{ "path_probes", LNET_STAT_PATH_PROBES, LNET_VALUE_VERBOSE },
 	{ "protocol_errors", LNET_STAT_PROTOCOL_ERRORS, LNET_VALUE_VERBOSE },
 	{ "limit_refusals", LNET_STAT_LIMIT_REFUSALS, LNET_VALUE_VERBOSE },
 	{ "window_waits", LNET_STAT_WINDOW_WAITS, LNET_VALUE_VERBOSE },

@@ -154,7 +154,7 @@ static void check_if_due(struct lnet_peer_ni *pni, const struct lnet_ni *ni)
 		lnet_identity_check(pni, &ni->iface.nid);
 }
 
-void lnet_identity_check_path(const struct lnet_path *path)
+void lnet_identity_check_path(const struct lnet_choice *path)
 {
 	check_if_due(path->hop, path->ni);
 	if (path->dst != path->hop)

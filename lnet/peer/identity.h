@@ -32,7 +32,7 @@ static inline bool lnet_identity_is_sure(const struct lnet_peer_ni *pni)
 }
 
 /* Nearly always false, and then lnet_identity_obstacle() need not be asked. */
-static inline bool lnet_path_is_doubted(const struct lnet_path *path)
+static inline bool lnet_identity_is_doubted(const struct lnet_choice *path)
 {
 	return unlikely(READ_ONCE(path->hop->identity.state) |
 			READ_ONCE(path->dst->identity.state));
@@ -56,6 +56,6 @@ static inline bool lnet_identity_outdates(const struct lnet_msg *msg)
 }
 
 /* Checks the NIDs of @path that are in doubt, unless that has just failed. */
-void lnet_identity_check_path(const struct lnet_path *path);
+void lnet_identity_check_path(const struct lnet_choice *path);
 
 #endif

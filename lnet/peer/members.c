@@ -3,6 +3,7 @@
 #include "lnet/core/notice.h"
 #include "lnet/delivery/delivery.h"
 #include "lnet/peer/ageing.h"
+#include "lnet/path/path.h"
 #include "lnet/peer/cache.h"
 #include "lnet/peer/discovery.h"
 #include "lnet/peer/identity.h"
@@ -143,6 +144,7 @@ void lnet_peer_delete(struct lnet_peer *peer, const char *cause)
 	if (outbox)
 		lnet_outbox_orphan(lnet, outbox);
 	lnet_selector_forget(peer);
+	lnet_paths_hurry(peer);
 	lnet_discovery_cancel(peer);
 	lnet_peer_put(peer);
 }
@@ -160,6 +162,9 @@ static void publish(struct lnet_peer *peer, struct lnet_peer_nis *nis, const cha
 	struct lnet_peer_nis *old = lnet_peer_nis(peer);
 
 	rcu_assign_pointer(peer->nis, nis);
+	/* Other peers' tables point to a gateway's NIs. */
+	if (lnet_peer_is(peer, LNET_PEER_GATEWAY))
+		lnet_selector_reroute(peer->lnet);
 	assign_bit(LNET_PEER_GATEWAY, &peer->flags, lnet_peer_nis_name_gateway(nis));
 	lnet_selector_forget(peer);
 	delete_own_nis(peer, old, nis);

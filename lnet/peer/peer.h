@@ -19,8 +19,6 @@ struct lnet_watch {
 	u16 answer_time; /* smoothed, in jiffies */
 	int broken_count; /* the value of @breaks that @broken_on is about */
 	const struct lnet_ni *broken_on; /* only compared */
-	unsigned long wanted_at; /* jiffies when anything but a probe was last sent */
-	struct lnet_inquiry inquiry;
 };
 
 /* Each gives way to a later one. */
@@ -107,6 +105,7 @@ struct lnet_peer {
 
 	spinlock_t lock; /* guards the rest */
 	struct lnet_path_table __rcu *tables; /* selection's */
+	struct lnet_paths __rcu *paths; /* while it is in use */
 	struct lnet_outbox *outbox; /* set once */
 	struct lnet_discovery discovery;
 	struct lnet_nid known_as; /* the NID of ours that it has surely seen; or the wildcard */

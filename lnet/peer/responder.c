@@ -16,7 +16,7 @@ static u32 own_capabilities(const struct lnet *lnet)
 {
 	bool notices = lnet_setting(lnet, router_nacks) || lnet_setting(lnet, router_adverts);
 
-	return (lnet_setting(lnet, exactly_once) ? LNET_CAN_CONFIRM : 0) |
+	return (lnet_setting(lnet, exactly_once) ? LNET_CAN_CONFIRM | LNET_CAN_ECHO : 0) |
 	       (notices ? LNET_CAN_NOTIFY : 0) |
 	       (lnet_setting(lnet, receiver_windows) ? LNET_CAN_SET_WINDOWS : 0) |
 	       (lnet_setting(lnet, reserved_connection) ? LNET_CAN_RESERVE : 0);
@@ -111,7 +111,8 @@ static bool match_ping(struct lnet_msg *msg)
 static bool match_push(struct lnet_msg *msg)
 {
 	msg->md_length =
-		min_t(u32, msg->xfer.hdr.payload_length, LNET_PING_SIZE(lnet_ping_room(msg->lnet)));
+		min_t(u32, msg->xfer.hdr.payload_length,
+		      msg->signal ? LNET_PROBE_SIZE : LNET_PING_SIZE(lnet_ping_room(msg->lnet)));
 	/* Zeroed, since a peer that fills it by RDMA may claim to have written more than it did. */
 	msg->buffer = msg->md_length ?
 			      lnet_alloc(msg->lnet, LNET_GFP_WRITEBACK, kzalloc, msg->md_length) :
@@ -121,7 +122,7 @@ static bool match_push(struct lnet_msg *msg)
 
 bool lnet_responder_match(struct lnet_msg *msg)
 {
-	if (msg->xfer.hdr.match_bits != LNET_PING_MATCH_BITS)
+	if (msg->xfer.hdr.match_bits != LNET_PING_MATCH_BITS && !msg->signal)
 		return false;
 	return msg->xfer.hdr.type == LNET_MSG_GET ? match_ping(msg) : match_push(msg);
 }

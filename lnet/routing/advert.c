@@ -2,6 +2,8 @@
 /* What this node knows of NIs' health from its own forwarding and from its gateways. */
 #include "lnet/routing/state.h"
 
+/* A NID that has spoken within this time outweighs a router's word. */
+#define LATELY_MS 150
 #define EXPIRY_TICK (2 * HZ)
 
 static struct lnet_peer_routing *state_of(struct lnet_subject *subject)
@@ -141,7 +143,7 @@ static void heed_reminder(struct lnet *lnet, const struct lnet_nid *nid)
 	if (!pni)
 		return;
 	if (pni->routing && lnet_health_value(&pni->health) == LNET_HEALTH_MAX &&
-	    lnet_now() > READ_ONCE(pni->health.last_heard) + LNET_SILENCE_MS) {
+	    lnet_now() > READ_ONCE(pni->health.last_heard) + LATELY_MS) {
 		lnet_routing_blame(pni->routing, "a router advertised its failure");
 		atomic_inc(&pni->breaks);
 	}

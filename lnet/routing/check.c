@@ -6,6 +6,9 @@
 #include "lnet/routing/state.h"
 
 #define SHARED_NETS_MAX 8
+/* How often a needed route's gateway is checked: so often, and less so the more there are. */
+#define NEEDED_GAP_MS 1000U
+#define NEEDED_GAP_EACH_MS 20U
 
 static spinlock_t *lock_of(const struct lnet_gateway *gateway)
 {
@@ -25,6 +28,33 @@ void lnet_gateway_check_soon(struct lnet_gateway *gateway, unsigned int delay_ms
 	else if (!queue_delayed_work(lnet_wq, work, delay) && timer_pending(&work->timer) &&
 		 time_before(jiffies + delay, READ_ONCE(work->timer.expires)))
 		mod_delayed_work(lnet_wq, work, delay);
+}
+
+void lnet_route_needed(struct lnet *lnet, u32 net)
+{
+	struct lnet_routes *routes = &lnet->routing->routes;
+	struct lnet_remote_net *remote = xa_load(&routes->nets, net);
+	const struct lnet_route *route;
+	unsigned int delay_ms = 0;
+	u64 now = lnet_now();
+
+	if (!remote || READ_ONCE(remote->usable) || now < READ_ONCE(remote->needed_at))
+		return;
+	spin_lock_bh(&routes->lock);
+	WRITE_ONCE(remote->needed_at, now + max(NEEDED_GAP_MS, remote->count * NEEDED_GAP_EACH_MS));
+	list_for_each_entry(route, &remote->routes, net_node) {
+		lnet_gateway_check_soon(route->gateway, delay_ms);
+		delay_ms += NEEDED_GAP_EACH_MS;
+	}
+	spin_unlock_bh(&routes->lock);
+}
+
+void lnet_routes_needed(const struct lnet_peer *peer)
+{
+	const struct lnet_peer_nis *nis = lnet_peer_nis(peer);
+
+	for (unsigned int i = 0; i < nis->count; i++)
+		lnet_route_needed(peer->lnet, lnet_nid_net(&nis->ni[i]->nid));
 }
 
 static bool has_route_down(const struct lnet_gateway *gateway)

@@ -105,6 +105,8 @@ static bool has_way_onward(struct lnet_msg *msg, bool *transit)
 	rcu_read_lock();
 	*transit = !lnet_ni_first_on_net(msg->lnet, lnet_nid_net(dst));
 	alive = !*transit || lnet_route_alive(msg->lnet, lnet_nid_net(dst));
+	if (!alive)
+		lnet_route_needed(msg->lnet, lnet_nid_net(dst));
 	rcu_read_unlock();
 	return alive && !(*transit && is_looping(msg));
 }

@@ -40,6 +40,20 @@ static bool for_each_gateway(struct lnet_peer_ni *pni,
 	return found;
 }
 
+bool lnet_gateway_answers(const struct lnet_peer_ni *pni)
+{
+	const struct lnet_peer *peer = lnet_peer_of(pni);
+	const struct lnet_peer_nis *nis = peer ? lnet_peer_nis(peer) : NULL;
+
+	for (unsigned int i = 0; nis && i < nis->count; i++) {
+		const struct lnet_gateway *gateway = rcu_dereference(nis->ni[i]->gateway);
+
+		if (gateway)
+			return READ_ONCE(gateway->contact) <= LNET_CONTACT_MADE;
+	}
+	return false;
+}
+
 struct near_side {
 	int health;
 	bool connected;
@@ -85,7 +99,8 @@ void lnet_route_review(struct lnet_route *route)
 	};
 	enum lnet_route_state state = lnet_route_judge(&facts);
 	bool was_up = route->state == LNET_ROUTE_UP, is_new = !route->since;
-	unsigned int others = route->net->usable - lnet_route_is_usable(route);
+	bool was_usable = lnet_route_is_usable(route);
+	unsigned int others = route->net->usable - was_usable;
 	struct lnet_notice notice = {
 		.kind = LNET_NOTICE_ROUTE,
 		.nid = &gateway->pni->nid,
@@ -101,7 +116,8 @@ void lnet_route_review(struct lnet_route *route)
 		return;
 	WRITE_ONCE(route->state, state);
 	WRITE_ONCE(route->net->usable, others + lnet_route_is_usable(route));
-	lnet_remote_net_forget_tiers(route->net);
+	if (was_usable || lnet_route_is_usable(route))
+		lnet_selector_reroute(lnet);
 	if (!is_new && was_up != notice.value)
 		lnet_notify(lnet, &notice);
 }
@@ -110,7 +126,6 @@ void lnet_gateway_review(struct lnet_gateway *gateway)
 {
 	int min_health = lnet_setting(gateway->pni->lnet, route_min_health);
 	int health = near_side_of(gateway).health;
-	bool reranked = health != gateway->health;
 	struct lnet_route *route;
 
 	/* One reset connection can fail enough messages to take all its health. */
@@ -119,11 +134,8 @@ void lnet_gateway_review(struct lnet_gateway *gateway)
 		lnet_gateway_check_soon(gateway, 0);
 	}
 	gateway->health = health;
-	list_for_each_entry(route, &gateway->routes, gateway_node) {
-		if (reranked && lnet_route_is_usable(route))
-			lnet_remote_net_forget_tiers(route->net);
+	list_for_each_entry(route, &gateway->routes, gateway_node)
 		lnet_route_review(route);
-	}
 }
 
 static void set_contact(struct lnet_gateway *gateway, enum lnet_contact contact)
@@ -265,12 +277,9 @@ void lnet_gateways_review(struct work_struct *work)
 {
 	struct lnet_routes *routes = container_of(work, struct lnet_routes, review_work);
 	struct lnet_gateway *gateway;
-	struct lnet_route *route;
 
 	spin_lock_bh(&routes->lock);
 	list_for_each_entry(gateway, &routes->gateways, node) {
-		list_for_each_entry(route, &gateway->routes, gateway_node)
-			lnet_remote_net_forget_tiers(route->net);
 		lnet_gateway_review(gateway);
 		lnet_gateway_plan_check(gateway);
 	}
@@ -279,6 +288,7 @@ void lnet_gateways_review(struct work_struct *work)
 
 void lnet_routing_gateway_changed(struct lnet *lnet)
 {
+	lnet_selector_reroute(lnet);
 	queue_work(lnet_wq, &lnet->routing->routes.review_work);
 }
 

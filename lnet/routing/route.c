@@ -26,6 +26,31 @@ bool lnet_route_alive(struct lnet *lnet, u32 net)
 	return remote && READ_ONCE(remote->usable);
 }
 
+bool lnet_routes_visit(struct lnet *lnet, u32 net,
+		       void (*visit)(void *context, struct lnet_peer_ni *gateway,
+				     struct udsp_route *route),
+		       void *context)
+{
+	struct lnet_routes *routes = &lnet->routing->routes;
+	const struct lnet_remote_net *remote = xa_load(&routes->nets, net);
+	const struct lnet_route *route;
+
+	if (!remote)
+		return false;
+	spin_lock_bh(&routes->lock);
+	list_for_each_entry(route, &remote->routes, net_node)
+		if (lnet_route_is_usable(route))
+			visit(context, route->gateway->pni,
+			      &(struct udsp_route){
+				      .net = net,
+				      .priority = route->priority,
+				      .hops = route->hops,
+				      .last_resort = route->state != LNET_ROUTE_UP,
+			      });
+	spin_unlock_bh(&routes->lock);
+	return true;
+}
+
 static struct lnet_route *route_named_by(const struct lnet_peer_ni *pni, u32 net)
 {
 	struct lnet_gateway *gateway = rcu_dereference(pni->gateway);
@@ -154,6 +179,7 @@ static void publish(struct lnet_routes *routes, struct lnet_route *route)
 {
 	spin_lock_bh(&routes->lock);
 	list_add_tail(&route->net_node, &route->net->routes);
+	route->net->count++;
 	list_add_tail(&route->gateway_node, &route->gateway->routes);
 	lnet_route_review(route);
 	lnet_gateway_check_soon(route->gateway, 0);
@@ -227,7 +253,8 @@ static void remove_route(struct lnet *lnet, struct lnet_route *route)
 	list_del(&route->net_node);
 	list_del(&route->gateway_node);
 	WRITE_ONCE(remote->usable, remote->usable - lnet_route_is_usable(route));
-	lnet_remote_net_forget_tiers(remote);
+	remote->count--;
+	lnet_selector_reroute(lnet);
 	spin_unlock_bh(&routes->lock);
 
 	remove_net_if_unused(lnet, remote);
@@ -262,7 +289,7 @@ int lnet_route_set(struct lnet *lnet, const struct lnet_route_spec *spec,
 	spin_lock_bh(&routes->lock);
 	route->hops = spec->hops;
 	route->priority = spec->priority;
-	lnet_remote_net_forget_tiers(route->net);
+	lnet_selector_reroute(lnet);
 	lnet_route_review(route);
 	spin_unlock_bh(&routes->lock);
 	return 0;
@@ -332,11 +359,16 @@ bool lnet_route_next(struct lnet *lnet, unsigned long *cursor, struct lnet_route
 	return route;
 }
 
+static u64 rank_of(const struct lnet_route *route)
+{
+	return (u64)(route->state != LNET_ROUTE_UP) << 40 | (u64)route->priority << 8 |
+	       max(route->hops, 1);
+}
+
 bool lnet_route_best(struct lnet *lnet, u32 net, struct lnet_route_info *info)
 {
 	struct lnet_routes *routes = &lnet->routing->routes;
 	const struct lnet_route *route, *best = NULL;
-	struct lnet_route_standing best_standing;
 	const struct lnet_remote_net *remote;
 
 	rcu_read_lock();
@@ -344,18 +376,9 @@ bool lnet_route_best(struct lnet *lnet, u32 net, struct lnet_route_info *info)
 	if (!remote)
 		goto out;
 	spin_lock_bh(&routes->lock);
-	list_for_each_entry(route, &remote->routes, net_node) {
-		struct lnet_route_standing standing = {
-			.last_resort = route->state != LNET_ROUTE_UP,
-			.priority = route->priority,
-			.hops = route->hops,
-		};
-
-		if (!best || lnet_route_compare(&standing, &best_standing) < 0) {
+	list_for_each_entry(route, &remote->routes, net_node)
+		if (!best || rank_of(route) < rank_of(best))
 			best = route;
-			best_standing = standing;
-		}
-	}
 	if (best)
 		describe(best, info);
 	spin_unlock_bh(&routes->lock);

@@ -55,8 +55,8 @@ struct lnet_remote_net {
 	u32 net;
 	struct list_head routes;
 	unsigned int usable; /* may be read without the lock */
-	struct hlist_head tiers; /* RCU */
-	unsigned int nr_tiers;
+	unsigned int count;
+	u64 needed_at; /* when a message that finds none usable next has them checked; may be read without the lock */
 	struct rcu_head rcu;
 };
 
@@ -90,7 +90,5 @@ void lnet_gateway_check_work(struct work_struct *work);
 void lnet_gateway_check_soon(struct lnet_gateway *gateway, unsigned int delay_ms);
 /* Sets the time of the next check by how its routes stand. */
 void lnet_gateway_plan_check(struct lnet_gateway *gateway);
-
-void lnet_remote_net_forget_tiers(struct lnet_remote_net *net);
 
 #endif

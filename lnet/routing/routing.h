@@ -18,14 +18,16 @@ void lnet_routing_destroy(struct lnet *lnet);
 bool lnet_route_exists(struct lnet *lnet, u32 net);
 /* Under RCU: is any of them alive? Does not sleep. */
 bool lnet_route_alive(struct lnet *lnet, u32 net);
-/*
- * The best live gateway towards @dst, as any one of its NIs, referenced; or an ERR_PTR(). Selection
- * then picks the NIs at both ends of the hop. A @dry_run leaves no trace. Does not sleep.
- */
-struct lnet_peer_ni *lnet_route_choose(struct lnet_peer_ni *dst,
-				       const struct lnet_path_request *request, bool dry_run);
-/* Referenced NIs of other live gateways to the nets that @gateway serves. Does not sleep. */
-int lnet_route_alternatives(struct lnet_peer *gateway, struct lnet_peer_ni **out, int room);
+/* Under RCU, and with routing's lock held, visits the usable routes. False if there is none at all. */
+bool lnet_routes_visit(struct lnet *lnet, u32 net,
+		       void (*visit)(void *context, struct lnet_peer_ni *gateway,
+				     struct udsp_route *route),
+		       void *context);
+/* Under RCU: is the peer that has @pni a gateway that has not fallen silent? */
+bool lnet_gateway_answers(const struct lnet_peer_ni *pni);
+/* Under RCU. A message has found no live route to @net, or to @peer: its gateways are checked. */
+void lnet_route_needed(struct lnet *lnet, u32 net);
+void lnet_routes_needed(const struct lnet_peer *peer);
 
 /* None of these sleeps. */
 bool lnet_routing_forwards(struct lnet *lnet);
@@ -40,8 +42,6 @@ void lnet_routing_health_changed(struct lnet_peer_ni *pni, int from, int to);
 void lnet_routing_gateway_changed(struct lnet *lnet);
 /* Its last reference has gone: free pni->routing. */
 void lnet_routing_peer_ni_freed(struct lnet_peer_ni *pni);
-/* An answer to a routed message to @dst has been due for @waited_ms. Called as that grows. */
-void lnet_routing_overdue(struct lnet_peer_ni *dst, unsigned int waited_ms);
 
 /* A reply or push from the peer that has @pni, already applied to it; NULL if discovery failed. */
 void lnet_routing_peer_info(struct lnet_peer_ni *pni, const struct lnet_ping_info *info);

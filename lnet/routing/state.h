@@ -28,7 +28,6 @@ struct lnet_routing {
 enum lnet_errand {
 	LNET_ERRAND_DISCOVER,
 	LNET_ERRAND_PROBE,
-	LNET_ERRAND_INQUIRE,
 	LNET_ERRANDS
 };
 

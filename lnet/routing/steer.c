@@ -155,9 +155,9 @@ static void drop_unreachable(struct lnet_msg *msg)
 static void send_on(struct lnet_msg *msg, enum lnet_steering steering)
 {
 	static const u8 bindings[] = {
-		[LNET_STEER_KEEP] = LNET_STRICT,
-		[LNET_STEER_IF_UNHEALTHY] = LNET_PREFERRED,
-		[LNET_STEER_FREELY] = LNET_FREE,
+		[LNET_STEER_KEEP] = UDSP_STRICT,
+		[LNET_STEER_IF_UNHEALTHY] = UDSP_PREFERRED,
+		[LNET_STEER_FREELY] = UDSP_FREE,
 	};
 	const struct lnet_hdr *hdr = &msg->xfer.hdr;
 
@@ -170,7 +170,7 @@ static void send_on(struct lnet_msg *msg, enum lnet_steering steering)
 	msg->path.hop = lnet_peer_ni_get(msg->forward->to->pni);
 	msg->target = hdr->dst.nid;
 	msg->route = (struct lnet_path_request){
-		.source_binding = LNET_FREE,
+		.source_binding = UDSP_FREE,
 		.target_binding = bindings[steering],
 		.no_pin = !msg->forward->transit,
 		.forwarded = true,
@@ -235,7 +235,7 @@ static void review_holds(struct work_struct *work)
 
 void lnet_steer_count_redirect(struct lnet_msg *msg)
 {
-	bool partial = msg->route.target_binding == LNET_PREFERRED;
+	bool partial = msg->route.target_binding == UDSP_PREFERRED;
 
 	if (!is_healthy(msg->forward->to->pni))
 		lnet_stat_inc(msg->lnet, LNET_STAT_FORWARDS_RESCUED);

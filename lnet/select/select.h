@@ -3,30 +3,24 @@
 #ifndef LNET_SELECT_SELECT_H
 #define LNET_SELECT_SELECT_H
 
-#include <lnet/types.h>
+#include <udsp/rank.h>
 
 struct lnet;
 struct lnet_ni;
+struct lnet_path;
 struct lnet_peer;
 struct lnet_peer_ni;
 
-enum lnet_binding {
-	LNET_FREE,
-	/*
-	 * Use it unless another is healthier, or a rule that names this portal ranks another
-	 * higher. Strict towards a peer that is not Multi-Rail.
-	 */
-	LNET_PREFERRED,
-	LNET_STRICT,
-};
-
 struct lnet_path_request {
-	u8 source_binding, target_binding;
+	u8 source_binding, target_binding; /* enum udsp_binding */
 	u8 portal; /* a response has its request's; LNET_PORTALS if unknown */
 	bool no_pin; /* neither obey nor set a non-Multi-Rail peer's pinned source */
 	bool avoiding; /* a resend: rank the two NIDs below last */
 	bool forwarded; /* @origin is set */
 	bool has_via;
+	bool retraces; /* it goes by the ends and the gateway that are named, if they will do */
+	bool insists; /* and else not at all */
+	u32 size, reply_size; /* payloads: its own, and its REPLY's */
 	int numa_node; /* of the buffer; NUMA_NO_NODE for the current CPU's */
 	struct lnet_nid source; /* unless free */
 	struct lnet_nid via; /* a response prefers the gateway NI that its request came by */
@@ -35,24 +29,34 @@ struct lnet_path_request {
 };
 
 /* Holds a reference to each object that it names. */
-struct lnet_path {
+struct lnet_choice {
 	struct lnet_ni *ni;
 	struct lnet_peer_ni *hop; /* the neighbour */
 	struct lnet_peer_ni *dst; /* the same, unless routed */
-	bool has_alternative; /* some other NI or neighbour NI could carry it */
+	struct lnet_path *whole; /* NULL if it was not ranked, or there was no memory */
+	struct lnet_passage passage; /* its time is 0 unless it is under way on that */
+	struct lnet_passage overall; /* the same, among all of its peer's messages */
+	u32 size; /* what it weighs on its path */
+	u8 state; /* of that, when it was chosen */
+	bool has_alternative; /* another path could carry it */
 	bool expedited; /* a rule says so */
 };
 
+/* Puts what it holds, and empties it. */
+void lnet_choice_release(struct lnet_choice *path);
+
 /*
- * A path to the peer that has @target, which is not 0@lo. Does not sleep. Fails with
+ * Fills the empty @path with one to the peer that has @target, which is not 0@lo. Does not sleep. Fails with
  * -EHOSTUNREACH, -EINVAL for a source that is not ours, or -ESTALE if @target was deleted.
  */
 int lnet_path_choose(struct lnet_peer_ni *target, const struct lnet_path_request *request,
-		     struct lnet_path *path);
+		     struct lnet_choice *path);
 
 /* Set lnet->selector and lnet->faults, before the first NI; and free them, after the last peer. */
 int lnet_selector_create(struct lnet *lnet);
 void lnet_selector_destroy(struct lnet *lnet);
+/* Which routes are usable, or their gateways' NIDs, have changed. Any context. */
+void lnet_selector_reroute(struct lnet *lnet);
 /*
  * lnet->nis, or the set of routed nets, has changed. Cannot fail. A grace period later, nothing
  * of selection's uses an NI that has left. The caller holds lnet->mutex.

@@ -55,6 +55,13 @@ void lnet_selector_destroy(struct lnet *lnet)
 void lnet_selector_invalidate(struct lnet *lnet)
 {
 	lockdep_assert_held(&lnet->mutex);
-	/* Pairs with lnet_table_build(): whoever sees the new number sees the new list. */
+	/* Pairs with table.c: whoever sees the new number sees the new list. */
 	smp_store_release(&lnet->selector->topology, lnet->selector->topology + 1);
+}
+
+void lnet_selector_reroute(struct lnet *lnet)
+{
+	/* A full barrier, which pairs with the acquiring read in table.c. */
+	if (lnet->selector)
+		atomic_inc_return(&lnet->selector->routes);
 }

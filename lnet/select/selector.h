@@ -16,58 +16,40 @@
 struct lnet_selector {
 	struct udsp_store rules;
 	unsigned long topology; /* rises after lnet->nis has changed; written under lnet->mutex */
+	atomic_t routes; /* rises after the usable routes have */
 	/* A row for each NUMA node. Each starts with the distance to an unknown node. */
 	u8 distance[];
 };
 
-/* Holds no references: what it points to lasts as long as it is current, and a grace period more. */
+/* Holds its paths. Its interfaces last as long as it is current, and a grace period more. */
 struct lnet_path_table {
 	struct rcu_head rcu;
 	struct lnet_path_table *next; /* for another class of portals, from the same versions */
 	u64 rules_generation;
 	unsigned long topology;
 	const struct lnet_peer_nis *nis;
+	int routes;
+	bool routed; /* some net of its peer's has a route, so @routes counts */
+	bool lacks_paths; /* some could not be made */
+	unsigned long built_at; /* jiffies */
 	u8 class;
 	struct udsp_table paths; /* runs on */
 };
 
-/* Under RCU; NULL if there is no current one. */
-static inline struct udsp_table *lnet_table_find(const struct lnet_peer *peer,
-						 const struct udsp_list *list, u8 portal)
-{
-	struct lnet_path_table *table = rcu_dereference(peer->tables);
-
-	if (!table || table->rules_generation != list->generation ||
-	    table->topology != READ_ONCE(peer->lnet->selector->topology) ||
-	    table->nis != rcu_access_pointer(peer->nis))
-		return NULL;
-	for (; table; table = table->next) {
-		if (table->class == list->rules.class_of[portal])
-			return &table->paths;
-	}
-	return NULL;
-}
-
-/* Under RCU; NULL if there is no memory. */
-struct udsp_table *lnet_table_build(struct lnet_peer *peer, const struct udsp_list *list,
-				    u8 portal);
-
-static inline struct udsp_table *lnet_table_get(struct lnet_peer *peer,
-						const struct udsp_list *list, u8 portal)
-{
-	return lnet_table_find(peer, list, portal) ?: lnet_table_build(peer, list, portal);
-}
-
-struct lnet_ranking {
-	struct udsp_candidate *candidate; /* the caller's, with room for LNET_CANDIDATES_SHOWN */
-	u32 total;
-};
-
-#define LNET_CANDIDATES_SHOWN 256
+/* These three: under RCU. NULL if there is no memory. */
+struct lnet_path_table *lnet_table_get(struct lnet_peer *peer, const struct udsp_list *list,
+				       u8 portal);
+/* For one message, with only the paths that have the ends which @query is bound to. */
+struct lnet_path_table *lnet_table_build_for(struct lnet_peer *peer, const struct udsp_list *list,
+					     u8 portal, const struct udsp_query *query);
+/* Drops the peer's tables if another draw of its paths may now be better than @table. */
+void lnet_table_reconsider(struct lnet_peer *peer, const struct lnet_path_table *table,
+			   bool flawless);
 
 struct lnet_explanation {
-	struct lnet_ranking destinations, paths;
-	u16 expedite_rule, gateway_rule;
+	struct udsp_candidate candidate[UDSP_PATHS_MAX];
+	u32 count, total;
+	u16 expedite_rule;
 	bool multi_rail, pinned;
 };
 
@@ -75,8 +57,14 @@ struct lnet_explanation {
 int lnet_path_explain(struct lnet_peer_ni *target, const struct lnet_path_request *request,
 		      struct lnet_explanation *explanation);
 
-/* Under RCU: the index of the first rule that prefers @gateway towards @dst, or UDSP_NO_RULE. */
-u16 lnet_gateway_rule_index(const struct lnet_peer_ni *dst, u8 portal,
-			    const struct lnet_peer_ni *gateway);
+static inline struct lnet_ni *lnet_ni_at(const struct udsp_interface *end)
+{
+	return container_of((struct lnet_vitals *)end->vitals, struct lnet_ni, health.vitals);
+}
+
+static inline struct lnet_peer_ni *lnet_peer_ni_at(const struct udsp_interface *end)
+{
+	return container_of((struct lnet_vitals *)end->vitals, struct lnet_peer_ni, health.vitals);
+}
 
 #endif

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-// Tags, duplicates, discovery's steps and the verdict on a silent path.
+// Tags, duplicates and discovery's steps.
 #include <gtest/gtest.h>
 #include <lnet/logic/discovery.h>
 #include <lnet/logic/health.h>
 #include <lnet/logic/tag.h>
-
-#include <functional>
 
 namespace {
 
@@ -83,58 +81,6 @@ TEST(Discovery, AFailureEndsTheRoundAndTheNextStartsAgain)
     EXPECT_EQ(lnet_discovery_advance(&state, false, &facts), LNET_DISCOVERY_FAILED);
     EXPECT_EQ(lnet_discovery_request(&state, false, true, &facts), LNET_DISCOVERY_PING);
     EXPECT_EQ(lnet_discovery_advance(&state, true, &facts), LNET_DISCOVERY_DONE);
-}
-
-struct Outcome {
-    uint64_t dead_after = 0;
-    int asks = 0;
-};
-
-// A path is silent for @duration. @answers says whether the peer can answer elsewhere at a time.
-Outcome inquire(uint64_t duration, const std::function<bool(uint64_t)> &answers)
-{
-    constexpr uint64_t since = 1000;
-    uint64_t heard = since + 1;
-    lnet_inquiry inquiry = {};
-    bool asked = false;
-    Outcome outcome;
-
-    for (uint64_t after = 150; after < duration && !outcome.dead_after; after += 50) {
-        if (asked && answers(after)) {
-            heard = since + after - 1;
-            asked = false;
-        }
-        const lnet_inquiry_step step = lnet_inquiry_next(&inquiry, since, heard, 1, since + after);
-
-        asked |= step == LNET_INQUIRY_ASK;
-        outcome.asks += step == LNET_INQUIRY_ASK;
-        outcome.dead_after = step == LNET_INQUIRY_DEAD ? after : 0;
-    }
-    return outcome;
-}
-
-TEST(Inquiry, ConvictsOnceThePeerHasAnsweredElsewhereTwice)
-{
-    const Outcome outcome = inquire(5000, [](uint64_t) { return true; });
-
-    EXPECT_GE(outcome.dead_after, 400U);
-    EXPECT_LE(outcome.dead_after, 600U);
-    EXPECT_EQ(outcome.asks, 2);
-}
-
-TEST(Inquiry, APeerThatIsSilentEverywhereIsNeverConvictedAndRarelyAsked)
-{
-    const Outcome outcome = inquire(50000, [](uint64_t) { return false; });
-
-    EXPECT_EQ(outcome.dead_after, 0U);
-    EXPECT_LE(outcome.asks, 30);
-}
-
-TEST(Inquiry, APathHasItsGraceAfterThePeerPaused)
-{
-    EXPECT_EQ(inquire(2200, [](uint64_t after) { return after >= 2000; }).dead_after, 0U);
-    EXPECT_EQ(
-        inquire(2200, [](uint64_t after) { return after <= 200 || after >= 2000; }).dead_after, 0U);
 }
 
 } // namespace

@@ -87,36 +87,6 @@ TEST(Route, IsALastResortOnlyIfNothingElseIsWrong)
     EXPECT_EQ(judge(facts), LNET_ROUTE_NO_ANSWER);
 }
 
-TEST(Route, EachCriterionOutranksAllLaterOnes)
-{
-    using Standing = lnet_route_standing;
-    const Standing best{.preferred = true, .hops = LNET_HOPS_UNSET, .health = 1000};
-    void (*const worsen[])(Standing &) = {
-        [](Standing &s) { s.last_resort = true; },    [](Standing &s) { s.avoided = true; },
-        [](Standing &s) { s.off_source_net = true; }, [](Standing &s) { s.preferred = false; },
-        [](Standing &s) { s.priority = UINT32_MAX; }, [](Standing &s) { s.hops = 2; },
-        [](Standing &s) { s.health = 900; },
-    };
-    for (size_t i = 0; i < std::size(worsen); i++) {
-        Standing in_this = best, in_the_rest = best;
-        worsen[i](in_this);
-        for (size_t later = i + 1; later < std::size(worsen); later++)
-            worsen[later](in_the_rest);
-        EXPECT_LT(lnet_route_compare(&in_the_rest, &in_this), 0) << i;
-        EXPECT_GT(lnet_route_compare(&in_this, &in_the_rest), 0) << i;
-    }
-    Standing one_hop = best;
-    one_hop.hops = 1;
-    EXPECT_EQ(lnet_route_compare(&best, &one_hop), 0);
-}
-
-TEST(Route, TiesGoToTheShortestQueueAndThenByTurn)
-{
-    const lnet_route_load loads[] = {{9, 1}, {5, 4}, {5, 2}, {5, 2}};
-    EXPECT_EQ(lnet_route_lightest(loads, 2), 1U);
-    EXPECT_EQ(lnet_route_lightest(loads, 4), 2U);
-}
-
 TEST(Route, ChecksBackOffToTheIntervalAndAreNeverLate)
 {
     std::vector<uint32_t> delays;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <gtest/gtest.h>
 #include <map>
+#include <set>
+#include <span>
 #include <udsp/fault.h>
 
 #include "tests/unit/selection_world.hpp"
@@ -22,40 +24,23 @@ std::string reformatted(const std::string &text)
     return udsp_portals_format(portals, buffer, sizeof(buffer));
 }
 
-SelectionWorld world_of(std::initializer_list<const char *> local,
-                        std::initializer_list<const char *> peer)
-{
-    SelectionWorld world;
-
-    for (const char *nid : local)
-        world.local.push_back({nid_of(nid)});
-    for (const char *nid : peer)
-        world.peer.push_back({nid_of(nid)});
-    return world;
-}
-
-// By the last character of each end's address.
 Shares send(udsp_table *table, int count, const udsp_query &query = SelectionWorld::query())
 {
     Shares shares;
     udsp_choice choice;
 
     while (count-- && udsp_choose(table, &query, &choice))
-        shares[(choice.source ? std::to_string(choice.source->is.nid->addr[3]) : "") + ">" +
-               std::to_string(choice.target->is.nid->addr[3])]++;
+        shares[name_of(*choice.path)]++;
     return shares;
 }
 
 udsp_candidate verdict(udsp_table *table)
 {
-    udsp_query query = SelectionWorld::query();
-    udsp_candidate winner = {};
-    udsp_choice choice;
+    const udsp_query query = SelectionWorld::query();
+    std::vector<udsp_candidate> candidates(UDSP_PATHS_MAX);
 
-    query.dry_run = true;
-    if (udsp_choose(table, &query, &choice))
-        udsp_explain(table, &query, &choice, &winner, 1);
-    return winner;
+    udsp_explain(table, &query, candidates.data());
+    return candidates.front();
 }
 
 TEST(Portals, AreReadAndWrittenByNumberRangeAndName)
@@ -91,7 +76,8 @@ TEST(SelectionRule, IsRefusedIfItCouldNeverHaveAnEffect)
 
 TEST(Selection, EqualPathsShareEvenlyWhenAnotherIsOut)
 {
-    SelectionWorld world = world_of({"0.0.0.1@tcp", "0.0.0.2@tcp", "0.0.0.3@tcp"}, {"0.0.0.9@tcp"});
+    SelectionWorld world =
+        SelectionWorld::of({"0.0.0.1@tcp", "0.0.0.2@tcp", "0.0.0.3@tcp"}, {"0.0.0.9@tcp"});
 
     world.local[1].vitals.health = 900;
     EXPECT_EQ(send(world.build(), 100), (Shares{{"1>9", 50}, {"3>9", 50}}));
@@ -100,7 +86,7 @@ TEST(Selection, EqualPathsShareEvenlyWhenAnotherIsOut)
 TEST(Selection, OnlyARuleWithAPortalPullsANidsTrafficAcrossNets)
 {
     SelectionWorld world =
-        world_of({"0.0.0.1@tcp", "0.0.0.2@o2ib"}, {"0.0.0.8@tcp", "0.0.0.9@o2ib"});
+        SelectionWorld::of({"0.0.0.1@tcp", "0.0.0.2@o2ib"}, {"0.0.0.8@tcp", "0.0.0.9@o2ib"});
 
     world.add({.src = "0.0.0.1@tcp"});
     world.add({.src = "0.0.0.2@o2ib", .portal = "ost"});
@@ -113,7 +99,7 @@ TEST(Selection, OnlyARuleWithAPortalPullsANidsTrafficAcrossNets)
 
 TEST(Selection, APairReachesBeyondTheSixtyFourthInterface)
 {
-    SelectionWorld world = world_of({}, {"0.0.0.201@tcp", "0.0.0.202@tcp"});
+    SelectionWorld world = SelectionWorld::of({}, {"0.0.0.201@tcp", "0.0.0.202@tcp"});
 
     for (int i = 1; i <= 200; i++)
         world.local.push_back({nid_of("0.0.0." + std::to_string(i) + "@tcp")});
@@ -124,38 +110,75 @@ TEST(Selection, APairReachesBeyondTheSixtyFourthInterface)
 TEST(Selection, ARoutedPeersNidIsChosenByHealthAndThenByRule)
 {
     SelectionWorld world =
-        world_of({"0.0.0.1@tcp"}, {"0.0.0.7@o2ib", "0.0.0.8@o2ib", "0.0.0.9@o2ib1"});
-    udsp_query query = SelectionWorld::query();
+        SelectionWorld::of({"0.0.0.1@tcp"}, {"0.0.0.7@o2ib", "0.0.0.8@o2ib", "0.0.0.9@o2ib1"});
 
-    query.routed_nets = 1;
+    world.route("0.0.0.5@tcp");
     world.peer[0].vitals.credits = 0;
-    EXPECT_EQ(send(world.build(), 4, query), (Shares{{">7", 2}, {">8", 2}}));
-    query.routed_nets = 3;
+    EXPECT_EQ(send(world.build(), 4), (Shares{{"1>5>7", 2}, {"1>5>8", 2}}));
+    world.route("0.0.0.5@tcp", 2);
     world.add({.src = "tcp", .dst = "0.0.0.8@o2ib"});
-    EXPECT_EQ(send(world.build(), 4, query), (Shares{{">8", 4}}));
+    EXPECT_EQ(send(world.build(), 4), (Shares{{"1>5>8", 4}}));
     world.peer[1].vitals.health = 900;
-    EXPECT_EQ(send(world.build(), 4, query), (Shares{{">7", 2}, {">9", 2}}));
+    EXPECT_EQ(send(world.build(), 4), (Shares{{"1>5>7", 2}, {"1>5>9", 2}}));
 }
 
-TEST(Selection, GatewayRulesComeInTheSameOrderWithAndWithoutATable)
+TEST(Selection, EachCriterionOfARouteOutranksAllLaterOnes)
 {
-    SelectionWorld world = world_of({"0.0.0.1@tcp"}, {"0.0.0.7@o2ib", "0.0.0.8@o2ib"});
+    const std::pair<udsp_criterion, void (*)(SelectionWorld &, size_t)> worsen[] = {
+        {UDSP_BY_HEALTH, [](SelectionWorld &w, size_t i) { w.routes[i].last_resort = true; }},
+        {UDSP_BY_HEALTH,
+         [](SelectionWorld &w, size_t i) { w.routes[i].gateway[0].vitals.health = 900; }},
+        {UDSP_BY_GATEWAY_RULE,
+         [](SelectionWorld &w, size_t i) {
+             w.add({.dst = "o2ib", .rte = text_of(w.routes[1 - i].gateway[0].nid)});
+         }},
+        {UDSP_BY_ROUTE_PRIORITY,
+         [](SelectionWorld &w, size_t i) { w.routes[i].priority = UINT32_MAX; }},
+        {UDSP_BY_HOPS, [](SelectionWorld &w, size_t i) { w.routes[i].hops = 2; }},
+    };
 
-    world.add({.dst = "o2ib", .rte = "0.0.1.2@tcp"});
-    world.add({.dst = "0.0.0.8@o2ib", .rte = "0.0.1.8@tcp"});
-    world.add({.dst = "o2ib", .rte = "0.0.1.9@tcp", .portal = "mdt"});
-    world.add({.dst = "0.0.0.7@o2ib", .rte = "0.0.1.1@tcp", .portal = "ost"});
-    const udsp_table *built = world.build(8);
+    for (size_t i = 0; i < std::size(worsen); i++) {
+        SelectionWorld world = SelectionWorld::of({"0.0.0.1@tcp"}, {"0.0.0.9@o2ib"});
 
-    for (const udsp_table *table : {built, static_cast<const udsp_table *>(nullptr)}) {
-        std::string order;
-        uint32_t cursor = 0;
-
-        while (auto *rule =
-                   udsp_next_gateway_rule(built->rules, table, &world.peer[0].nid, 8, &cursor))
-            order += rule->pattern[UDSP_RTE]->text + std::string(" ");
-        EXPECT_EQ(order, "0.0.1.1@tcp 0.0.1.2@tcp ");
+        world.route("0.0.0.5@tcp");
+        world.route("0.0.0.6@tcp").hops = 1;
+        EXPECT_EQ(send(world.build(), 4), (Shares{{"1>5>9", 2}, {"1>6>9", 2}}));
+        worsen[i].second(world, 0);
+        for (size_t later = i + 1; later < std::size(worsen); later++)
+            worsen[later].second(world, 1);
+        EXPECT_EQ(send(world.build(), 4), (Shares{{"1>6>9", 4}})) << i;
+        EXPECT_EQ(verdict(world.build()).criterion, worsen[i].first) << i;
     }
+}
+
+TEST(Selection, AGatewayRuleForThePortalComesFirstAndTheNextStandsIn)
+{
+    SelectionWorld world = SelectionWorld::of({"0.0.0.1@tcp"}, {"0.0.0.9@o2ib"});
+
+    for (const char *gateway : {"0.0.0.4@tcp", "0.0.0.5@tcp", "0.0.0.6@tcp"})
+        world.route(gateway);
+    world.add({.dst = "o2ib", .rte = "0.0.0.5@tcp"});
+    world.add({.dst = "o2ib", .rte = "0.0.0.4@tcp", .portal = "mdt"});
+    world.add({.dst = "0.0.0.9@o2ib", .rte = "0.0.0.6@tcp", .portal = "ost"});
+    EXPECT_EQ(send(world.build(8), 4), (Shares{{"1>6>9", 4}}));
+    world.routes.pop_back();
+    EXPECT_EQ(send(world.build(8), 4), (Shares{{"1>5>9", 4}}));
+}
+
+TEST(Selection, OfVeryManyPathsEveryInterfaceKeepsOne)
+{
+    SelectionWorld world;
+    std::set<const lnet_nid *> used;
+
+    for (int i = 1; i <= UDSP_PATHS_PER_NET; i++) {
+        world.local.push_back({nid_of("0.0.0." + std::to_string(i) + "@tcp")});
+        world.peer.push_back({nid_of("0.0.1." + std::to_string(i) + "@tcp")});
+    }
+    const udsp_table *table = world.build();
+    for (const udsp_path &path : std::span(table->path, table->count))
+        used.insert({path.source.nid, path.destination.nid});
+    EXPECT_EQ(table->count, UDSP_PATHS_PER_NET);
+    EXPECT_EQ(used.size(), 2 * UDSP_PATHS_PER_NET);
 }
 
 // An x for each of @count messages, @gap_ms apart, that the rule acts on.

@@ -82,17 +82,10 @@ public:
 private:
     bool best_of_its_net(const PlainPath &path) const
     {
-        const Key own = key(path, true);
-
-        for (const PlainPath &rival : paths()) {
-            if (lnet_nid_net(&rival.source->nid) != lnet_nid_net(&path.source->nid))
-                continue;
-            const Key other = key(rival, true);
-            // Our NIs take turns before the peer's credits count.
-            if (other > own || (other == own && rival.source == path.source &&
-                                rival.target->vitals.credits > path.target->vitals.credits))
+        for (const PlainPath &rival : paths())
+            if (lnet_nid_net(&rival.source->nid) == lnet_nid_net(&path.source->nid) &&
+                key(rival, true) > key(path, true))
                 return false;
-        }
         return true;
     }
 
@@ -135,22 +128,19 @@ private:
         return false;
     }
 
-    static long fitness(const TestInterface &end, const TestInterface *avoid)
-    {
-        return !(end.down || end.vitals.link_failed) * 1000000L +
-               (end.vitals.health > 0) * 100000L + (&end != avoid) * 10000L + end.vitals.health;
-    }
-
     Key key(const PlainPath &path, bool within_net) const
     {
         const std::string source = text_of(path.source->nid), target = text_of(path.target->nid);
         const std::string net = Names::net_of(source);
-        const long ours = fitness(*path.source, message_.avoid_source);
-        const long theirs = fitness(*path.target, message_.avoid_target);
+        const lnet_vitals &ours = path.source->vitals, &theirs = path.target->vitals;
         const long distance = SelectionWorld::query().distance[path.source->numa_node];
 
-        return {std::min(ours, theirs),
-                std::max(ours, theirs),
+        return {!ours.link_failed && !path.target->down,
+                ours.health && theirs.health,
+                path.target != message_.avoid_target,
+                path.source != message_.avoid_source,
+                std::min(ours.health, theirs.health),
+                ours.health + theirs.health,
                 merit(&PlainRule::dst, net, true),
                 merit(&PlainRule::src, net, true),
                 merit(&PlainRule::src, source, true),
@@ -225,6 +215,8 @@ public:
 
         message.source_only = message.source && !below(4);
         message.target_only = message.target && !below(4);
+        // A strict source binds the other end too.
+        message.source_only &= message.target_only;
         message.origin = below(3) ? "" : nid(3);
         message.numa_range = below(3) * 12;
         return message;
@@ -269,10 +261,10 @@ const lnet_vitals *vitals_of(const TestInterface *interface)
     return interface ? &interface->vitals : nullptr;
 }
 
-const TestInterface *owner(const std::vector<TestInterface> &interfaces, const udsp_end *end)
+const TestInterface *owner(const std::vector<TestInterface> &interfaces, const udsp_interface &end)
 {
     for (const TestInterface &each : interfaces)
-        if (&each.vitals == end->is.vitals)
+        if (&each.vitals == end.vitals)
             return &each;
     return nullptr;
 }
@@ -284,14 +276,14 @@ void check(SelectionWorld &world, udsp_table *table, const std::vector<PlainRule
     const lnet_nid origin = nid_of(message.origin.empty() ? "0@lo" : message.origin);
     udsp_query query = SelectionWorld::query();
     udsp_choice dry, real;
-    udsp_candidate candidates[27];
+    udsp_candidate candidates[UDSP_PATHS_MAX];
 
     query.source = vitals_of(message.source);
-    query.target = vitals_of(message.target);
+    query.destination = vitals_of(message.target);
     query.avoid_source = vitals_of(message.avoid_source);
-    query.avoid_target = vitals_of(message.avoid_target);
-    query.source_only = message.source_only;
-    query.target_only = message.target_only;
+    query.avoid_hop = vitals_of(message.avoid_target);
+    query.source_binding = message.source_only ? UDSP_STRICT : UDSP_PREFERRED;
+    query.destination_binding = message.target_only ? UDSP_STRICT : UDSP_PREFERRED;
     query.origin = message.origin.empty() ? nullptr : &origin;
     query.numa_range = message.numa_range;
     query.dry_run = true;
@@ -299,13 +291,16 @@ void check(SelectionWorld &world, udsp_table *table, const std::vector<PlainRule
     ASSERT_EQ(udsp_choose(table, &query, &dry), !evaluator.paths().empty());
     if (evaluator.paths().empty())
         return;
-    ASSERT_TRUE(evaluator.may_win({owner(world.local, dry.source), owner(world.peer, dry.target)}));
-    ASSERT_EQ(udsp_explain(table, &query, &dry, candidates, 27), evaluator.paths().size());
+    ASSERT_TRUE(evaluator.may_win(
+        {owner(world.local, dry.path->source), owner(world.peer, dry.path->hop)}));
+    ASSERT_EQ(udsp_explain(table, &query, candidates), evaluator.paths().size());
     ASSERT_EQ(candidates[0].criterion == UDSP_BY_NOTHING, evaluator.paths().size() == 1);
 
     query.dry_run = false;
     ASSERT_TRUE(udsp_choose(table, &query, &real));
-    ASSERT_TRUE(real.source == dry.source && real.target == dry.target);
+    ASSERT_EQ(real.path, dry.path);
+    ASSERT_TRUE(lnet_nid_equal(&candidates[0].source.nid, real.path->source.nid) &&
+                lnet_nid_equal(&candidates[0].hop.nid, real.path->hop.nid));
 }
 
 TEST(SelectionProperty, TheChoiceIsOneThatASlowEvaluatorAllows)

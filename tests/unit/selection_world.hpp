@@ -22,9 +22,26 @@ struct TestInterface {
     int numa_node = 0;
 };
 
+struct TestRoute {
+    std::vector<TestInterface> gateway;
+    uint32_t net = 0, priority = 0;
+    int32_t hops = -1;
+    bool last_resort = false;
+};
+
+// By the last number of each address: "1>9", or by way of a gateway "1>5>9".
+inline std::string name_of(const udsp_path &path)
+{
+    const auto last = [](const udsp_interface &end) { return std::to_string(end.nid->addr[3]); };
+
+    return last(path.source) + ">" + (path.merit[UDSP_DIRECT] ? "" : last(path.hop) + ">") +
+           last(path.destination);
+}
+
 class SelectionWorld {
 public:
     std::vector<TestInterface> local, peer;
+    std::vector<TestRoute> routes;
 
     // Returns the reason for a refusal, or nothing.
     std::string add(const RuleText &text)
@@ -55,22 +72,53 @@ public:
     // In memory of exactly the size it asked for, so that ASan sees any overrun.
     udsp_table *build(uint32_t portal = LNET_PORTALS)
     {
-        const std::vector<udsp_interface> ours = describe(local), theirs = describe(peer);
-        const udsp_table_source source = {
-            &rules(), ours.data(), theirs.data(), uint32_t(ours.size()), uint32_t(theirs.size()),
-            portal};
+        std::vector<udsp_end> ours = describe(local), theirs = describe(peer);
 
-        memory_ = std::vector<char>(udsp_table_size(&source));
+        memory_ = std::vector<char>(udsp_table_size(UDSP_PATHS_MAX + 1));
         auto *table = reinterpret_cast<udsp_table *>(memory_.data());
-        udsp_table_build(table, &source);
+        udsp_builder builder = {.table = table,
+                                .rules = &rules(),
+                                .local = ours.data(),
+                                .peer = theirs.data(),
+                                .nr_local = uint32_t(ours.size()),
+                                .nr_peer = uint32_t(theirs.size()),
+                                .portal = portal};
+
+        udsp_table_begin(&builder);
+        for (const TestRoute &route : routes) {
+            std::vector<udsp_end> gateway = describe(route.gateway);
+            const udsp_route offered = {gateway.data(), uint32_t(gateway.size()),
+                                        route.net,      route.priority,
+                                        route.hops,     route.last_resort};
+            udsp_table_add_route(&builder, &offered);
+        }
+        udsp_table_finish(&builder);
         return table;
+    }
+
+    static SelectionWorld of(std::initializer_list<const char *> local,
+                             std::initializer_list<const char *> peer)
+    {
+        SelectionWorld world;
+
+        for (const char *nid : local)
+            world.local.push_back({nid_of(nid)});
+        for (const char *nid : peer)
+            world.peer.push_back({nid_of(nid)});
+        return world;
+    }
+
+    // To the net of the peer's NI at @place.
+    TestRoute &route(const char *gateway, size_t place = 0)
+    {
+        return routes.emplace_back(TestRoute{{{nid_of(gateway)}}, lnet_nid_net(&peer[place].nid)});
     }
 
     // For a buffer on node 0.
     static udsp_query query()
     {
         static const uint8_t distances[] = {30, 10, 20, 30};
-        return {.distance = distances + 1};
+        return {.distance = distances + 1, .multi_rail = true};
     }
 
 private:
@@ -85,13 +133,13 @@ private:
         return &patterns_.back();
     }
 
-    static std::vector<udsp_interface> describe(const std::vector<TestInterface> &interfaces)
+    static std::vector<udsp_end> describe(const std::vector<TestInterface> &interfaces)
     {
-        std::vector<udsp_interface> described;
+        std::vector<udsp_end> described;
 
         described.reserve(interfaces.size());
         for (const TestInterface &each : interfaces)
-            described.push_back({&each.nid, &each.vitals, &each.down, each.numa_node});
+            described.push_back({{&each.nid, &each.vitals, &each.down}, each.numa_node});
         return described;
     }
 

@@ -13,8 +13,8 @@ struct Silence : testing::Test {
     {
         const uint64_t start = now;
 
-        for (lnet_liveness liveness; (liveness = step()) != LNET_PATH_SILENT;) {
-            questions += liveness == LNET_PATH_QUIET;
+        for (lnet_liveness liveness; (liveness = step()) != LNET_HOP_SILENT;) {
+            questions += liveness == LNET_HOP_QUIET;
             now = silence.next_ms;
         }
         return now - start;
@@ -54,7 +54,7 @@ TEST_F(Silence, StartsOverAtAnySign)
     sample.sign_ms = now - 1;
     EXPECT_EQ(run_until_silent(), 150U);
     sample.outstanding = false;
-    EXPECT_EQ(step(), LNET_PATH_IDLE);
+    EXPECT_EQ(step(), LNET_HOP_IDLE);
     now += 60'000;
     sample.outstanding = true;
     EXPECT_EQ(run_until_silent(), 150U);
@@ -71,6 +71,6 @@ TEST_F(Silence, DoesNotCountItsOwnAbsence)
 TEST_F(Silence, IsNotHurriedByEarlySamples)
 {
     for (const uint64_t end = now + 50; now < end; now++)
-        ASSERT_EQ(step(), LNET_PATH_ALIVE);
+        ASSERT_EQ(step(), LNET_HOP_ALIVE);
     EXPECT_EQ(run_until_silent(), 100U);
 }

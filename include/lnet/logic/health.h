@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Blame, recovery and the verdict on a silent path. Times are milliseconds on any one clock. */
+/* Blame and recovery. Times are milliseconds on any one clock. */
 #ifndef LNET_LOGIC_HEALTH_H
 #define LNET_LOGIC_HEALTH_H
 
@@ -45,20 +45,9 @@ struct lnet_pacer {
 	uint32_t settled;
 };
 
-#define LNET_RECOVERY_PINGS_PER_S 200
+/* With a burst, still under 200 in any second. */
+#define LNET_RECOVERY_PINGS_PER_S 175
 #define LNET_RECOVERY_BURST 20
-
-/* The inquiry into one silent path. */
-struct lnet_inquiry {
-	uint64_t opened, asked, answered; /* 0: not yet */
-	uint64_t latest; /* answer, as of the previous call */
-};
-
-enum lnet_inquiry_step {
-	LNET_INQUIRY_WAIT,
-	LNET_INQUIRY_ASK, /* ping the peer on its other paths */
-	LNET_INQUIRY_DEAD,
-};
 
 LNET_C_BEGIN
 
@@ -77,10 +66,6 @@ void lnet_recovery_end(struct lnet_recovery *recovery, struct lnet_pacer *pacer)
 /* How long until a ping may go. */
 uint32_t lnet_pacer_delay(const struct lnet_pacer *pacer, uint64_t now);
 void lnet_pacer_count(struct lnet_pacer *pacer, uint64_t now);
-
-/* @elsewhere is when the peer was last heard on another path. */
-enum lnet_inquiry_step lnet_inquiry_next(struct lnet_inquiry *inquiry, uint64_t silent_since,
-					 uint64_t elsewhere, uint32_t rtt_ms, uint64_t now);
 
 LNET_C_END
 

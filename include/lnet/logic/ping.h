@@ -6,6 +6,8 @@
 #include <lnet/types.h>
 
 #define LNET_PING_MATCH_BITS 0x8000000000000000ULL
+/* Of a PUT that only tests its path. */
+#define LNET_PROBE_MATCH_BITS 0x8000000000000001ULL
 /* The most NIDs that a node may have, and the most bytes that they and a trailer take. */
 #define LNET_PING_NIDS_MAX 1000
 #define LNET_PING_EXTRA_MAX 2048
@@ -24,6 +26,7 @@ enum lnet_capability {
 	LNET_CAN_NOTIFY = 0x2, /* routers' notices */
 	LNET_CAN_SET_WINDOWS = 0x4,
 	LNET_CAN_RESERVE = 0x8, /* a connection for expedited messages */
+	LNET_CAN_ECHO = 0x10, /* full-size probes */
 };
 
 struct lnet_ping_entry {

@@ -51,26 +51,6 @@ struct lnet_route_facts {
 	bool avoid_asymmetry, check_before_use;
 };
 
-/* What ranks routes until something changes, in order of weight. */
-struct lnet_route_standing {
-	bool last_resort;
-	bool avoided;
-	bool off_source_net;
-	bool preferred;
-	uint32_t priority;
-	int32_t hops;
-	int32_t health;
-};
-
-/* What ranks routes of equal standing, at each send. */
-struct lnet_route_load {
-	uint64_t bytes;
-	uint32_t messages;
-};
-
-/* How many of the best routes a send weighs, from the one whose turn it is. */
-#define LNET_ROUTE_SAMPLE 4
-
 LNET_C_BEGIN
 
 /* The one reading of a gateway's reply or push, whether discovery is on or off. */
@@ -79,11 +59,6 @@ struct lnet_route_report lnet_route_interpret(const struct lnet_ping_info *info,
 enum lnet_route_state lnet_route_judge(const struct lnet_route_facts *facts);
 bool lnet_route_single_hop(const struct lnet_route_report *report, int32_t hops);
 const char *lnet_route_state_text(enum lnet_route_state state);
-
-/* Below zero if @a is better, and zero for a tie. */
-int lnet_route_compare(const struct lnet_route_standing *a, const struct lnet_route_standing *b);
-/* The first of the least loaded. */
-uint32_t lnet_route_lightest(const struct lnet_route_load *loads, uint32_t count);
 
 /*
  * Until a gateway's next check, after @setbacks checks in a row left a route down; 0 for never.

@@ -22,10 +22,10 @@ struct lnet_silence_sample {
 };
 
 enum lnet_liveness {
-	LNET_PATH_IDLE,
-	LNET_PATH_ALIVE, /* or too soon after the last sample to tell */
-	LNET_PATH_QUIET, /* ask for a sign */
-	LNET_PATH_SILENT, /* ask, and tell the core */
+	LNET_HOP_IDLE,
+	LNET_HOP_ALIVE, /* or too soon after the last sample to tell */
+	LNET_HOP_QUIET, /* ask for a sign */
+	LNET_HOP_SILENT, /* ask, and tell the core */
 };
 
 LNET_C_BEGIN

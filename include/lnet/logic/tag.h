@@ -45,6 +45,7 @@ enum lnet_signal {
 	LNET_SIGNAL_REPLY_QUERY,
 	/* About a PUT or GET, from its receiver: its first copy was meant for another, and refused. */
 	LNET_SIGNAL_MISDIRECTED,
+	LNET_SIGNAL_ECHO, /* the ACK of a probe */
 	/* This and all above are routing's, as is the rest of such a header. */
 	LNET_SIGNAL_ROUTING = 0x40,
 };

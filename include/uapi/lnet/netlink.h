@@ -186,6 +186,8 @@ enum {
 	LNET_A_EVENT_VALUE, /* s32 */
 	LNET_A_EVENT_CAUSE, /* string */
 	LNET_A_EVENT_PRIVATE, /* flag; the host's events reach every namespace */
+	LNET_A_EVENT_SOURCE, /* a path's NID of ours */
+	LNET_A_EVENT_GATEWAY, /* a routed path's */
 };
 
 /* For a socket's STAGE requests together, each of which also counts for up to the overhead. */

@@ -11,6 +11,7 @@ enum {
 	LNET_CMD_RULE_RESET,
 	LNET_CMD_RULE_DUMP,
 	LNET_CMD_EXPLAIN,
+	LNET_CMD_PATH_DUMP,
 };
 
 /* Each kind has a list of its own. */
@@ -68,8 +69,7 @@ enum {
 	LNET_A_EXPLAIN_PINNED, /* flag: the peer's pinned source was used */
 	LNET_A_EXPLAIN_EXPEDITE_RULE, /* u32 */
 	LNET_A_EXPLAIN_GATEWAY_RULE, /* u32 */
-	LNET_A_EXPLAIN_DESTINATIONS, /* a ranking of the peer's NIDs; only if it is routed */
-	LNET_A_EXPLAIN_PATHS, /* a ranking of the paths to the neighbour */
+	LNET_A_EXPLAIN_PATHS = LNET_A_EXPLAIN_GATEWAY_RULE + 2, /* a ranking of whole paths */
 	LNET_A_EXPLAIN_WAIT, /* string: what a PUT would first wait for */
 };
 
@@ -79,13 +79,15 @@ enum {
 };
 
 enum {
-	LNET_A_CANDIDATE_SOURCE = 1, /* an end; absent among destinations */
-	LNET_A_CANDIDATE_TARGET, /* an end */
+	LNET_A_CANDIDATE_SOURCE = 1, /* an end */
+	LNET_A_CANDIDATE_TARGET, /* an end: the neighbour's */
 	LNET_A_CANDIDATE_NUMA_DISTANCE, /* u32 */
 	LNET_A_CANDIDATE_PAIRED, /* flag */
 	/* On which it lost; for the winner, on which its closest rival did. */
 	LNET_A_CANDIDATE_CRITERION, /* string */
 	LNET_A_CANDIDATE_RULE, /* u32: the index of the rule behind that */
+	LNET_A_CANDIDATE_DESTINATION, /* an end; only if it is routed */
+	LNET_A_CANDIDATE_STATE, /* u32, enum lnet_path_state */
 };
 
 enum {
@@ -95,6 +97,23 @@ enum {
 	LNET_A_END_NET_PRIORITY, /* s32; -1 if unset */
 	LNET_A_END_NID_PRIORITY, /* likewise */
 	LNET_A_END_FAILED, /* flag: its link has failed, or its status is down */
+};
+
+/* A dump has a message for each path, those of one peer together. It may name a DESTINATION's peer. */
+enum {
+	LNET_A_PATH_PAD = 1,
+	LNET_A_PATH_DESTINATION, /* NID */
+	LNET_A_PATH_SOURCE, /* NID */
+	LNET_A_PATH_GATEWAY, /* NID; only if it is routed */
+	LNET_A_PATH_PRIMARY, /* its peer's NID */
+	LNET_A_PATH_STATE, /* u32, enum lnet_path_state */
+	LNET_A_PATH_CAUSE, /* string */
+	LNET_A_PATH_AGE_US, /* u64: how long it has been in that state */
+	LNET_A_PATH_ROUND_TRIP_US, /* u32; absent until it has been measured */
+	LNET_A_PATH_NS_PER_KIB, /* u32; likewise */
+	LNET_A_PATH_LOST_PPM, /* u32 */
+	LNET_A_PATH_IN_FLIGHT, /* u32 messages */
+	LNET_A_PATH_CARRIED, /* u64 bytes, in the last four to eight seconds */
 };
 
 #endif

@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <netdb.h>
 
 #include <udsp/pattern.h>
@@ -172,6 +173,16 @@ std::string suggestion(std::string_view word, const std::vector<std::string> &kn
         }
     }
     return best ? "; did you mean " + quote(*best) + "?" : "";
+}
+
+std::string time_text(uint64_t nanoseconds)
+{
+    const auto seconds = time_t(nanoseconds / 1000000000);
+    tm fields{};
+    char text[64];
+    const size_t length = strftime(text, sizeof(text), "%FT%T", gmtime_r(&seconds, &fields));
+    snprintf(text + length, sizeof(text) - length, ".%03dZ", int(nanoseconds / 1000000 % 1000));
+    return text;
 }
 
 } // namespace lnetctl

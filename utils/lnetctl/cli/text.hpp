@@ -31,4 +31,7 @@ std::vector<std::string> split(std::string_view text, char separator);
 // "; did you mean 'x'?", or nothing if no word is close.
 std::string suggestion(std::string_view word, const std::vector<std::string> &known);
 
+// In UTC, to the millisecond.
+std::string time_text(uint64_t nanoseconds);
+
 } // namespace lnetctl

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 // Which path the next message would take, and why.
+#include <set>
+
+#include <udsp/rank.h>
+
 #include "utils/lnetctl/cli/command.hpp"
 #include "utils/lnetctl/cli/text.hpp"
 #include "utils/lnetctl/config/forecast.hpp"
@@ -51,26 +55,50 @@ public:
             describe(to.map(key), rules_[from.u32(type)], from.u32(type));
     }
 
-    void add_ranking(Node &to, const char *key, const Attributes &ranking) const
+    void add_paths(Node &to, const Attributes &ranking) const
     {
-        const std::vector<Attributes> candidates = ranking.nests(LNET_A_RANKING_CANDIDATE);
-        if (candidates.empty())
-            return;
+        const std::vector<Attributes> paths = ranking.nests(LNET_A_RANKING_CANDIDATE);
+        const Attributes &winner = paths.at(0);
+        Node &node = to.map("path");
 
-        const Attributes &winner = candidates.front();
-        Node &node = to.map(key);
-
-        if (winner.has(LNET_A_CANDIDATE_SOURCE))
-            node.text("from", nid_of(winner.nest(LNET_A_CANDIDATE_SOURCE)));
-        node.text("to", nid_of(winner.nest(LNET_A_CANDIDATE_TARGET)))
+        node.text("from", nid_of(winner.nest(LNET_A_CANDIDATE_SOURCE)))
+            .text("to", nid_of(winner.nest(LNET_A_CANDIDATE_TARGET)))
             .text("decided by", winner.text(LNET_A_CANDIDATE_CRITERION));
         add_rule(node, "rule", winner, LNET_A_CANDIDATE_RULE);
-        if (const size_t more = ranking.u32(LNET_A_RANKING_TOTAL) - candidates.size())
+        if (const size_t more = ranking.u32(LNET_A_RANKING_TOTAL) - paths.size())
             node.number("candidates not listed", int64_t(more));
 
         Node &list = node.list("candidates");
-        for (const Attributes &candidate : candidates)
-            add_candidate(list.item(), candidate, &candidate == &winner);
+        for (const Attributes &path : paths)
+            add_outcome(add_path(list.item(), path), path, &path == &winner);
+    }
+
+    // Each of the peer's NIDs stands as well as its best routed path does.
+    void add_destinations(Node &to, const Attributes &ranking) const
+    {
+        std::vector<Attributes> best = ranking.nests(LNET_A_RANKING_CANDIDATE);
+        std::set<std::string> seen;
+
+        if (!best.at(0).has(LNET_A_CANDIDATE_DESTINATION))
+            return;
+        std::erase_if(best, [&](const Attributes &path) {
+            return !path.has(LNET_A_CANDIDATE_DESTINATION) ||
+                   !seen.insert(nid_of(path.nest(LNET_A_CANDIDATE_DESTINATION))).second;
+        });
+
+        Node &node = to.map("destination");
+        node.text("to", nid_of(best[0].nest(LNET_A_CANDIDATE_DESTINATION)))
+            .text("decided by", best.size() > 1 ? best[1].text(LNET_A_CANDIDATE_CRITERION)
+                                                : udsp_criterion_text(UDSP_BY_NOTHING));
+        if (best.size() > 1)
+            add_rule(node, "rule", best[1], LNET_A_CANDIDATE_RULE);
+
+        Node &list = node.list("candidates");
+        for (const Attributes &path : best) {
+            Node &item = list.item();
+            add_end(item.map("to"), path.nest(LNET_A_CANDIDATE_DESTINATION));
+            add_outcome(item, path, &path == best.data());
+        }
     }
 
 private:
@@ -91,21 +119,26 @@ private:
             node.number("credits", end.s32(LNET_A_END_CREDITS));
     }
 
-    static void add_candidate(Node &item, const Attributes &candidate, bool won)
+    static Node &add_path(Node &item, const Attributes &path)
     {
-        const Attributes source = candidate.nest(LNET_A_CANDIDATE_SOURCE);
-        const Attributes target = candidate.nest(LNET_A_CANDIDATE_TARGET);
+        const Attributes source = path.nest(LNET_A_CANDIDATE_SOURCE);
+        const Attributes target = path.nest(LNET_A_CANDIDATE_TARGET);
 
-        if (candidate.has(LNET_A_CANDIDATE_SOURCE)) {
-            add_credits(add_end(item.map("from"), source)
-                            .number("NUMA distance", candidate.u32(LNET_A_CANDIDATE_NUMA_DISTANCE)),
-                        source);
-            add_credits(add_end(item.map("to"), target), target);
-        } else {
-            add_end(item.map("to"), target);
-        }
-        if (candidate.has(LNET_A_CANDIDATE_PAIRED))
+        add_credits(add_end(item.map("from"), source)
+                        .number("NUMA distance", path.u32(LNET_A_CANDIDATE_NUMA_DISTANCE)),
+                    source);
+        add_credits(add_end(item.map("to"), target), target);
+        if (path.has(LNET_A_CANDIDATE_DESTINATION))
+            item.text("destination", nid_of(path.nest(LNET_A_CANDIDATE_DESTINATION)));
+        if (path.has(LNET_A_CANDIDATE_STATE))
+            item.text("state", lnet_path_state_text(path.u8(LNET_A_CANDIDATE_STATE)));
+        if (path.has(LNET_A_CANDIDATE_PAIRED))
             item.boolean("paired", true);
+        return item;
+    }
+
+    static void add_outcome(Node &item, const Attributes &candidate, bool won)
+    {
         if (won) {
             item.boolean("chosen", true);
             return;
@@ -174,9 +207,9 @@ int explain(const Arguments &arguments)
     report.add_rule(node, "expedited by", reply, LNET_A_EXPLAIN_EXPEDITE_RULE);
     if (reply.has(LNET_A_EXPLAIN_WAIT))
         node.text("waits for", reply.text(LNET_A_EXPLAIN_WAIT));
-    report.add_ranking(node, "destination", reply.nest(LNET_A_EXPLAIN_DESTINATIONS));
+    report.add_destinations(node, reply.nest(LNET_A_EXPLAIN_PATHS));
     report.add_rule(node, "gateway preferred by", reply, LNET_A_EXPLAIN_GATEWAY_RULE);
-    report.add_ranking(node, "path", reply.nest(LNET_A_EXPLAIN_PATHS));
+    report.add_paths(node, reply.nest(LNET_A_EXPLAIN_PATHS));
     print(root, Layout::classic);
     return 0;
 }

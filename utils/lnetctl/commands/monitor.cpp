@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // Events as they happen: the entries of one YAML list, or a JSON object a line.
-#include <ctime>
+#include <lnet/logic/path.h>
 
 #include "utils/lnetctl/cli/command.hpp"
 #include "utils/lnetctl/cli/netlink.hpp"
@@ -9,16 +9,6 @@
 
 namespace lnetctl {
 namespace {
-
-std::string time_text(uint64_t nanoseconds)
-{
-    const auto seconds = time_t(nanoseconds / 1000000000);
-    tm fields{};
-    char text[64];
-    const size_t length = strftime(text, sizeof(text), "%FT%T", gmtime_r(&seconds, &fields));
-    snprintf(text + length, sizeof(text) - length, ".%03dZ", int(nanoseconds / 1000000 % 1000));
-    return text;
-}
 
 Node describe(const Attributes &event)
 {
@@ -30,7 +20,13 @@ Node describe(const Attributes &event)
         .text("nid", nid_text(event.nid(LNET_A_EVENT_NID)));
     if (event.has(LNET_A_EVENT_NET))
         entry.text("net", net_text(event.u32(LNET_A_EVENT_NET)));
-    if (kind.ends_with("health"))
+    if (event.has(LNET_A_EVENT_SOURCE))
+        entry.text("from", nid_text(event.nid(LNET_A_EVENT_SOURCE)));
+    if (event.has(LNET_A_EVENT_GATEWAY))
+        entry.text("via", nid_text(event.nid(LNET_A_EVENT_GATEWAY)));
+    if (kind == "path")
+        entry.text("state", lnet_path_state_text(value));
+    else if (kind.ends_with("health"))
         entry.number("health", value);
     else if (kind == "link" || kind == "route")
         entry.text("state", value ? "up" : "down");
@@ -97,7 +93,7 @@ int monitor(const Arguments &arguments)
 const Commands commands{
     {.name = "monitor",
      .run = monitor,
-     .summary = "Print changes of health, links, peers and routes as they happen",
+     .summary = "Print changes of health, links, peers, routes and paths as they happen",
      .errors = {"show", "monitor"},
      .options = {{"count", 'c', "N", "stop after this many"}}},
 };

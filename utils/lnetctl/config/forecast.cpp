@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The ranking is the kernel's own code. The steps round it follow lnet/select/choose.c, and a test
-// holds the two together.
+// Puts a file's interfaces, routes and rules before the kernel's own selector.
 #include "utils/lnetctl/config/forecast.hpp"
 
 #include <algorithm>
@@ -15,7 +14,6 @@ namespace lnetctl {
 namespace {
 
 constexpr lnet_vitals idle{.health = 1000};
-constexpr uint32_t candidates_shown = 256;
 // To a NUMA node that is unknown, and to the only one.
 constexpr uint8_t distances[] = {10, 10};
 constexpr bool never = false;
@@ -68,20 +66,24 @@ Request encode(const udsp_end_facts &end)
 Request encode(const udsp_candidate &candidate)
 {
     Request nest;
-    if (!lnet_nid_is_any(&candidate.source.nid))
-        nest.nest(LNET_A_CANDIDATE_SOURCE, encode(candidate.source));
+    if (candidate.routed)
+        nest.nest(LNET_A_CANDIDATE_DESTINATION, encode(candidate.destination));
     if (candidate.rule != UDSP_NO_RULE)
         nest.u32(LNET_A_CANDIDATE_RULE, candidate.rule);
-    nest.nest(LNET_A_CANDIDATE_TARGET, encode(candidate.target))
+    nest.nest(LNET_A_CANDIDATE_SOURCE, encode(candidate.source))
+        .nest(LNET_A_CANDIDATE_TARGET, encode(candidate.hop))
         .u32(LNET_A_CANDIDATE_NUMA_DISTANCE, candidate.numa_distance)
         .flag(LNET_A_CANDIDATE_PAIRED, candidate.paired)
         .text(LNET_A_CANDIDATE_CRITERION, udsp_criterion_text(candidate.criterion));
     return nest;
 }
 
-[[noreturn]] void refuse_unreachable()
+std::vector<udsp_end> ends_of(const Interfaces &interfaces)
 {
-    throw Failure{EHOSTUNREACH, "no net and no route of the file leads to that NID"};
+    std::vector<udsp_end> ends;
+    for (const Interface &one : interfaces)
+        ends.push_back({.is = {&one.nid, &one.vitals, &never}, .numa_node = -1});
+    return ends;
 }
 
 class Forecast {
@@ -102,17 +104,23 @@ public:
     {
         const lnet_nid nid = question.nid(LNET_A_EXPLAIN_TARGET);
         const Neighbour peer = neighbour(nid);
-        target_ = find(peer.nis, nid);
-        prepare_query(question, peer.multi_rail);
+        const udsp_query query = query_of(question, peer, *find(peer.nis, nid));
+        const udsp_table &table = build_table(peer, query);
+        std::vector<udsp_candidate> candidates(UDSP_PATHS_MAX);
 
-        udsp_table &table = build_table(peer.nis);
-        if (goes_direct(table, peer))
-            rank(table, LNET_A_EXPLAIN_PATHS);
-        else
-            choose_routed(table, peer);
+        candidates.resize(udsp_explain(&table, &query, candidates.data()));
+        if (candidates.empty())
+            throw Failure{EHOSTUNREACH, "no net and no route of the file leads to that NID"};
+
+        Request ranking, reply;
+        for (const udsp_candidate &candidate : candidates)
+            ranking.nest(LNET_A_RANKING_CANDIDATE, encode(candidate));
+        reply.nest(LNET_A_EXPLAIN_PATHS, ranking.u32(LNET_A_RANKING_TOTAL, table.total));
         if (table.expedite_rule != UDSP_NO_RULE)
-            reply_.u32(LNET_A_EXPLAIN_EXPEDITE_RULE, table.expedite_rule);
-        return Attributes(reply_.flag(LNET_A_EXPLAIN_MULTI_RAIL, peer.multi_rail).payload());
+            reply.u32(LNET_A_EXPLAIN_EXPEDITE_RULE, table.expedite_rule);
+        if (candidates[0].gateway_rule != UDSP_NO_RULE)
+            reply.u32(LNET_A_EXPLAIN_GATEWAY_RULE, candidates[0].gateway_rule);
+        return Attributes(reply.flag(LNET_A_EXPLAIN_MULTI_RAIL, peer.multi_rail).payload());
     }
 
 private:
@@ -142,149 +150,69 @@ private:
         return found;
     }
 
-    void prepare_query(const Attributes &question, bool multi_rail)
+    udsp_query query_of(const Attributes &question, const Neighbour &peer, const Interface &target)
     {
-        bool named = question.has(LNET_A_EXPLAIN_SOURCE), strict = false;
-        if (named) {
-            source_ = find(local_, question.nid(LNET_A_EXPLAIN_SOURCE));
-            if (!source_)
+        udsp_query query{
+            .destination = &target.vitals,
+            .distance = distances + 1,
+            .numa_range = uint32_t(setting("numa_range")),
+            .multi_rail = peer.multi_rail,
+            .to_gateway = std::ranges::any_of(
+                config_.routes, [&](const Route &route) { return find(peer.nis, route.gateway); }),
+            .dry_run = true,
+        };
+        if (question.has(LNET_A_EXPLAIN_SOURCE)) {
+            const Interface *source = find(local_, question.nid(LNET_A_EXPLAIN_SOURCE));
+            if (!source)
                 throw Failure{EINVAL, "the source is not one of the file's NIDs"};
-            query_.source = &source_->vitals;
-            query_.source_only = !multi_rail;
+            query.source = &source->vitals;
+            query.source_binding = query.destination_binding = UDSP_PREFERRED;
         }
         if (question.has(LNET_A_EXPLAIN_ORIGIN)) {
             origin_ = question.nid(LNET_A_EXPLAIN_ORIGIN);
-            query_.origin = setting("origin_rules") ? &origin_ : nullptr;
-            strict = setting("mr_forwarding") == 0;
-            named = setting("mr_forwarding") == 1;
+            query.origin = setting("origin_rules") ? &origin_ : nullptr;
+            query.forwarded = true;
+            query.destination_binding = udsp_forwarding_binding(setting("mr_forwarding"));
         }
-        query_.target_only = strict || !multi_rail;
-        query_.target = query_.target_only || named ? &target_->vitals : nullptr;
-        query_.distance = distances + 1;
-        query_.numa_range = setting("numa_range");
-        query_.dry_run = true;
+        return query;
     }
 
-    udsp_table &build_table(const Interfaces &peer)
+    void add_route(udsp_builder &builder, const Route &route, const Neighbour &peer)
     {
-        std::vector<udsp_interface> all;
-        for (const Interfaces *side : {&std::as_const(local_), &peer})
-            for (const Interface &one : *side)
-                all.push_back({&one.nid, &one.vitals, &never, -1});
-        const udsp_table_source source{.rules = &rules_,
-                                       .local = all.data(),
-                                       .peer = all.data() + local_.size(),
-                                       .nr_local = uint32_t(local_.size()),
-                                       .nr_peer = uint32_t(peer.size()),
-                                       .portal = portal_};
-        auto *table =
-            reinterpret_cast<udsp_table *>(tables_.emplace_back(udsp_table_size(&source)).data());
-        udsp_table_build(table, &source);
-        return *table;
+        if (!is_on(peer.nis, route.net) || is_on(local_, route.net) ||
+            find(peer.nis, route.gateway))
+            return;
+
+        const Neighbour &gateway = gateways_.emplace_back(neighbour(route.gateway));
+        std::vector<udsp_end> ends = ends_of(gateway.nis);
+        std::swap(ends[0], ends[find(gateway.nis, route.gateway) - gateway.nis.data()]);
+        const udsp_route offered{.gateway = ends.data(),
+                                 .nr_gateway = uint32_t(ends.size()),
+                                 .net = route.net,
+                                 .priority = route.priority,
+                                 .hops = route.hops,
+                                 .one_hop_only = !gateway.multi_rail};
+        udsp_table_add_route(&builder, &offered);
     }
 
-    const udsp_end &rank(udsp_table &table, int attribute)
+    const udsp_table &build_table(const Neighbour &peer, const udsp_query &query)
     {
-        udsp_choice choice;
-        if (!udsp_choose(&table, &query_, &choice))
-            refuse_unreachable();
-        std::vector<udsp_candidate> candidates(candidates_shown);
-        const uint32_t total =
-            udsp_explain(&table, &query_, &choice, candidates.data(), candidates_shown);
-        Request ranking;
-        for (uint32_t i = 0; i < std::min(total, candidates_shown); i++)
-            ranking.nest(LNET_A_RANKING_CANDIDATE, encode(candidates[i]));
-        reply_.nest(attribute, ranking.u32(LNET_A_RANKING_TOTAL, total));
-        return *choice.target;
-    }
-
-    bool is_route_to(const Route &route, uint32_t net) const
-    {
-        return route.net == net && !is_on(local_, net) &&
-               is_on(local_, lnet_nid_net(&route.gateway));
-    }
-
-    bool is_routed(uint32_t net) const
-    {
-        return std::ranges::any_of(config_.routes,
-                                   [&](const Route &route) { return is_route_to(route, net); });
-    }
-
-    bool goes_direct(const udsp_table &table, const Neighbour &peer) const
-    {
-        if (query_.source_only)
-            return source_->net() == target_->net();
-        if (!query_.target || is_on(local_, target_->net()))
-            return table.nr_paths;
-        const bool is_gateway = std::ranges::any_of(
-            config_.routes, [&](const Route &route) { return find(peer.nis, route.gateway); });
-        return table.nr_paths && !query_.target_only && (is_gateway || !is_routed(target_->net()));
-    }
-
-    const lnet_nid &choose_destination(udsp_table &table)
-    {
-        for (uint32_t i = 0; i < std::min(table.nr_nets, 64U); i++)
-            if (query_.target_only ? table.net[i].net == target_->net()
-                                   : is_routed(table.net[i].net))
-                query_.routed_nets |= uint64_t(1) << i;
-        if (!query_.routed_nets)
-            refuse_unreachable();
-        const udsp_end &destination = rank(table, LNET_A_EXPLAIN_DESTINATIONS);
-        for (int tier = 0; tier < UDSP_TIERS; tier++)
-            if (const uint16_t rule = destination.pair_rule[tier]; rule != UDSP_NO_RULE)
-                query_.paired_sources[tier] = rules_.rule[rule]->pattern[UDSP_SRC];
-        return *destination.is.nid;
-    }
-
-    // The first of the best, among those that @rule prefers if there is one.
-    std::optional<Neighbour> best_gateway(uint32_t net, const udsp_rule *rule) const
-    {
-        std::optional<Neighbour> best;
-        lnet_route_standing best_standing{};
-        for (const Route &route : config_.routes) {
-            if (!is_route_to(route, net))
-                continue;
-            const Neighbour gateway = neighbour(route.gateway);
-            const lnet_route_standing standing{
-                .off_source_net = source_ && !is_on(gateway.nis, source_->net()),
-                .preferred = rule && std::ranges::any_of(gateway.nis,
-                                                         [&](const Interface &one) {
-                                                             return udsp_pattern_covers(
-                                                                 rule->pattern[UDSP_RTE], &one.nid);
-                                                         }),
-                .priority = route.priority,
-                .hops = route.hops,
-            };
-            if (!(standing.off_source_net && query_.source_only) &&
-                (!best || lnet_route_compare(&standing, &best_standing) < 0)) {
-                best = gateway;
-                best_standing = standing;
-            }
-        }
-        return !rule || best_standing.preferred ? best : std::nullopt;
-    }
-
-    void choose_routed(udsp_table &table, const Neighbour &peer)
-    {
-        const lnet_nid &destination = choose_destination(table);
-        std::optional<Neighbour> gateway;
-        const udsp_rule *rule = nullptr;
-        uint32_t cursor = 0;
-        do {
-            rule = udsp_next_gateway_rule(&rules_, &table, &destination, portal_, &cursor);
-            gateway = best_gateway(lnet_nid_net(&destination), rule);
-        } while (rule && !gateway);
-        if (!gateway || find(peer.nis, gateway->nis[0].nid))
-            refuse_unreachable();
-        if (rule)
-            reply_.u32(LNET_A_EXPLAIN_GATEWAY_RULE,
-                       std::ranges::find(plain_rules_, rule) - plain_rules_.begin());
-
-        query_.routed_nets = 0;
-        query_.origin = nullptr;
-        query_.target = nullptr;
-        query_.target_only = false;
-        rank(build_table(gateway->nis), LNET_A_EXPLAIN_PATHS);
+        std::vector<udsp_end> near = ends_of(local_), far = ends_of(peer.nis);
+        udsp_builder builder{.table = reinterpret_cast<udsp_table *>(table_.data()),
+                             .rules = &rules_,
+                             .local = near.data(),
+                             .peer = far.data(),
+                             .nr_local = uint32_t(near.size()),
+                             .nr_peer = uint32_t(far.size()),
+                             .only_source = udsp_source_is_fixed(&query) ? query.source : nullptr,
+                             .only_destination =
+                                 udsp_destination_is_fixed(&query) ? query.destination : nullptr,
+                             .portal = portal_};
+        udsp_table_begin(&builder);
+        for (const Route &route : config_.routes)
+            add_route(builder, route, peer);
+        udsp_table_finish(&builder);
+        return *builder.table;
     }
 
     const Config &config_;
@@ -293,11 +221,9 @@ private:
     std::vector<const udsp_rule *> plain_rules_;
     udsp_rules rules_{};
     uint32_t portal_;
-    std::list<std::vector<std::byte>> tables_;
-    const Interface *source_ = nullptr, *target_ = nullptr;
+    std::vector<std::byte> table_{udsp_table_size(UDSP_PATHS_MAX + 1)};
+    std::list<Neighbour> gateways_;
     lnet_nid origin_{};
-    udsp_query query_{};
-    Request reply_;
 };
 
 } // namespace

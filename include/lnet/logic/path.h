@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * One whole way to a peer: what has been measured of it, and the verdict on it. docs/paths.md has
+ * the rules. Times are microseconds on a clock that does not start at 0, and 0 means never.
+ */
+#ifndef LNET_LOGIC_PATH_H
+#define LNET_LOGIC_PATH_H
+
+#include <lnet/types.h>
+
+/* The most that one peer has at a time. */
+#define LNET_PATHS_MAX 64
+/* More than a jumbo frame holds. */
+#define LNET_PROBE_SIZE 9216
+
+/* From best to worst. */
+enum lnet_path_state {
+	LNET_PATH_GOOD,
+	LNET_PATH_DEGRADED, /* it works, but has lately failed */
+	LNET_PATH_SUSPECT, /* it is overdue while its peer answers */
+	LNET_PATH_DEAD,
+};
+
+enum lnet_path_cause {
+	LNET_CAUSE_UNTRIED,
+	LNET_CAUSE_DELIVERS,
+	LNET_CAUSE_SILENT,
+	LNET_CAUSE_STALLED,
+	LNET_CAUSE_DIALLING,
+	LNET_CAUSE_UNANSWERED,
+	LNET_CAUSE_FAILED,
+	LNET_CAUSE_UNSTEADY,
+	LNET_CAUSE_RETURNING,
+};
+
+/* How a message's time on a path ended. */
+enum lnet_passage_end {
+	LNET_PASSAGE_UNKNOWN,
+	LNET_PASSAGE_LOST,
+	LNET_PASSAGE_HANDED_ON, /* the gateway has it, and no more will be heard */
+	LNET_PASSAGE_ARRIVED_UNTIMED, /* nobody knows which copy was answered */
+	LNET_PASSAGE_ARRIVED_ASKING, /* a GET, whose REPLY may have come by another path */
+	LNET_PASSAGE_ARRIVED,
+};
+
+struct lnet_passage {
+	uint64_t began;
+	uint32_t size;
+	uint32_t ahead; /* bytes that were in flight before it */
+};
+
+struct lnet_estimate {
+	uint32_t value;
+	uint32_t samples; /* counted only until it is known */
+};
+
+struct lnet_gauge {
+	uint64_t in_flight; /* bytes, with something for each header */
+	uint32_t awaited, awaited_large;
+	struct lnet_estimate delay_us; /* a small message's round trip */
+	struct lnet_estimate ns_per_kib;
+	uint32_t worst_ns_per_kib; /* lately */
+	uint32_t pause_us; /* the longest lately between two arrivals */
+	uint32_t lost_ppm; /* of messages */
+	uint64_t sent_at, moved_at, heard_at;
+	uint64_t unproven_at; /* when it last carried what nobody will confirm */
+	uint64_t carried[2]; /* bytes, in this period and the one before */
+};
+
+/* The driver's word on a neighbour that owes a sign of life. */
+struct lnet_hop_silence {
+	uint64_t since, reported_at;
+	uint64_t given_up_at; /* when a sender showed that it has given up what is stuck there */
+	uint8_t cause; /* SILENT, STALLED or DIALLING */
+};
+
+struct lnet_path_status {
+	struct lnet_nid source, hop, destination;
+	const struct lnet_path_status *first_hop; /* shared with others; NULL unless it is routed */
+	struct lnet_gauge gauge;
+	struct lnet_hop_silence silence;
+
+	uint8_t state, cause;
+	uint8_t failures; /* since it was last heard */
+	uint8_t misses; /* probes in a row without an answer */
+	uint8_t stalls, setbacks; /* lately */
+	bool probing;
+	bool hinted; /* something that it may have carried was sent again */
+	uint64_t since;
+	uint64_t doubted_at, witnessed_at; /* it fell overdue; its peer then answered elsewhere */
+	uint64_t condemned_at; /* when a doubt was last borne out */
+	uint64_t probed_at, stalled_at, held_until;
+};
+
+struct lnet_judge_facts {
+	uint64_t answered_at; /* when the peer was last heard while the judge listened */
+	uint64_t backlog_us; /* its paths may share a queue, in which any could wait this long */
+	bool wanted; /* something has lately been sent to it */
+	bool in_use; /* by a consumer */
+	bool carries; /* it is the gateway of a peer that is in use */
+	bool confirms; /* it delivers once what is sent twice, and takes full-size probes */
+	bool fails_over;
+};
+
+/* Sets of paths, by their places in the list that was judged. */
+struct lnet_judgement {
+	uint64_t changed; /* in state, or newly in doubt */
+	uint64_t condemned;
+	uint64_t probe, urgent;
+	uint64_t next_at;
+	bool listens; /* it is to be called when the peer is next heard, by any way */
+};
+
+enum lnet_path_blame {
+	LNET_BLAME_NOBODY,
+	LNET_BLAME_SOURCE,
+	LNET_BLAME_HOP,
+	LNET_BLAME_DESTINATION,
+};
+
+/* A driver repeats its report within this, even when its timer is late. */
+#define LNET_REPORT_LASTS_US 150000
+/* A path may pass all that is smaller and still swallow full packets. */
+#define LNET_LARGE_PAYLOAD 1024
+#define LNET_ESTIMATE_SAMPLES 3
+#define LNET_HEADER_WEIGHT 256
+
+static inline bool lnet_estimate_is_known(const struct lnet_estimate *estimate)
+{
+	return estimate->samples >= LNET_ESTIMATE_SAMPLES;
+}
+
+/* A path is as bad as its first hop. Needs no lock. */
+static inline uint8_t lnet_worst_state(const struct lnet_path_status *path)
+{
+	const volatile struct lnet_path_status *own = path, *shared = path ? path->first_hop : path;
+	const uint8_t state = own ? own->state : (uint8_t)LNET_PATH_GOOD;
+	const uint8_t first = shared ? shared->state : state;
+
+	return state > first ? state : first;
+}
+
+static inline bool lnet_cause_is_about_hop(uint8_t cause)
+{
+	return cause == LNET_CAUSE_SILENT || cause == LNET_CAUSE_STALLED ||
+	       cause == LNET_CAUSE_DIALLING;
+}
+
+LNET_C_BEGIN
+
+void lnet_gauge_depart(struct lnet_gauge *gauge, struct lnet_passage *passage, uint32_t size,
+		       uint64_t now);
+void lnet_gauge_end(struct lnet_gauge *gauge, const struct lnet_passage *passage,
+		    enum lnet_passage_end end, uint64_t now);
+void lnet_gauge_probed(struct lnet_gauge *gauge, uint64_t began, uint64_t now);
+/* How long it may go without an arrival. */
+uint64_t lnet_gauge_patience(const struct lnet_gauge *gauge);
+/* How long all that is in flight may take. */
+uint64_t lnet_gauge_backlog(const struct lnet_gauge *gauge);
+/* Bytes in the last four to eight seconds. */
+uint64_t lnet_gauge_carried(const struct lnet_gauge *gauge, uint64_t now);
+
+/* Evidence. Each returns whether the judge is to be called now. */
+bool lnet_path_passed(struct lnet_path_status *path, const struct lnet_passage *passage,
+		      enum lnet_passage_end end, uint64_t now);
+bool lnet_path_failed(struct lnet_path_status *path, uint64_t began);
+void lnet_path_probed(struct lnet_path_status *path, bool answered, uint64_t now);
+void lnet_path_reported(struct lnet_path_status *path, enum lnet_path_cause cause, uint64_t since,
+			uint64_t now);
+/* How long after it left a message that its receiver has not seen is taken for lost. */
+uint64_t lnet_passage_patience(const struct lnet_gauge *gauge, const struct lnet_passage *passage);
+
+/* Brings the states of all of one peer's paths up to date. */
+struct lnet_judgement lnet_judge(struct lnet_path_status *const *paths, uint32_t count,
+				 const struct lnet_judge_facts *facts, uint64_t now);
+/* The end of @dead that all its paths speak against. */
+enum lnet_path_blame lnet_judge_blame(struct lnet_path_status *const *paths, uint32_t count,
+				      const struct lnet_path_status *dead);
+uint64_t lnet_probe_timeout(const struct lnet_path_status *path);
+const char *lnet_path_state_text(uint8_t state);
+const char *lnet_path_cause_text(uint8_t cause);
+
+LNET_C_END
+
+#endif

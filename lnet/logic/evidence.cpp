@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0
+// What messages, probes and drivers show of a path, noted for the judge.
+#include <lnet/logic/path.h>
+
+#include "lnet/logic/bounds.hpp"
+
+using lnet::least;
+
+namespace {
+
+// Then a small message proves nothing.
+bool may_swallow_packets(const lnet_path_status &path)
+{
+    return path.state >= LNET_PATH_SUSPECT &&
+           (path.cause == LNET_CAUSE_STALLED || path.cause == LNET_CAUSE_UNANSWERED);
+}
+
+} // namespace
+
+bool lnet_path_passed(lnet_path_status *path, const lnet_passage *passage, lnet_passage_end end,
+                      uint64_t now)
+{
+    if (end > LNET_PASSAGE_LOST && passage->size <= LNET_LARGE_PAYLOAD &&
+        may_swallow_packets(*path))
+        end = LNET_PASSAGE_UNKNOWN;
+    lnet_gauge_end(&path->gauge, passage, end, now);
+    if (path->gauge.heard_at != now)
+        return false;
+    path->failures = path->misses = 0;
+    return path->doubted_at || path->cause == LNET_CAUSE_UNTRIED;
+}
+
+// One reset connection fails all that it held, which counts once.
+bool lnet_path_failed(lnet_path_status *path, uint64_t began)
+{
+    if (path->failures && (!path->doubted_at || began < path->doubted_at))
+        return false;
+    path->failures += path->failures < 2;
+    return path->state != LNET_PATH_DEAD;
+}
+
+void lnet_path_probed(lnet_path_status *path, bool answered, uint64_t now)
+{
+    path->probing = false;
+    if (answered) {
+        lnet_gauge_probed(&path->gauge, path->probed_at, now);
+        path->failures = path->misses = 0;
+    } else if (path->gauge.heard_at < path->probed_at) {
+        path->misses += path->misses < 16;
+        // A path that is in doubt for its silence is for the judge to condemn.
+        if (path->failures || !path->doubted_at)
+            path->failures += path->failures < 2;
+    }
+}
+
+void lnet_path_reported(lnet_path_status *path, lnet_path_cause cause, uint64_t since, uint64_t now)
+{
+    lnet_hop_silence &silence = path->silence;
+
+    // Otherwise it is the same silence still.
+    if (since > silence.reported_at || silence.reported_at + LNET_REPORT_LASTS_US < now)
+        silence.since = least(since, now);
+    silence.reported_at = now;
+    silence.cause = cause;
+}

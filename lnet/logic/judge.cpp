@@ -1,0 +1,380 @@
+// SPDX-License-Identifier: GPL-2.0
+// The one place where a path changes state. A path is only ever compared with its peer's others, so
+// a peer that is busy or gone condemns none.
+#include <lnet/logic/path.h>
+
+#include <span>
+
+#include "lnet/logic/bounds.hpp"
+
+using lnet::least;
+using lnet::most;
+
+namespace {
+
+using Path = lnet_path_status;
+using Paths = std::span<Path *const>;
+
+constexpr uint64_t ms = 1000, second = 1000 * ms;
+constexpr uint64_t never = ~uint64_t(0);
+
+constexpr uint64_t report_lasts = LNET_REPORT_LASTS_US;
+constexpr uint64_t least_grace = 5 * ms;
+// Longer than TCP's least retransmission timeout, so that one lost packet condemns nothing.
+constexpr uint64_t between_witnesses = 250 * ms;
+// Until a path is dead: if nothing at all comes back, if something does, and where what is in doubt
+// cannot be sent again.
+constexpr uint64_t silence_limit = 400 * ms, stall_limit = 1 * second, careful_limit = 3 * second;
+// A server that has just restarted can take seconds to greet each of its clients.
+constexpr uint64_t dial_limit = 7500 * ms;
+constexpr uint64_t stalls_remembered = 20 * second, setbacks_remembered = 30 * second;
+constexpr uint64_t longest_hold = 8 * second, longest_blind_hold = 256 * second;
+constexpr uint64_t longest_probe_interval = 4 * second, spare_interval = 30 * second;
+constexpr int witnesses_asked = 4;
+
+uint64_t doubled(uint64_t first, unsigned times, uint64_t limit)
+{
+    return least(first << least(times, 16), limit);
+}
+
+// Another peer's lock guards a shared first hop.
+lnet_hop_silence silence_of(const Path &path)
+{
+    const volatile lnet_hop_silence &silence = (path.first_hop ? *path.first_hop : path).silence;
+
+    return {silence.since, silence.reported_at, silence.given_up_at, silence.cause};
+}
+
+class Judge {
+public:
+    Judge(Paths paths, const lnet_judge_facts &facts, uint64_t now)
+        : paths_(paths), facts_(facts), now_(now), result_{.next_at = now + spare_interval}
+    {
+    }
+
+    lnet_judgement run()
+    {
+        for (place_ = 0; place_ < paths_.size(); place_++)
+            review(*paths_[place_]);
+        for (place_ = 0; place_ < paths_.size(); place_++)
+            plan_probe(*paths_[place_]);
+        result_.listens = asking_since_ && paths_.size() > 1;
+        if (asking_since_ && facts_.wanted)
+            ask_witnesses();
+        return result_;
+    }
+
+private:
+    // If not, the judge comes back then.
+    bool has_come(uint64_t time)
+    {
+        if (now_ < time)
+            result_.next_at = least(result_.next_at, time);
+        return now_ >= time;
+    }
+
+    void set(Path &path, lnet_path_state state, uint8_t cause)
+    {
+        if (path.state != state) {
+            path.since = now_;
+            result_.changed |= uint64_t(1) << place_;
+        }
+        path.state = state;
+        path.cause = cause;
+    }
+
+    bool is_reported(const lnet_hop_silence &silence) const
+    {
+        return silence.reported_at && silence.reported_at + report_lasts > now_;
+    }
+
+    // Over one hop the transport knows best: a late answer there means a busy receiver.
+    bool is_overdue(const Path &path)
+    {
+        const lnet_gauge &gauge = path.gauge;
+        uint64_t owes_since = gauge.awaited ? gauge.moved_at : never;
+
+        if (path.probing && gauge.heard_at < path.probed_at)
+            owes_since = least(owes_since, path.probed_at);
+        return path.first_hop && owes_since != never &&
+               has_come(owes_since + most(lnet_gauge_patience(&gauge), facts_.backlog_us));
+    }
+
+    void review(Path &path)
+    {
+        const lnet_hop_silence silence = silence_of(path);
+        const bool reported = is_reported(silence);
+
+        if (reported)
+            has_come(silence.reported_at + report_lasts);
+        else if (path.doubted_at && !path.failures && path.gauge.heard_at > path.doubted_at)
+            acquit(path);
+        // A dead path that falls silent again, on a new connection, needs new witnesses.
+        if (path.doubted_at
+                ? path.state == LNET_PATH_DEAD && reported && silence.since > path.doubted_at
+                : path.failures || reported || is_overdue(path)) {
+            path.doubted_at = now_;
+            path.witnessed_at = 0;
+            result_.changed |= uint64_t(1) << place_;
+        }
+
+        if (path.failures)
+            set(path,
+                path.failures > 1 || path.state == LNET_PATH_DEAD ? LNET_PATH_DEAD
+                                                                  : LNET_PATH_SUSPECT,
+                path.state == LNET_PATH_DEAD ? path.cause : uint8_t(LNET_CAUSE_FAILED));
+        if (path.doubted_at > path.condemned_at && facts_.fails_over &&
+            (reported || (path.first_hop && path.state != LNET_PATH_DEAD)))
+            weigh(path, reported ? silence
+                                 : lnet_hop_silence{.since = path.doubted_at,
+                                                    .cause = LNET_CAUSE_UNANSWERED});
+        else if (!path.doubted_at && path.gauge.heard_at && has_come(path.held_until))
+            set(path, LNET_PATH_GOOD, LNET_CAUSE_DELIVERS);
+    }
+
+    // When the peer last showed by some other way that it is there.
+    uint64_t heard_elsewhere(const Path &path, const lnet_hop_silence &silence) const
+    {
+        uint64_t heard = 0;
+
+        if (silence.given_up_at >= silence.since)
+            return now_;
+        for (const Path *other : paths_)
+            if (other != &path && other->state != LNET_PATH_DEAD)
+                heard = most(heard, most(other->gauge.heard_at, facts_.answered_at));
+        return heard;
+    }
+
+    uint64_t limit_for(const Path &path, uint8_t cause) const
+    {
+        const uint64_t limit = cause == LNET_CAUSE_DIALLING ? dial_limit
+                               : !facts_.confirms           ? careful_limit
+                               : cause == LNET_CAUSE_SILENT ? silence_limit
+                                                            : stall_limit;
+
+        return limit + 4 * uint64_t(path.gauge.delay_us.value) +
+               (cause == LNET_CAUSE_UNANSWERED ? 2 * lnet_gauge_patience(&path.gauge) : 0);
+    }
+
+    void want_witness(uint64_t since) { asking_since_ = most(asking_since_, since); }
+
+    // A peer that pauses answers on one path just before the other, so the first answer elsewhere
+    // only starts a grace, which is longer the slower that answer was.
+    void weigh(Path &path, const lnet_hop_silence &silence)
+    {
+        const uint64_t elsewhere = heard_elsewhere(path, silence);
+
+        if (!path.witnessed_at && elsewhere <= path.doubted_at)
+            return want_witness(path.doubted_at);
+        if (!path.witnessed_at)
+            path.witnessed_at = elsewhere;
+        if (!has_come(path.witnessed_at + least_grace + 2 * uint64_t(path.gauge.delay_us.value) +
+                      least(path.witnessed_at - path.doubted_at, between_witnesses)) ||
+            (silence.reported_at && silence.reported_at <= path.witnessed_at))
+            return;
+        if (silence.cause != LNET_CAUSE_UNANSWERED && silence.cause != LNET_CAUSE_DIALLING &&
+            !has_come(silence.since + least(facts_.backlog_us, stall_limit)))
+            return;
+        if (path.state != LNET_PATH_DEAD)
+            set(path, LNET_PATH_SUSPECT, silence.cause);
+
+        const uint64_t due = most(silence.since + limit_for(path, silence.cause),
+                                  path.witnessed_at + between_witnesses);
+
+        if (!has_come(due))
+            return;
+        if (elsewhere + between_witnesses / 2 < due)
+            want_witness(due);
+        else if (!silence.reported_at || silence.reported_at >= due)
+            condemn(path, silence.cause);
+    }
+
+    void condemn(Path &path, uint8_t cause)
+    {
+        path.condemned_at = now_;
+        result_.condemned |= uint64_t(1) << place_;
+        if (path.state != LNET_PATH_DEAD || cause != LNET_CAUSE_DIALLING)
+            set(path, LNET_PATH_DEAD, cause);
+    }
+
+    uint8_t recent_stalls(const Path &path) const
+    {
+        return path.stalled_at && now_ < path.stalled_at + stalls_remembered ? path.stalls : 0;
+    }
+
+    bool stalls_more_than_another(const Path &path) const
+    {
+        for (const Path *other : paths_)
+            if (other->state == LNET_PATH_GOOD && recent_stalls(*other) + 2 <= path.stalls)
+                return true;
+        return false;
+    }
+
+    // Each setback keeps it out for twice as long.
+    void hold(Path &path, uint8_t cause, uint8_t least_setbacks, uint64_t longest)
+    {
+        if (now_ > path.held_until + setbacks_remembered)
+            path.setbacks = 0;
+        path.setbacks = most(path.setbacks, least_setbacks);
+        path.held_until = now_ + (path.setbacks ? doubled(second, path.setbacks - 1, longest) : 0);
+        path.setbacks += path.setbacks < 16;
+        if (path.held_until > now_)
+            set(path, LNET_PATH_DEGRADED, cause);
+    }
+
+    void acquit(Path &path)
+    {
+        // A dial, or the first bulk through a slow router, may simply take long.
+        const bool stalled =
+            path.state == LNET_PATH_SUSPECT && path.cause != LNET_CAUSE_DIALLING &&
+            path.cause != LNET_CAUSE_FAILED &&
+            (lnet_cause_is_about_hop(path.cause) ||
+             lnet_estimate_is_known(&path.gauge.ns_per_kib) || !path.gauge.awaited_large);
+
+        path.doubted_at = path.witnessed_at = 0;
+        if (path.state == LNET_PATH_DEAD) {
+            // A small probe cannot show that a path has stopped swallowing full packets.
+            const bool blind = !facts_.confirms && path.cause == LNET_CAUSE_STALLED;
+
+            hold(path, LNET_CAUSE_RETURNING, blind ? 4 : 0,
+                 blind ? longest_blind_hold : longest_hold);
+        } else if (stalled) {
+            path.stalls = least(recent_stalls(path) + 1, 100);
+            path.stalled_at = now_;
+            if (stalls_more_than_another(path))
+                hold(path, LNET_CAUSE_UNSTEADY, 1, longest_hold);
+        }
+        if (path.state > LNET_PATH_DEGRADED && now_ < path.held_until)
+            set(path, LNET_PATH_DEGRADED, LNET_CAUSE_UNSTEADY);
+    }
+
+    void probe(size_t place, bool urgent)
+    {
+        result_.probe |= uint64_t(1) << place;
+        result_.urgent |= uint64_t(urgent) << place;
+    }
+
+    void plan_probe(const Path &path)
+    {
+        const lnet_gauge &gauge = path.gauge;
+        const uint64_t known_at = most(gauge.heard_at, most(path.probed_at, path.since));
+
+        const bool just_doubted = path.doubted_at && !path.failures && path.state != LNET_PATH_DEAD;
+
+        if (path.probing ||
+            (!(facts_.carries && path.doubted_at) &&
+             (paths_.size() == 1 || !(facts_.in_use || (facts_.wanted && just_doubted)))))
+            return;
+        if (path.first_hop && lnet_worst_state(path.first_hop) == LNET_PATH_DEAD) {
+            has_come(now_ + second);
+            return;
+        }
+        if (path.doubted_at) {
+            const uint64_t first = path.state == LNET_PATH_DEAD ? 250 * ms : 25 * ms;
+
+            // What is stuck there is a probe already.
+            if (!is_reported(silence_of(path)) &&
+                has_come(path.probed_at + doubled(first, path.misses, longest_probe_interval)))
+                probe(place_, true);
+        } else if (path.hinted) {
+            if (has_come(path.probed_at + 100 * ms))
+                probe(place_, true);
+        } else if (has_come(known_at +
+                            (gauge.unproven_at > gauge.heard_at ? second : spare_interval))) {
+            probe(place_, false);
+        }
+    }
+
+    // Those that have been asked least lately, and ever more rarely while none answers.
+    void ask_witnesses()
+    {
+        const uint64_t pause = least(most((now_ - asking_since_) / 2, 100 * ms), 2 * second);
+
+        for (int asked = 0; asked < witnesses_asked; asked++) {
+            const Path *stalest = nullptr;
+            size_t its_place = 0;
+
+            for (size_t place = 0; const Path *path : paths_) {
+                if (!path->doubted_at && !path->probing && !(result_.urgent >> place & 1) &&
+                    (path->probed_at < asking_since_ || has_come(path->probed_at + pause)) &&
+                    (!stalest || path->probed_at < stalest->probed_at)) {
+                    stalest = path;
+                    its_place = place;
+                }
+                place++;
+            }
+            if (stalest)
+                probe(its_place, true);
+        }
+    }
+
+    Paths paths_;
+    const lnet_judge_facts &facts_;
+    uint64_t now_;
+    lnet_judgement result_;
+    size_t place_ = 0;
+    uint64_t asking_since_ = 0;
+};
+
+// Whether every path that shares this end with @dead is in trouble too.
+bool all_fail(Paths paths, const Path &dead, lnet_nid Path::*end)
+{
+    for (const Path *path : paths)
+        if (lnet_nid_equal(&(path->*end), &(dead.*end)) && path->state < LNET_PATH_SUSPECT)
+            return false;
+    return true;
+}
+
+} // namespace
+
+lnet_judgement lnet_judge(lnet_path_status *const *paths, uint32_t count,
+                          const lnet_judge_facts *facts, uint64_t now)
+{
+    return Judge({paths, count}, *facts, now).run();
+}
+
+lnet_path_blame lnet_judge_blame(lnet_path_status *const *all, uint32_t count,
+                                 const lnet_path_status *dead)
+{
+    const Paths paths(all, count);
+
+    // The driver's own failures are charged as they happen.
+    if (dead->cause == LNET_CAUSE_FAILED)
+        return LNET_BLAME_NOBODY;
+    if (!lnet_cause_is_about_hop(dead->cause))
+        return all_fail(paths, *dead, &Path::destination) ? LNET_BLAME_DESTINATION
+                                                          : LNET_BLAME_NOBODY;
+    if (all_fail(paths, *dead, &Path::hop))
+        return LNET_BLAME_HOP;
+    return all_fail(paths, *dead, &Path::source) ? LNET_BLAME_SOURCE : LNET_BLAME_NOBODY;
+}
+
+uint64_t lnet_probe_timeout(const lnet_path_status *path)
+{
+    return doubled(250 * ms, path->misses, longest_probe_interval) +
+           4 * lnet_gauge_patience(&path->gauge);
+}
+
+const char *lnet_path_state_text(uint8_t state)
+{
+    static constexpr const char *texts[] = {"good", "degraded", "suspect", "dead"};
+
+    return texts[state];
+}
+
+const char *lnet_path_cause_text(uint8_t cause)
+{
+    static constexpr const char *texts[] = {
+        "it has not been tried",
+        "it delivers",
+        "its first hop is silent",
+        "its first hop answers, but data does not get through",
+        "its first hop has not connected yet",
+        "nothing comes back from beyond the gateway",
+        "sending on it has failed",
+        "it keeps stalling",
+        "it has failed repeatedly, and is waiting to return",
+    };
+
+    return texts[cause];
+}

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lnet/path/evidence.h"
+
+#include "lnet/net/ni.h"
+
+/* Copies that are made on suspicion are fewer than 1% of a peer's messages, after a first few. */
+#define COPY_COSTS 128
+#define COPY_DEBT_MAX (16 * COPY_COSTS)
+
+/* A router hears nothing of what it has handed on, but a copy shows that something was lost. */
+static void hint_at_loss(struct lnet_paths *set, u64 now)
+{
+	struct lnet_path *path;
+
+	list_for_each_entry(path, &set->paths, node) {
+		if (path->status.gauge.unproven_at > path->status.gauge.heard_at) {
+			path->status.hinted = true;
+			lnet_paths_review_by(set, now, now);
+		}
+	}
+}
+
+void lnet_choice_depart(struct lnet_choice *choice, u32 reply_size, enum lnet_purpose purpose)
+{
+	struct lnet_path_status *status = &choice->whole->status;
+	struct lnet_paths *set = choice->whole->set;
+	u64 now;
+
+	spin_lock(&set->lock);
+	now = lnet_now_us();
+	lnet_gauge_depart(&status->gauge, &choice->passage, choice->size, now);
+	lnet_gauge_depart(&set->overall, &choice->overall, max(choice->size, reply_size), now);
+	set->copy_debt -= !!set->copy_debt;
+	if (purpose >= LNET_FOR_CONSUMER) {
+		if (unlikely(!set->used_at || now > set->used_at + LNET_IN_USE_US / 2))
+			lnet_paths_review_by(set, now, now);
+		set->used_at = now;
+	}
+	if (purpose != LNET_FOR_PROBING)
+		set->wanted_at = now;
+	if (status->first_hop && set->count > 1) {
+		if (purpose == LNET_FOR_REPEATING)
+			hint_at_loss(set, now);
+		if (status->gauge.awaited == 1)
+			lnet_paths_review_by(set, now + lnet_gauge_patience(&status->gauge), now);
+	}
+	spin_unlock(&set->lock);
+}
+
+void lnet_choice_end(struct lnet_choice *choice, enum lnet_passage_end end)
+{
+	struct lnet_paths *set;
+	u64 now;
+
+	if (!choice->passage.began)
+		return;
+	set = choice->whole->set;
+	spin_lock(&set->lock);
+	now = lnet_now_us();
+	lnet_gauge_end(&set->overall, &choice->overall,
+		       end == LNET_PASSAGE_ARRIVED_ASKING ? LNET_PASSAGE_ARRIVED : end, now);
+	if (lnet_path_passed(&choice->whole->status, &choice->passage, end, now))
+		lnet_paths_review_by(set, now, now);
+	spin_unlock(&set->lock);
+	choice->passage.began = 0;
+}
+
+void lnet_choice_fail(struct lnet_choice *choice, bool beyond)
+{
+	struct lnet_path *path;
+
+	if (!choice->passage.began)
+		return;
+	path = beyond ? choice->whole : lnet_path_first(choice->whole);
+	if (lnet_fails_over(path->set->lnet)) {
+		spin_lock(&path->set->lock);
+		if (lnet_path_failed(&path->status, choice->passage.began))
+			lnet_paths_review_by(path->set, 1, 1);
+		spin_unlock(&path->set->lock);
+	}
+	lnet_choice_end(choice, LNET_PASSAGE_LOST);
+}
+
+bool lnet_choice_may_copy(const struct lnet_choice *choice)
+{
+	struct lnet_paths *set = choice->whole->set;
+	bool may;
+
+	if (lnet_worst_state(&choice->whole->status) == LNET_PATH_DEAD)
+		return true;
+	spin_lock(&set->lock);
+	may = set->copy_debt < COPY_DEBT_MAX;
+	set->copy_debt += may ? COPY_COSTS : 0;
+	spin_unlock(&set->lock);
+	return may;
+}
+
+u64 lnet_choice_patience(const struct lnet_choice *choice)
+{
+	struct lnet_paths *set = choice->whole->set;
+	u64 patience;
+
+	spin_lock(&set->lock);
+	patience = lnet_passage_patience(&choice->whole->status.gauge, &choice->passage) +
+		   lnet_gauge_backlog(&set->overall);
+	spin_unlock(&set->lock);
+	return patience;
+}
+
+void lnet_paths_heard(const struct lnet_peer_ni *pni)
+{
+	const struct lnet_peer *peer;
+	struct lnet_paths *set;
+
+	rcu_read_lock();
+	peer = lnet_peer_of(pni);
+	set = peer ? rcu_dereference(peer->paths) : NULL;
+	if (set && unlikely(READ_ONCE(set->listening))) {
+		spin_lock(&set->lock);
+		WRITE_ONCE(set->listening, false);
+		set->answered_at = lnet_now_us();
+		lnet_paths_review_by(set, 1, 1);
+		spin_unlock(&set->lock);
+	}
+	rcu_read_unlock();
+}
+
+void lnet_path_given_up(struct lnet_path *path)
+{
+	spin_lock(&path->set->lock);
+	path->status.silence.given_up_at = lnet_now_us();
+	lnet_paths_review_by(path->set, 1, 1);
+	spin_unlock(&path->set->lock);
+}
+
+/* A silence is nothing to the judge without a witness, for which it listens by itself. */
+static bool is_news(const struct lnet_path *path)
+{
+	const struct lnet_path_status *status = &path->status;
+
+	if (status->silence.given_up_at >= status->silence.since)
+		return true;
+	return path->set->count > 1 &&
+	       (status->doubted_at < status->silence.since || status->witnessed_at);
+}
+
+bool lnet_path_silent(struct lnet_iface *iface, const struct lnet_nid *nid,
+		      enum lnet_path_cause cause, u64 silent_us)
+{
+	struct lnet_ni *ni = lnet_ni_of(iface);
+	struct lnet_path *path = NULL;
+	struct lnet_peer_ni *hop;
+	bool condemned;
+	u64 now;
+
+	if (!lnet_fails_over(ni->lnet) || READ_ONCE(ni->stopping))
+		return false;
+	rcu_read_lock();
+	hop = lnet_peer_ni_find(ni->lnet, nid);
+	if (hop)
+		path = lnet_path_obtain(&iface->nid, hop, hop);
+	rcu_read_unlock();
+	if (!path)
+		return false;
+
+	spin_lock(&path->set->lock);
+	now = lnet_now_us();
+	lnet_path_reported(&path->status, cause, now - min(silent_us, now - 1), now);
+	condemned = path->status.condemned_at > path->status.silence.since;
+	if (is_news(path))
+		lnet_paths_review_by(path->set, now, now);
+	spin_unlock(&path->set->lock);
+	lnet_path_put(path);
+	return condemned;
+}
+EXPORT_SYMBOL(lnet_path_silent);

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How the rest of the core tells paths what it has seen. None of these calls sleeps. */
+#ifndef LNET_PATH_EVIDENCE_H
+#define LNET_PATH_EVIDENCE_H
+
+#include <lnet/logic/ping.h>
+
+#include "lnet/path/path.h"
+#include "lnet/select/select.h"
+
+/* A peer counts as in use for this long after a message. */
+#define LNET_IN_USE_US (60 * USEC_PER_SEC)
+
+enum lnet_purpose {
+	LNET_FOR_PROBING,
+	LNET_FOR_DISCOVERY,
+	LNET_FOR_CONSUMER,
+	LNET_FOR_REPEATING, /* a consumer's, which a router may have sent on before */
+};
+
+/* With health frozen, an administrator has asked that failures change nothing. */
+static inline bool lnet_fails_over(const struct lnet *lnet)
+{
+	return lnet_setting(lnet, fast_failover) && lnet_setting(lnet, health_sensitivity);
+}
+
+static inline bool lnet_peer_confirms(const struct lnet_peer *peer)
+{
+	return READ_ONCE(peer->capabilities) & LNET_CAN_CONFIRM &&
+	       lnet_setting(peer->lnet, exactly_once);
+}
+
+/* The next two are for a choice that has a whole path. Ending one that is not under way is harmless. */
+void lnet_choice_depart(struct lnet_choice *choice, u32 reply_size, enum lnet_purpose purpose);
+void lnet_choice_end(struct lnet_choice *choice, enum lnet_passage_end end);
+/* Its driver has failed it, or if @beyond a router has. */
+void lnet_choice_fail(struct lnet_choice *choice, bool beyond);
+
+/* For one that is under way: may it be repeated now that its path has fallen? That then counts. */
+bool lnet_choice_may_copy(const struct lnet_choice *choice);
+/* Likewise: for how many microseconds its receiver may not have seen it, and it not be lost. */
+u64 lnet_choice_patience(const struct lnet_choice *choice);
+
+/* Whether a message would now do better to choose again. Any context. */
+static inline bool lnet_choice_has_fallen(const struct lnet_choice *choice)
+{
+	const u8 state = choice->whole ? lnet_worst_state(&choice->whole->status) : LNET_PATH_GOOD;
+
+	return unlikely(state >= LNET_PATH_SUSPECT) && state > choice->state;
+}
+
+static inline bool lnet_choice_is_in_doubt(const struct lnet_choice *choice)
+{
+	return choice->whole && (READ_ONCE(choice->whole->status.doubted_at) ||
+				 READ_ONCE(lnet_path_first(choice->whole)->status.doubted_at));
+}
+
+/* A message has come from the peer that has @pni, by any way. */
+void lnet_paths_heard(const struct lnet_peer_ni *pni);
+/* The other end, or a path that begins with this one, shows that what is stuck here is given up. */
+void lnet_path_given_up(struct lnet_path *path);
+
+#endif

@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Putting a peer's paths before the judge, and carrying out its verdicts. */
+#include "lnet/core/notice.h"
+#include "lnet/delivery/delivery.h"
+#include "lnet/msg/send.h"
+#include "lnet/path/evidence.h"
+
+#define CLOSES_AFTER_US (120 * USEC_PER_SEC)
+/* Before a probe that the node's pace had no room for is tried again. */
+#define URGENT_RETRY_US (100 * USEC_PER_MSEC)
+#define SPARE_RETRY_US (5 * USEC_PER_SEC)
+
+struct verdict {
+	struct lnet_path *path; /* referenced */
+	u8 was, state, cause;
+	u8 blame; /* enum lnet_path_blame */
+	bool changed, condemned, probe;
+};
+
+/* Too large for the stack. */
+struct review {
+	struct lnet_paths *set;
+	struct lnet_judge_facts facts;
+	struct lnet_path_status *status[LNET_PATHS_MAX];
+	struct verdict verdict[LNET_PATHS_MAX];
+	unsigned int count;
+	bool padded;
+	u64 now;
+};
+
+static bool is_recent(u64 time, u64 now)
+{
+	return time && now < time + LNET_IN_USE_US;
+}
+
+/* Under RCU. A detour to a gateway serves only the message that asked for it. */
+static bool is_obsolete(const struct lnet_path *path)
+{
+	const struct lnet_paths *set = path->set;
+	const struct lnet_peer_ni *end = lnet_peer_ni_find(set->lnet, &path->status.destination);
+
+	if (path->status.first_hop && lnet_peer_is(set->peer, LNET_PEER_GATEWAY))
+		return true;
+	return !end || lnet_peer_of(end) != set->peer ||
+	       !lnet_ni_find(set->lnet, &path->status.source) ||
+	       (path->status.first_hop && READ_ONCE(lnet_path_of(path->status.first_hop)->dropped));
+}
+
+static bool is_idle(const struct lnet_paths *set, u64 now)
+{
+	const struct lnet_path *path;
+
+	if (now <
+	    max3(set->opened_at, set->wanted_at, READ_ONCE(set->carried_at)) + CLOSES_AFTER_US)
+		return false;
+	list_for_each_entry(path, &set->paths, node)
+		if (path->status.gauge.awaited ||
+		    path->status.silence.reported_at + USEC_PER_SEC > now)
+			return false;
+	return true;
+}
+
+static void prune(struct lnet_paths *set, u64 now, struct list_head *dropped)
+{
+	struct lnet_path *path, *next;
+
+	set->closed = lnet_peer_is(set->peer, LNET_PEER_DEAD) ||
+		      percpu_ref_is_dying(&set->lnet->active) || is_idle(set, now);
+	rcu_read_lock();
+	list_for_each_entry_safe(path, next, &set->paths, node)
+		if (set->closed || is_obsolete(path))
+			lnet_paths_drop(path, dropped);
+	rcu_read_unlock();
+}
+
+static void gather(struct review *review)
+{
+	struct lnet_paths *set = review->set;
+	const u32 capabilities = READ_ONCE(set->peer->capabilities);
+	const bool carries = is_recent(READ_ONCE(set->carried_at), review->now);
+	struct lnet_path *path;
+
+	review->padded = capabilities & LNET_CAN_ECHO;
+	review->facts = (struct lnet_judge_facts){
+		.answered_at = set->answered_at,
+		.backlog_us = lnet_gauge_backlog(&set->overall),
+		.wanted = carries || is_recent(set->wanted_at, review->now),
+		.in_use = is_recent(set->used_at, review->now),
+		.carries = carries,
+		.confirms = lnet_peer_confirms(set->peer),
+		.fails_over = lnet_fails_over(set->lnet),
+	};
+	list_for_each_entry(path, &set->paths, node) {
+		review->verdict[review->count] =
+			(struct verdict){ .path = lnet_path_get(path), .was = path->status.state };
+		review->status[review->count++] = &path->status;
+	}
+}
+
+/* Returns when the judge is next needed. */
+static u64 judge(struct review *review)
+{
+	const struct lnet_judgement judgement =
+		lnet_judge(review->status, review->count, &review->facts, review->now);
+	u64 next_at = judgement.next_at;
+
+	WRITE_ONCE(review->set->listening, judgement.listens);
+	for (unsigned int i = 0; i < review->count; i++) {
+		struct lnet_path_status *status = review->status[i];
+		struct verdict *verdict = &review->verdict[i];
+		const bool urgent = judgement.urgent >> i & 1;
+
+		verdict->state = status->state;
+		verdict->cause = status->cause;
+		verdict->changed = judgement.changed >> i & 1;
+		verdict->condemned = judgement.condemned >> i & 1;
+		if (verdict->condemned && verdict->was != LNET_PATH_DEAD)
+			verdict->blame = lnet_judge_blame(review->status, review->count, status);
+		if (!(judgement.probe >> i & 1))
+			continue;
+		verdict->probe = lnet_pace_admits(review->set->lnet, urgent);
+		if (verdict->probe) {
+			status->probing = true;
+			status->hinted = false;
+			status->probed_at = review->now;
+			next_at = min(next_at, review->now + lnet_gauge_patience(&status->gauge));
+		} else {
+			next_at = min(next_at,
+				      review->now + (urgent ? URGENT_RETRY_US : SPARE_RETRY_US));
+		}
+	}
+	return next_at;
+}
+
+static void announce(struct lnet *lnet, const struct verdict *verdict)
+{
+	const struct lnet_path_status *status = &verdict->path->status;
+
+	lnet_notify(lnet, &(struct lnet_notice){
+				  .kind = LNET_NOTICE_PATH,
+				  .nid = &status->destination,
+				  .source = &status->source,
+				  .gateway = status->first_hop ? &status->hop : NULL,
+				  .value = verdict->state,
+				  .cause = lnet_path_cause_text(verdict->cause),
+				  .unlogged = verdict->state == LNET_PATH_SUSPECT ||
+					      (verdict->state == LNET_PATH_GOOD &&
+					       verdict->was == LNET_PATH_SUSPECT),
+			  });
+}
+
+/* Its messages go elsewhere, or their receiver is asked after them. */
+static void act(struct lnet *lnet, const struct verdict *verdict)
+{
+	const struct lnet_path_status *status = &verdict->path->status;
+	struct lnet_peer_ni *hop = lnet_peer_ni_lookup(lnet, &status->hop);
+	struct lnet_ni *ni;
+
+	if (!hop)
+		return;
+	rcu_read_lock();
+	ni = lnet_ni_find(lnet, &status->source);
+	if (ni && !lnet_ni_tryget(ni))
+		ni = NULL;
+	rcu_read_unlock();
+
+	/* A first hop is blamed once, as its gateway's path. */
+	if (verdict->condemned && status->first_hop && lnet_cause_is_about_hop(verdict->cause))
+		lnet_path_given_up(lnet_path_first(verdict->path));
+	else if (verdict->blame && ni)
+		lnet_health_convict(ni, hop, &status->destination, verdict->blame);
+	if (ni && verdict->state >= LNET_PATH_SUSPECT && verdict->state > verdict->was)
+		lnet_credits_evict(hop, ni);
+	lnet_watch_review(hop);
+	if (ni)
+		lnet_ni_put(ni);
+	lnet_peer_ni_put(hop);
+}
+
+static void count(const struct review *review, const struct verdict *verdict)
+{
+	const struct lnet_path_status *status = &verdict->path->status;
+	struct lnet *lnet = review->set->lnet;
+
+	if (verdict->state == LNET_PATH_SUSPECT && verdict->cause == LNET_CAUSE_UNANSWERED)
+		lnet_stat_inc(lnet, LNET_STAT_MISSING_ACK_INQUIRIES);
+	if (verdict->condemned && review->facts.wanted &&
+	    !(status->first_hop && lnet_cause_is_about_hop(verdict->cause)))
+		lnet_stat_inc(lnet, LNET_STAT_FAILOVERS);
+}
+
+/* A gateway's paths stay, and are mended, for as long as a peer behind it is in use. */
+static void keep_first_hop(struct lnet_path *path, u64 used_at, u64 now)
+{
+	struct lnet_paths *gateway = lnet_path_first(path)->set;
+	const u64 carried_at = READ_ONCE(gateway->carried_at);
+
+	if (!path->status.first_hop || used_at <= carried_at)
+		return;
+	WRITE_ONCE(gateway->carried_at, used_at);
+	if (!is_recent(carried_at, now))
+		lnet_paths_review_now(gateway);
+}
+
+static void carry_out(struct review *review, u64 wanted_at)
+{
+	for (unsigned int i = 0; i < review->count; i++) {
+		const struct verdict *verdict = &review->verdict[i];
+
+		keep_first_hop(verdict->path, wanted_at, review->now);
+		if (verdict->state != verdict->was) {
+			announce(review->set->lnet, verdict);
+			count(review, verdict);
+		}
+		if (verdict->changed || verdict->condemned)
+			act(review->set->lnet, verdict);
+		if (verdict->probe)
+			lnet_path_probe(verdict->path, review->padded);
+		else
+			lnet_path_put(verdict->path);
+	}
+}
+
+void lnet_paths_review(struct work_struct *work)
+{
+	struct lnet_paths *set = container_of(work, struct lnet_paths, review.work);
+	struct review *review = kmalloc(sizeof(*review), LNET_GFP_WRITEBACK | __GFP_NOWARN);
+	u64 now, wanted_at, next_at;
+	LIST_HEAD(dropped);
+	bool closed;
+
+	spin_lock(&set->lock);
+	now = lnet_now_us();
+	next_at = now + URGENT_RETRY_US;
+	set->review_at = 0;
+	prune(set, now, &dropped);
+	closed = set->closed;
+	wanted_at = set->wanted_at;
+	if (review) {
+		review->set = set;
+		review->now = now;
+		review->count = 0;
+		gather(review);
+		next_at = judge(review);
+	}
+	lnet_paths_review_by(set, next_at, now);
+	spin_unlock(&set->lock);
+
+	if (!list_empty(&dropped))
+		lnet_selector_forget(set->peer);
+	lnet_paths_put_dropped(&dropped);
+	if (review)
+		carry_out(review, wanted_at);
+	kfree(review);
+	if (closed)
+		lnet_paths_close(set);
+}

@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Generated topologies and faults keep their promises. `make paths` runs any number of seeds."""
+
+import pytest
+
+from lab.paths.generate import generate
+from lab.paths.trial import Trial
+
+
+@pytest.mark.parametrize("seed", range(1, 21))
+def test_traffic_finds_the_paths_that_are_left(virtual_lab, seed):
+    case = generate(seed)
+    broken = Trial(virtual_lab, case).run()
+    assert not broken, "\n".join([*broken, case.text()])

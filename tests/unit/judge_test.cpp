@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0
+// The judge, over stories in which one of a peer's two paths falls silent.
+#include <array>
+#include <gtest/gtest.h>
+#include <lnet/logic/path.h>
+
+#include "tests/unit/nid_text.hpp"
+
+namespace {
+
+constexpr uint64_t ms = 1000, never = 0, for_ever = ~uint64_t(0);
+
+// Times are milliseconds from the start of the trouble.
+struct Story {
+    const char *name;
+    bool confirms;
+    lnet_path_cause cause; // UNANSWERED for a routed path that loses what it is given
+    uint64_t lasts, peer_pauses;
+    uint64_t suspect_by, dead_from, dead_by;
+};
+
+class Peer {
+public:
+    explicit Peer(bool confirms, bool routed)
+        : facts_{.wanted = true, .in_use = true, .confirms = confirms, .fails_over = true}
+    {
+        for (lnet_path_status &path : paths) {
+            path.first_hop = routed ? &gateway_ : nullptr;
+            path.gauge.heard_at = now_;
+        }
+    }
+
+    // The first path is in trouble for @lasts, and the whole peer for @pauses. Then all is well.
+    void live(lnet_path_cause cause, uint64_t lasts, uint64_t pauses, uint64_t duration)
+    {
+        const uint64_t began = now_;
+        lnet_passage passage;
+
+        first_seen = {};
+        if (cause == LNET_CAUSE_UNANSWERED)
+            lnet_gauge_depart(&paths[0].gauge, &passage, 4096, now_);
+        for (uint64_t after = 0; after < duration; after++, now_ += ms) {
+            if (cause != LNET_CAUSE_UNANSWERED && after < lasts && after >= 40 && after % 10 == 0)
+                lnet_path_reported(&paths[0], cause, began, now_);
+            if (cause == LNET_CAUSE_UNANSWERED && after == lasts)
+                lnet_path_passed(&paths[0], &passage, LNET_PASSAGE_ARRIVED, now_);
+            answer_probe(paths[0], after >= lasts);
+            answer_probe(paths[1], after >= pauses);
+            judge();
+            first_seen.at(paths[0].state) = first_seen.at(paths[0].state) ?: after;
+        }
+    }
+
+    std::array<lnet_path_status, 2> paths = {};
+    std::array<uint64_t, LNET_PATH_DEAD + 1> first_seen = {};
+    int probes = 0;
+
+private:
+    void answer_probe(lnet_path_status &path, bool works) const
+    {
+        if (path.probing && (works || now_ > path.probed_at + lnet_probe_timeout(&path)))
+            lnet_path_probed(&path, works, now_);
+    }
+
+    void judge()
+    {
+        lnet_path_status *const all[] = {paths.data(), &paths[1]};
+        const lnet_judgement judgement = lnet_judge(all, 2, &facts_, now_);
+
+        for (size_t i = 0; i < paths.size(); i++) {
+            if (judgement.probe >> i & 1) {
+                paths[i].probing = true;
+                paths[i].probed_at = now_;
+                probes++;
+            }
+        }
+    }
+
+    lnet_path_status gateway_ = {};
+    lnet_judge_facts facts_;
+    uint64_t now_ = 100'000 * ms;
+};
+
+TEST(Judge, MovesEarlyAndCondemnsLate)
+{
+    const Story stories[] = {
+        {"a cut", true, LNET_CAUSE_SILENT, for_ever, 0, 60, 400, 500},
+        {"a lost packet", true, LNET_CAUSE_SILENT, 220, 0, 60, never, never},
+        {"full packets vanish", true, LNET_CAUSE_STALLED, for_ever, 0, 60, 1000, 1100},
+        {"a cut behind a router", true, LNET_CAUSE_UNANSWERED, for_ever, 0, 60, 1000, 1300},
+        {"a slow router", true, LNET_CAUSE_UNANSWERED, 900, 0, 60, never, never},
+        {"the peer pauses", true, LNET_CAUSE_SILENT, 5000, 5000, never, never, never},
+        {"the peer has gone", true, LNET_CAUSE_SILENT, for_ever, for_ever, never, never, never},
+        {"a stock rail pauses", false, LNET_CAUSE_SILENT, 2000, 0, 60, never, never},
+        {"a stock rail is cut", false, LNET_CAUSE_SILENT, for_ever, 0, 60, 3000, 3100},
+        {"a slow dial", false, LNET_CAUSE_DIALLING, 5000, 0, 60, never, never},
+        {"an endless dial", false, LNET_CAUSE_DIALLING, for_ever, 0, 60, 7500, 7600},
+    };
+
+    for (const Story &story : stories) {
+        SCOPED_TRACE(story.name);
+        Peer peer(story.confirms, story.cause == LNET_CAUSE_UNANSWERED);
+
+        peer.live(story.cause, story.lasts, story.peer_pauses, 20000);
+        EXPECT_EQ(peer.first_seen[LNET_PATH_SUSPECT] == never, story.suspect_by == never);
+        EXPECT_LE(peer.first_seen[LNET_PATH_SUSPECT], story.suspect_by);
+        EXPECT_GE(peer.first_seen[LNET_PATH_DEAD], story.dead_from);
+        EXPECT_LE(peer.first_seen[LNET_PATH_DEAD], story.dead_by);
+        EXPECT_EQ(peer.paths[0].state == LNET_PATH_GOOD, story.dead_by == never);
+        EXPECT_LE(peer.probes, 25);
+    }
+}
+
+TEST(Judge, APathThatKeepsDyingWaitsLongerToReturn)
+{
+    Peer peer(true, false);
+    std::vector<uint64_t> holds;
+
+    for (int i = 0; i < 6; i++) {
+        peer.live(LNET_CAUSE_SILENT, 1000, 0, 12000);
+        holds.push_back((peer.paths[0].held_until - peer.paths[0].gauge.heard_at) / ms);
+        EXPECT_EQ(peer.paths[0].state, LNET_PATH_GOOD);
+    }
+    EXPECT_EQ(holds, (std::vector<uint64_t>{0, 1000, 2000, 4000, 8000, 8000}));
+}
+
+TEST(Judge, BlamesAnEndOnlyForWhatAllItsPathsShow)
+{
+    // Paths 1>8, 1>9, 2>8 and 2>9, of which the first has died.
+    const std::pair<std::string_view, lnet_path_blame> cases[] = {
+        {"x...", LNET_BLAME_NOBODY},
+        {"xx..", LNET_BLAME_SOURCE},
+        {"x.x.", LNET_BLAME_HOP},
+        {"x..x", LNET_BLAME_NOBODY},
+    };
+
+    for (const auto &[marks, blame] : cases) {
+        std::array<lnet_path_status, 4> paths = {};
+        std::array<lnet_path_status *, 4> all;
+
+        for (size_t i = 0; i < all.size(); i++) {
+            all[i] = &paths[i];
+            paths[i].source = nid_of(i / 2 ? "0.0.0.2@tcp" : "0.0.0.1@tcp");
+            paths[i].hop = paths[i].destination = nid_of(i % 2 ? "0.0.0.9@tcp" : "0.0.0.8@tcp");
+            paths[i].state = marks[i] == 'x' ? LNET_PATH_DEAD : LNET_PATH_GOOD;
+            paths[i].cause = LNET_CAUSE_SILENT;
+        }
+        EXPECT_EQ(lnet_judge_blame(all.data(), all.size(), all[0]), blame) << marks;
+    }
+}
+
+} // namespace

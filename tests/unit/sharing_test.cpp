@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0
+// The gauge and the selector together, on simulated links of unequal speed.
+#include <gtest/gtest.h>
+#include <map>
+
+#include "tests/unit/selection_world.hpp"
+
+namespace {
+
+struct Link {
+    uint64_t bytes_per_us, delay_us;
+};
+
+// One link for each net.
+class Rails {
+public:
+    explicit Rails(const std::vector<Link> &links)
+        : links_(links), status(links.size()), carried(links.size()), free_at_(links.size())
+    {
+        for (size_t i = 0; i < links.size(); i++) {
+            world.local.push_back({nid_of("0.0.0.1@tcp" + std::to_string(i))});
+            world.peer.push_back({nid_of("0.0.0.2@tcp" + std::to_string(i))});
+        }
+    }
+
+    // Returns bytes a microsecond.
+    double run(uint32_t size, size_t window, int count)
+    {
+        udsp_table *table = world.build();
+        const uint64_t began = now_;
+
+        for (size_t i = 0; i < status.size(); i++)
+            table->path[i].status = &status[i];
+        carried.assign(carried.size(), 0);
+        for (int sent = 0; sent < count || !flying_.empty();) {
+            if (sent < count && flying_.size() < window)
+                send(table, size), sent++;
+            else
+                receive();
+        }
+        return double(size) * count / double(now_ - began);
+    }
+
+    void name_ends(size_t rail)
+    {
+        query_.source = &world.local[rail].vitals;
+        query_.destination = &world.peer[rail].vitals;
+        query_.source_binding = query_.destination_binding = UDSP_PREFERRED;
+    }
+
+private:
+    void send(udsp_table *table, uint32_t size)
+    {
+        udsp_choice choice;
+        lnet_passage passage;
+
+        query_.now = now_;
+        query_.size = size;
+        ASSERT_TRUE(udsp_choose(table, &query_, &choice));
+
+        const size_t rail = choice.path - table->path;
+        lnet_gauge_depart(&status[rail].gauge, &passage, size, now_);
+        free_at_[rail] = std::max(free_at_[rail], now_) + size / links_[rail].bytes_per_us;
+        flying_.insert({free_at_[rail] + links_[rail].delay_us, {rail, passage}});
+        carried[rail]++;
+    }
+
+    void receive()
+    {
+        const auto first = flying_.extract(flying_.begin());
+        const auto &[rail, passage] = first.mapped();
+
+        now_ = first.key();
+        lnet_path_passed(&status[rail], &passage, LNET_PASSAGE_ARRIVED, now_);
+    }
+
+    std::vector<Link> links_;
+
+public:
+    SelectionWorld world;
+    std::vector<lnet_path_status> status;
+    std::vector<int> carried;
+
+private:
+    std::vector<uint64_t> free_at_;
+    std::multimap<uint64_t, std::pair<size_t, lnet_passage>> flying_;
+    udsp_query query_ = SelectionWorld::query();
+    uint64_t now_ = 1'000'000;
+};
+
+TEST(Sharing, UnequalRailsAddUpWithAndWithoutNamedEnds)
+{
+    const std::vector<Link> cases[] = {
+        {{100, 50}, {100, 50}},
+        {{100, 50}, {25, 50}},
+        {{1000, 10}, {100, 100}},
+        {{100, 50}, {50, 50}, {25, 5000}},
+    };
+
+    for (const std::vector<Link> &links : cases) {
+        for (const bool named : {false, true}) {
+            Rails rails(links);
+            double sum = 0;
+
+            for (const Link &link : links)
+                sum += double(link.bytes_per_us);
+            if (named)
+                rails.name_ends(links.size() - 1);
+            rails.run(LNET_MTU, 16, 100);
+            EXPECT_GT(rails.run(LNET_MTU, 16, 1000), 0.95 * sum) << &links - cases << named;
+        }
+    }
+}
+
+TEST(Sharing, ALoneSmallMessageTakesTheQuickestAndEqualsTakeTurns)
+{
+    Rails rails({{100, 100}, {100, 20000}, {100, 110}});
+
+    rails.run(64, 1, 30);
+    rails.run(64, 1, 1000);
+    EXPECT_LE(rails.carried[1], 2);
+    EXPECT_NEAR(rails.carried[0], rails.carried[2], 2);
+}
+
+TEST(Sharing, NamedEndsHoldUnderLightLoad)
+{
+    Rails rails({{100, 100}, {25, 300}});
+
+    rails.run(16384, 4, 100);
+    rails.name_ends(1);
+    rails.run(16384, 4, 100);
+    EXPECT_EQ(rails.carried[1], 100);
+}
+
+TEST(Sharing, ARuleWinsOverSpeedButNotOverState)
+{
+    Rails rails({{1000, 10}, {10, 1000}});
+
+    rails.world.add({.src = "tcp1"});
+    rails.run(LNET_MTU, 16, 100);
+    EXPECT_EQ(rails.carried[1], 100);
+    rails.status[1].state = LNET_PATH_DEGRADED;
+    rails.run(LNET_MTU, 16, 100);
+    EXPECT_EQ(rails.carried[0], 100);
+}
+
+} // namespace
