@@ -7,6 +7,7 @@
 #include "lnet/core/registry.h"
 #include "lnet/delivery/delivery.h"
 #include "lnet/fault/fault.h"
+#include "lnet/health/prober.h"
 #include "lnet/net/loopback.h"
 #include "lnet/path/path.h"
 #include "lnet/peer/discovery.h"
@@ -83,6 +84,7 @@ static int create_parts(struct lnet *lnet)
 		       lnet_portals_create(lnet)    ?:
 		       lnet_sessions_create(lnet)   ?:
 		       lnet_budget_create(lnet)	    ?:
+		       lnet_prober_create(lnet)	    ?:
 		       lnet_recoveries_create(lnet) ?:
 		       lnet_routing_create(lnet)    ?:
 		       lnet_selector_create(lnet)   ?:
@@ -155,6 +157,7 @@ static void destroy_parts(struct lnet *lnet)
 	rcu_barrier();
 	if (lnet->routing)
 		lnet_routing_destroy(lnet);
+	lnet_prober_destroy(lnet);
 }
 
 void lnet_instance_stop(struct lnet *lnet)

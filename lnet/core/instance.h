@@ -68,6 +68,7 @@ struct lnet {
 	struct lnet_portal *portals; /* an array */
 	struct lnet_sessions *sessions;
 	struct lnet_recoveries *recoveries;
+	struct lnet_prober *prober;
 	struct lnet_selector *selector;
 	struct lnet_faults *faults;
 	struct lnet_routing *routing;

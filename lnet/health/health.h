@@ -73,9 +73,6 @@ void lnet_recovery_urge_net(struct lnet *lnet, u32 net);
 /* Its interface is deleted. */
 void lnet_recovery_forget(struct lnet *lnet, struct lnet_health *health);
 
-/* Whether the node's pace has room for a probe now, which then counts. */
-bool lnet_pace_admits(struct lnet *lnet, bool urgent);
-
 int lnet_recoveries_create(struct lnet *lnet);
 /* Sleeps. After the last interface and the last ping. */
 void lnet_recoveries_destroy(struct lnet *lnet);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Pinging unhealthy interfaces, in the order in which they fall due. */
 #include "lnet/core/notice.h"
+#include "lnet/health/prober.h"
 #include "lnet/net/ni.h"
 #include "lnet/peer/identity.h"
 #include "lnet/peer/ping.h"
@@ -11,10 +12,11 @@
 struct lnet_recoveries {
 	struct lnet *lnet;
 	struct delayed_work work;
+	struct lnet_probe probe; /* for whichever is due first */
 
 	spinlock_t lock; /* guards the rest; taken in any context but an interrupt's */
 	struct rb_root_cached due; /* those that are recovering and have no ping under way */
-	struct lnet_pacer pacer;
+	struct lnet_rota rota;
 };
 
 static struct lnet_recovery_limits limits_of(const struct lnet *lnet)
@@ -73,7 +75,7 @@ static void arm(struct lnet_recoveries *all)
 	lockdep_assert_held(&all->lock);
 	if (!first)
 		return;
-	wait = max(first->recovery.next_ping, now + lnet_pacer_delay(&all->pacer, now)) - now;
+	wait = max(first->recovery.next_ping, now) - now;
 	mod_delayed_work(lnet_wq, &all->work, msecs_to_jiffies(min_t(u64, wait, INT_MAX)));
 }
 
@@ -97,7 +99,7 @@ static void end(struct lnet_recoveries *all, struct lnet_health *health)
 	if (!health->recovering)
 		return;
 	WRITE_ONCE(health->recovering, false);
-	lnet_recovery_end(&health->recovery, &all->pacer);
+	lnet_recovery_end(&health->recovery, &all->rota);
 	if (!health->local)
 		lnet_peer_ni_put(lnet_health_peer_ni(health));
 }
@@ -116,7 +118,7 @@ static void review(struct lnet_recoveries *all, struct lnet_health *health, bool
 		WRITE_ONCE(health->recovering,
 			   health->local || lnet_peer_ni_tryget(lnet_health_peer_ni(health)));
 	if (health->recovering && urgent)
-		lnet_recovery_hasten(&health->recovery, &all->pacer, now);
+		lnet_recovery_hasten(&health->recovery, &all->rota, now);
 	enqueue(all, health);
 }
 
@@ -216,27 +218,26 @@ static struct lnet_nid test_target(struct lnet_ni *ni)
 	return target;
 }
 
-static void ping(struct lnet *lnet, struct lnet_health *health, u64 interval)
+static void describe_ping(struct lnet *lnet, struct lnet_health *health, u64 interval,
+			  struct lnet_probe_ping *ping)
 {
 	u64 longest = lnet_setting(lnet, transaction_timeout) * (u64)MSEC_PER_SEC;
-	struct lnet_ping_spec spec = {
+
+	ping->spec = (struct lnet_ping_spec){
 		.timeout_ms = interval < longest ? max(interval, LEAST_PING_TIMEOUT_MS) : 0,
 		.strict_target = true,
 		.probe = true,
 		.brief = true,
 	};
-	int error;
-
 	if (health->local) {
-		spec.source = &lnet_health_ni(health)->iface.nid;
-		spec.target = test_target(lnet_health_ni(health));
+		ping->spec.source = &lnet_health_ni(health)->iface.nid;
+		ping->spec.target = test_target(lnet_health_ni(health));
 	} else {
-		spec.target = lnet_health_peer_ni(health)->nid;
+		ping->spec.target = lnet_health_peer_ni(health)->nid;
 	}
+	ping->done = ping_done;
+	ping->context = health;
 	lnet_stat_inc(lnet, LNET_STAT_RECOVERY_PINGS);
-	error = lnet_ping_start(lnet, &spec, ping_done, health);
-	if (error)
-		ping_done(health, error, NULL);
 }
 
 /* True if it is now referenced, to be pinged. */
@@ -248,7 +249,7 @@ static bool take_turn(struct lnet_recoveries *all, struct lnet_health *health, u
 	enum lnet_recovery_step step;
 
 	dequeue(all, health);
-	step = lnet_recovery_next(&health->recovery, &all->pacer, &facts, &limits, now);
+	step = lnet_recovery_next(&health->recovery, &all->rota, &facts, &limits, now);
 	if (health->recovery.aged_out && !was_aged_out)
 		lnet_notify(all->lnet,
 			    &(struct lnet_notice){ .kind = LNET_NOTICE_PEER_NI_AGED_OUT,
@@ -266,52 +267,34 @@ static bool take_turn(struct lnet_recoveries *all, struct lnet_health *health, u
 	if (!health->local)
 		lnet_peer_ni_get(lnet_health_peer_ni(health));
 	WRITE_ONCE(health->pinging, true);
-	lnet_pacer_count(&all->pacer, now);
 	return true;
 }
 
-static void recover(struct work_struct *work)
+static bool begin_probe(struct lnet_probe *probe, struct lnet_probe_ping *ping)
+{
+	struct lnet_recoveries *all = container_of(probe, struct lnet_recoveries, probe);
+	struct lnet_health *health;
+	u64 now = lnet_now(), interval = 0;
+
+	spin_lock_bh(&all->lock);
+	health = health_at(rb_first_cached(&all->due));
+	if (health && health->recovery.next_ping <= now && take_turn(all, health, now))
+		interval = health->recovery.next_ping - now;
+	else
+		health = NULL;
+	arm(all);
+	spin_unlock_bh(&all->lock);
+
+	if (health)
+		describe_ping(all->lnet, health, interval, ping);
+	return health;
+}
+
+static void fall_due(struct work_struct *work)
 {
 	struct lnet_recoveries *all = container_of(work, struct lnet_recoveries, work.work);
 
-	for (;;) {
-		struct lnet_health *health;
-		u64 now = lnet_now(), interval = 0;
-
-		spin_lock_bh(&all->lock);
-		health = health_at(rb_first_cached(&all->due));
-		if (!health || health->recovery.next_ping > now ||
-		    lnet_pacer_delay(&all->pacer, now)) {
-			arm(all);
-			spin_unlock_bh(&all->lock);
-			return;
-		}
-		if (take_turn(all, health, now))
-			interval = health->recovery.next_ping - now;
-		else
-			health = NULL;
-		spin_unlock_bh(&all->lock);
-
-		if (health)
-			ping(all->lnet, health, interval);
-		cond_resched();
-	}
-}
-
-/* One that can wait leaves most of a burst to those that cannot. */
-bool lnet_pace_admits(struct lnet *lnet, bool urgent)
-{
-	const u64 reserve_ms = LNET_RECOVERY_BURST / 2 * MSEC_PER_SEC / LNET_RECOVERY_PINGS_PER_S;
-	struct lnet_recoveries *all = lnet->recoveries;
-	u64 now = lnet_now();
-	bool admitted;
-
-	spin_lock_bh(&all->lock);
-	admitted = !lnet_pacer_delay(&all->pacer, urgent ? now : now - min(reserve_ms, now));
-	if (admitted)
-		lnet_pacer_count(&all->pacer, now);
-	spin_unlock_bh(&all->lock);
-	return admitted;
+	lnet_probe_ask(all->lnet, &all->probe, LNET_PROBE_RECOVERY);
 }
 
 int lnet_recoveries_create(struct lnet *lnet)
@@ -322,7 +305,8 @@ int lnet_recoveries_create(struct lnet *lnet)
 		return -ENOMEM;
 	all->lnet = lnet;
 	spin_lock_init(&all->lock);
-	INIT_DELAYED_WORK(&all->work, recover);
+	INIT_DELAYED_WORK(&all->work, fall_due);
+	all->probe.begin = begin_probe;
 	lnet->recoveries = all;
 	return 0;
 }

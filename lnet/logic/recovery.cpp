@@ -38,26 +38,25 @@ uint64_t rare_probe_interval(const lnet_recovery_limits &limits)
 }
 
 // Interfaces that have backed off all the way take evenly spaced turns, even if they died together.
-uint64_t next_turn(lnet_recovery &recovery, lnet_pacer &pacer, uint64_t interval, uint64_t now)
+uint64_t next_turn(lnet_recovery &recovery, lnet_rota &rota, uint64_t interval, uint64_t now)
 {
     if (!recovery.settled) {
         recovery.settled = true;
-        pacer.settled++;
+        rota.settled++;
     }
-    pacer.last_turn_us =
-        least(most(pacer.last_turn_us, now * 1000) + interval * 1000 / pacer.settled,
-              (now + interval) * 1000);
-    return pacer.last_turn_us / 1000;
+    rota.last_turn_us = least(most(rota.last_turn_us, now * 1000) + interval * 1000 / rota.settled,
+                              (now + interval) * 1000);
+    return rota.last_turn_us / 1000;
 }
 
-uint64_t back_off(lnet_recovery &recovery, lnet_pacer &pacer, const lnet_recovery_limits &limits,
+uint64_t back_off(lnet_recovery &recovery, lnet_rota &rota, const lnet_recovery_limits &limits,
                   uint64_t now)
 {
     const uint64_t longest = most(limits.max_interval_s, 1);
 
     if (recovery.ping_count < 32 && uint64_t(1) << recovery.ping_count < longest)
         return now + (second << recovery.ping_count);
-    return next_turn(recovery, pacer, longest * second, now);
+    return next_turn(recovery, rota, longest * second, now);
 }
 
 } // namespace
@@ -73,14 +72,14 @@ bool lnet_recovery_begin(lnet_recovery *recovery, const lnet_recovery_facts *fac
     return true;
 }
 
-void lnet_recovery_end(lnet_recovery *recovery, lnet_pacer *pacer)
+void lnet_recovery_end(lnet_recovery *recovery, lnet_rota *rota)
 {
-    pacer->settled -= recovery->settled;
+    rota->settled -= recovery->settled;
     recovery->settled = false;
     recovery->ping_count = 0;
 }
 
-lnet_recovery_step lnet_recovery_next(lnet_recovery *recovery, lnet_pacer *pacer,
+lnet_recovery_step lnet_recovery_next(lnet_recovery *recovery, lnet_rota *rota,
                                       const lnet_recovery_facts *facts,
                                       const lnet_recovery_limits *limits, uint64_t now)
 {
@@ -92,28 +91,28 @@ lnet_recovery_step lnet_recovery_next(lnet_recovery *recovery, lnet_pacer *pacer
 
     recovery->aged_out = worth_recovering(*facts, now) && now >= limit;
     if (!worth_recovering(*facts, now) || (recovery->aged_out && !in_use(*facts, now))) {
-        lnet_recovery_end(recovery, pacer);
+        lnet_recovery_end(recovery, rota);
         return LNET_RECOVERY_END;
     }
     if (recovery->aged_out) {
-        lnet_recovery_end(recovery, pacer);
+        lnet_recovery_end(recovery, rota);
         recovery->next_ping = now + rare_probe_interval(*limits);
         return was_aged_out ? LNET_RECOVERY_PING : LNET_RECOVERY_WAIT;
     }
     recovery->ping_count++;
-    recovery->next_ping = least(back_off(*recovery, *pacer, *limits, now), limit);
+    recovery->next_ping = least(back_off(*recovery, *rota, *limits, now), limit);
     return LNET_RECOVERY_PING;
 }
 
-void lnet_recovery_hasten(lnet_recovery *recovery, lnet_pacer *pacer, uint64_t now)
+void lnet_recovery_hasten(lnet_recovery *recovery, lnet_rota *rota, uint64_t now)
 {
-    lnet_recovery_end(recovery, pacer);
+    lnet_recovery_end(recovery, rota);
     recovery->next_ping = least(recovery->next_ping, now + hastened_ms);
 }
 
 uint32_t lnet_pacer_delay(const lnet_pacer *pacer, uint64_t now)
 {
-    constexpr uint64_t burst_us = (LNET_RECOVERY_BURST - 1) * 1000000 / LNET_RECOVERY_PINGS_PER_S;
+    constexpr uint64_t burst_us = (LNET_PROBE_BURST - 1) * 1000000 / LNET_PROBES_PER_S;
     const uint64_t allowed_us = now * 1000 + burst_us;
 
     return pacer->drained_at_us > allowed_us ? (pacer->drained_at_us - allowed_us + 999) / 1000 : 0;
@@ -121,6 +120,5 @@ uint32_t lnet_pacer_delay(const lnet_pacer *pacer, uint64_t now)
 
 void lnet_pacer_count(lnet_pacer *pacer, uint64_t now)
 {
-    pacer->drained_at_us =
-        most(pacer->drained_at_us, now * 1000) + 1000000 / LNET_RECOVERY_PINGS_PER_S;
+    pacer->drained_at_us = most(pacer->drained_at_us, now * 1000) + 1000000 / LNET_PROBES_PER_S;
 }

@@ -5,6 +5,7 @@
 
 #include <lnet/logic/path.h>
 
+#include "lnet/health/prober.h"
 #include "lnet/peer/peer.h"
 
 /* Freed a grace period after its last reference. Tables, messages and probes hold them. */
@@ -13,7 +14,9 @@ struct lnet_path {
 	struct lnet_paths *set; /* referenced */
 	struct list_head node; /* under set->lock */
 	bool dropped; /* from its set; written under set->lock */
+	bool wants_probe; /* as the judge last said; under set->lock */
 	refcount_t ref;
+	struct lnet_probe probe;
 	struct rcu_head rcu;
 };
 
@@ -77,7 +80,7 @@ void lnet_paths_drop(struct lnet_path *path, struct list_head *dropped);
 void lnet_paths_put_dropped(struct list_head *dropped);
 void lnet_paths_close(struct lnet_paths *set);
 
-/* The judge has marked @path as being probed. Consumes a reference, and may sleep. */
-void lnet_path_probe(struct lnet_path *path, bool padded);
+/* Has the prober try it, unless that is no longer wanted by its turn. Under set->lock. */
+void lnet_path_ask_probe(struct lnet_path *path, bool urgent);
 
 #endif

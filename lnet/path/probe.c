@@ -15,26 +15,55 @@ static void probed(void *context, int error, const struct lnet_ping_info *info)
 	lnet_path_put(path);
 }
 
-void lnet_path_probe(struct lnet_path *path, bool padded)
+static bool begin_probe(struct lnet_probe *probe, struct lnet_probe_ping *ping)
 {
-	const struct lnet_path_status *status = &path->status;
-	struct lnet_ping_spec spec = {
-		.target = status->destination,
-		.source = &status->source,
-		.via = &status->hop,
-		.strict_target = true,
-		.probe = true,
-		.brief = true,
-		.padded = padded,
-	};
-	int error;
+	struct lnet_path *path = container_of(probe, struct lnet_path, probe);
+	struct lnet_path_status *status = &path->status;
+	struct lnet_paths *set = path->set;
+	bool wanted;
+	u64 now;
 
-	spin_lock(&path->set->lock);
-	spec.timeout_ms = div_u64(lnet_probe_timeout(status), USEC_PER_MSEC);
-	spin_unlock(&path->set->lock);
+	spin_lock(&set->lock);
+	now = lnet_now_us();
+	wanted = path->wants_probe && !path->dropped && !status->probing;
+	if (wanted) {
+		ping->spec = (struct lnet_ping_spec){
+			.target = status->destination,
+			.source = &status->source,
+			.via = &status->hop,
+			.timeout_ms = div_u64(lnet_probe_timeout(status), USEC_PER_MSEC),
+			.strict_target = true,
+			.probe = true,
+			.brief = true,
+			.padded = READ_ONCE(set->peer->capabilities) & LNET_CAN_ECHO,
+		};
+		status->probing = true;
+		status->hinted = false;
+		status->probed_at = now;
+		lnet_paths_review_by(set, now + lnet_gauge_patience(&status->gauge), now);
+	}
+	spin_unlock(&set->lock);
 
-	lnet_stat_inc(path->set->lnet, LNET_STAT_PATH_PROBES);
-	error = lnet_ping_start(path->set->lnet, &spec, probed, path);
-	if (error)
-		probed(path, error, NULL);
+	if (!wanted) {
+		lnet_path_put(path);
+		return false;
+	}
+	ping->done = probed;
+	ping->context = path;
+	lnet_stat_inc(set->lnet, LNET_STAT_PATH_PROBES);
+	return true;
+}
+
+void lnet_path_ask_probe(struct lnet_path *path, bool urgent)
+{
+	const enum lnet_probe_kind kind = path->status.state == LNET_PATH_DEAD ?
+						  LNET_PROBE_DEAD_PATH :
+					  urgent ? LNET_PROBE_DOUBT :
+						   LNET_PROBE_SPARE_PATH;
+
+	/* Which keeps begin_probe() from putting the reference before it is taken. */
+	lockdep_assert_held(&path->set->lock);
+	WRITE_ONCE(path->probe.begin, begin_probe);
+	if (lnet_probe_ask(path->set->lnet, &path->probe, kind))
+		lnet_path_get(path);
 }

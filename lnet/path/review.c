@@ -6,15 +6,13 @@
 #include "lnet/path/evidence.h"
 
 #define CLOSES_AFTER_US (120 * USEC_PER_SEC)
-/* Before a probe that the node's pace had no room for is tried again. */
-#define URGENT_RETRY_US (100 * USEC_PER_MSEC)
-#define SPARE_RETRY_US (5 * USEC_PER_SEC)
+#define WITHOUT_MEMORY_RETRY_US (100 * USEC_PER_MSEC)
 
 struct verdict {
 	struct lnet_path *path; /* referenced */
 	u8 was, state, cause;
 	u8 blame; /* enum lnet_path_blame */
-	bool changed, condemned, probe;
+	bool changed, condemned;
 };
 
 /* Too large for the stack. */
@@ -24,7 +22,6 @@ struct review {
 	struct lnet_path_status *status[LNET_PATHS_MAX];
 	struct verdict verdict[LNET_PATHS_MAX];
 	unsigned int count;
-	bool padded;
 	u64 now;
 };
 
@@ -76,11 +73,9 @@ static void prune(struct lnet_paths *set, u64 now, struct list_head *dropped)
 static void gather(struct review *review)
 {
 	struct lnet_paths *set = review->set;
-	const u32 capabilities = READ_ONCE(set->peer->capabilities);
 	const bool carries = is_recent(READ_ONCE(set->carried_at), review->now);
 	struct lnet_path *path;
 
-	review->padded = capabilities & LNET_CAN_ECHO;
 	review->facts = (struct lnet_judge_facts){
 		.answered_at = set->answered_at,
 		.backlog_us = lnet_gauge_backlog(&set->overall),
@@ -102,13 +97,11 @@ static u64 judge(struct review *review)
 {
 	const struct lnet_judgement judgement =
 		lnet_judge(review->status, review->count, &review->facts, review->now);
-	u64 next_at = judgement.next_at;
 
 	WRITE_ONCE(review->set->listening, judgement.listens);
 	for (unsigned int i = 0; i < review->count; i++) {
 		struct lnet_path_status *status = review->status[i];
 		struct verdict *verdict = &review->verdict[i];
-		const bool urgent = judgement.urgent >> i & 1;
 
 		verdict->state = status->state;
 		verdict->cause = status->cause;
@@ -116,20 +109,11 @@ static u64 judge(struct review *review)
 		verdict->condemned = judgement.condemned >> i & 1;
 		if (verdict->condemned && verdict->was != LNET_PATH_DEAD)
 			verdict->blame = lnet_judge_blame(review->status, review->count, status);
-		if (!(judgement.probe >> i & 1))
-			continue;
-		verdict->probe = lnet_pace_admits(review->set->lnet, urgent);
-		if (verdict->probe) {
-			status->probing = true;
-			status->hinted = false;
-			status->probed_at = review->now;
-			next_at = min(next_at, review->now + lnet_gauge_patience(&status->gauge));
-		} else {
-			next_at = min(next_at,
-				      review->now + (urgent ? URGENT_RETRY_US : SPARE_RETRY_US));
-		}
+		verdict->path->wants_probe = judgement.probe >> i & 1;
+		if (verdict->path->wants_probe)
+			lnet_path_ask_probe(verdict->path, judgement.urgent >> i & 1);
 	}
-	return next_at;
+	return judgement.next_at;
 }
 
 static void announce(struct lnet *lnet, const struct verdict *verdict)
@@ -214,10 +198,7 @@ static void carry_out(struct review *review, u64 wanted_at)
 		}
 		if (verdict->changed || verdict->condemned)
 			act(review->set->lnet, verdict);
-		if (verdict->probe)
-			lnet_path_probe(verdict->path, review->padded);
-		else
-			lnet_path_put(verdict->path);
+		lnet_path_put(verdict->path);
 	}
 }
 
@@ -231,7 +212,7 @@ void lnet_paths_review(struct work_struct *work)
 
 	spin_lock(&set->lock);
 	now = lnet_now_us();
-	next_at = now + URGENT_RETRY_US;
+	next_at = now + WITHOUT_MEMORY_RETRY_US;
 	set->review_at = 0;
 	prune(set, now, &dropped);
 	closed = set->closed;

@@ -23,6 +23,13 @@ struct lnet_ping_spec {
 /* Runs once, on lnet_wq, and on time. @info is NULL on an error, and lasts for the call. */
 typedef void (*lnet_ping_done_t)(void *context, int error, const struct lnet_ping_info *info);
 
+/* What a probe is to send. @done hears of any error. */
+struct lnet_probe_ping {
+	struct lnet_ping_spec spec;
+	lnet_ping_done_t done;
+	void *context;
+};
+
 /* After an error, @done is not called. Stopping the instance ends the ping, and waits for @done. */
 int lnet_ping_start(struct lnet *lnet, const struct lnet_ping_spec *spec, lnet_ping_done_t done,
 		    void *context);

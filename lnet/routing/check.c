@@ -150,46 +150,60 @@ static unsigned int shared_nids(struct lnet_peer_ni *named, struct lnet_nid *nid
 	return count;
 }
 
-/* A router withdraws its NIs from a net on which nobody pings it. */
-static void ping_on_each_net(struct lnet_gateway *gateway, unsigned int timeout_ms)
+static void describe_check(struct lnet_gateway *gateway, struct lnet_probe_ping *ping)
 {
-	struct lnet_ping_spec spec = { .timeout_ms = timeout_ms, .strict_target = true };
-	struct lnet_nid nids[SHARED_NETS_MAX];
-	unsigned int count = shared_nids(gateway->pni, nids), i;
+	spin_lock_bh(lock_of(gateway));
+	gateway->check_again = false;
+	gateway->check_began = lnet_now();
+	ping->spec.target = gateway->pni->nid;
+	ping->spec.learn = true;
+	ping->spec.probe = gateway->contact > LNET_CONTACT_MADE;
+	ping->done = gateway->contact == LNET_CONTACT_MADE ? check_done : introduction_done;
+	ping->context = gateway;
+	spin_unlock_bh(lock_of(gateway));
+}
 
-	for (i = 0; count > 1 && i < count; i++) {
-		spec.target = nids[i];
-		lnet_ping_start(gateway->pni->lnet, &spec, ignore_answer, NULL);
+/* A router withdraws its NIs from a net on which nobody pings it, so each gets a ping first. */
+static bool begin_probe(struct lnet_probe *probe, struct lnet_probe_ping *ping)
+{
+	struct lnet_gateway *gateway = container_of(probe, struct lnet_gateway, probe);
+	struct lnet *lnet = gateway->pni->lnet;
+	struct lnet_nid nids[SHARED_NETS_MAX];
+	const unsigned int count = shared_nids(gateway->pni, nids);
+
+	if (READ_ONCE(gateway->removed)) {
+		lnet_gateway_put(gateway);
+		return false;
 	}
+	ping->spec.timeout_ms = clamp(lnet_setting(lnet, router_ping_timeout), 1U, 3600U) * 1000;
+	if (count > 1 && gateway->nets_pinged < count &&
+	    lnet_probe_ask(lnet, probe, LNET_PROBE_GATEWAY)) {
+		ping->spec.target = nids[gateway->nets_pinged++];
+		ping->spec.strict_target = true;
+		ping->done = ignore_answer;
+	} else {
+		describe_check(gateway, ping);
+	}
+	return true;
 }
 
 void lnet_gateway_check_work(struct work_struct *work)
 {
 	struct lnet_gateway *gateway = container_of(work, struct lnet_gateway, check_work.work);
-	struct lnet *lnet = gateway->pni->lnet;
-	struct lnet_ping_spec spec = {
-		.target = gateway->pni->nid,
-		.timeout_ms = clamp(lnet_setting(lnet, router_ping_timeout), 1U, 3600U) * 1000,
-		.learn = true,
-	};
-	bool introduce;
-	int error;
+	bool begins;
 
 	spin_lock_bh(lock_of(gateway));
-	if (gateway->checking || gateway->removed) {
-		spin_unlock_bh(lock_of(gateway));
-		return;
+	begins = !gateway->checking && !gateway->removed;
+	if (begins) {
+		gateway->checking = true;
+		refcount_inc(&gateway->ref);
 	}
-	gateway->checking = true;
-	gateway->check_again = false;
-	gateway->check_began = lnet_now();
-	introduce = gateway->contact != LNET_CONTACT_MADE;
-	spec.probe = gateway->contact > LNET_CONTACT_MADE;
-	refcount_inc(&gateway->ref);
 	spin_unlock_bh(lock_of(gateway));
+	if (!begins)
+		return;
 
-	ping_on_each_net(gateway, spec.timeout_ms);
-	error = lnet_ping_start(lnet, &spec, introduce ? introduction_done : check_done, gateway);
-	if (error)
-		check_done(gateway, error, NULL);
+	gateway->nets_pinged = 0;
+	gateway->probe.begin = begin_probe;
+	if (!lnet_probe_ask(gateway->pni->lnet, &gateway->probe, LNET_PROBE_GATEWAY))
+		lnet_gateway_put(gateway);
 }

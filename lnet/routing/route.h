@@ -5,6 +5,7 @@
 
 #include <linux/wait.h>
 
+#include "lnet/health/prober.h"
 #include "lnet/peer/peer.h"
 #include "lnet/routing/config.h"
 
@@ -35,6 +36,8 @@ struct lnet_gateway {
 	unsigned int setbacks;
 	bool checked, checking, check_again, removed;
 	struct delayed_work check_work;
+	struct lnet_probe probe; /* these two: for the check that is under way */
+	unsigned int nets_pinged;
 	struct rcu_head rcu;
 };
 

@@ -126,17 +126,27 @@ static void probed(void *context, int error, const struct lnet_ping_info *info)
 	lnet_errand_end(context, LNET_ERRAND_PROBE);
 }
 
-void lnet_routing_probe(struct lnet_peer_routing *state)
+static bool begin_probe(struct lnet_probe *probe, struct lnet_probe_ping *ping)
 {
-	struct lnet_ping_spec spec = {
+	struct lnet_peer_routing *state = container_of(probe, struct lnet_peer_routing, probe);
+
+	ping->spec = (struct lnet_ping_spec){
 		.target = state->pni->nid,
 		.timeout_ms = PROBE_TIMEOUT_MS,
 		.strict_target = true,
 		.probe = true,
 	};
+	ping->done = probed;
+	ping->context = state;
+	return true;
+}
 
-	if (lnet_errand_begin(state, LNET_ERRAND_PROBE, PROBE_GAP_MS) &&
-	    lnet_ping_start(state->pni->lnet, &spec, probed, state))
+void lnet_routing_probe(struct lnet_peer_routing *state)
+{
+	if (!lnet_errand_begin(state, LNET_ERRAND_PROBE, PROBE_GAP_MS))
+		return;
+	state->probe.begin = begin_probe;
+	if (!lnet_probe_ask(state->pni->lnet, &state->probe, LNET_PROBE_DOUBT))
 		lnet_errand_end(state, LNET_ERRAND_PROBE);
 }
 

@@ -40,6 +40,7 @@ struct lnet_peer_routing {
 	struct lnet_subject subject;
 	unsigned long errands; /* a bit for each, whose holder writes its time */
 	u64 errand_began[LNET_ERRANDS];
+	struct lnet_probe probe;
 	u64 blamed_at; /* when a router's word last cost it health */
 	bool undeliverable; /* the last message for it failed */
 	struct rcu_head rcu;

@@ -13,6 +13,7 @@ struct patient {
 	struct lnet_recovery recovery;
 	struct lnet_recovery_facts facts;
 	struct lnet_recovery_limits limits;
+	struct lnet_rota rota;
 	struct lnet_pacer pacer;
 	bool in_use;
 	u64 now;
@@ -42,7 +43,7 @@ static u64 until_ping(struct patient *p)
 	do {
 		p->now = p->recovery.next_ping;
 		p->facts.last_used = p->in_use ? p->now : 0;
-		step = lnet_recovery_next(&p->recovery, &p->pacer, &p->facts, &p->limits, p->now);
+		step = lnet_recovery_next(&p->recovery, &p->rota, &p->facts, &p->limits, p->now);
 	} while (step == LNET_RECOVERY_WAIT);
 	return step == LNET_RECOVERY_PING ? p->now - before : 0;
 }
@@ -53,7 +54,7 @@ static void backoff_doubles_up_to_the_maximum(struct kunit *test)
 	struct patient p = dead_peer_ni(0);
 
 	KUNIT_ASSERT_TRUE(test, begin(&p));
-	KUNIT_EXPECT_EQ(test, lnet_recovery_next(&p.recovery, &p.pacer, &p.facts, &p.limits, p.now),
+	KUNIT_EXPECT_EQ(test, lnet_recovery_next(&p.recovery, &p.rota, &p.facts, &p.limits, p.now),
 			LNET_RECOVERY_WAIT);
 	for (int i = 0; i < ARRAY_SIZE(series); i++) {
 		KUNIT_EXPECT_EQ(test, until_ping(&p), series[i] * SECOND);
@@ -61,7 +62,7 @@ static void backoff_doubles_up_to_the_maximum(struct kunit *test)
 	}
 	p.facts.health = LNET_HEALTH_MAX;
 	KUNIT_EXPECT_EQ(test, until_ping(&p), 0);
-	KUNIT_EXPECT_EQ(test, p.pacer.settled, 0);
+	KUNIT_EXPECT_EQ(test, p.rota.settled, 0);
 }
 
 static void only_a_known_good_peer_ni_is_recovered(struct kunit *test)
@@ -126,7 +127,7 @@ static void a_sign_of_life_brings_the_next_ping_forward(struct kunit *test)
 	KUNIT_ASSERT_TRUE(test, begin(&p));
 	while (p.now < HOUR)
 		until_ping(&p);
-	lnet_recovery_hasten(&p.recovery, &p.pacer, p.now);
+	lnet_recovery_hasten(&p.recovery, &p.rota, p.now);
 	KUNIT_EXPECT_LT(test, until_ping(&p), SECOND);
 	KUNIT_EXPECT_EQ(test, until_ping(&p), 2 * SECOND);
 }
@@ -169,7 +170,7 @@ static u16 *run_crowd(struct kunit *test, u32 limit_s)
 		if (p.now >= START + RUN_S * SECOND)
 			break;
 		rb_erase_cached(&next->node, &due);
-		step = lnet_recovery_next(&next->recovery, &p.pacer, &p.facts, &p.limits, p.now);
+		step = lnet_recovery_next(&next->recovery, &p.rota, &p.facts, &p.limits, p.now);
 		if (step == LNET_RECOVERY_PING) {
 			lnet_pacer_count(&p.pacer, p.now);
 			pings[(p.now - START) / SECOND]++;
@@ -196,7 +197,7 @@ static void ten_thousand_dead_nis_cost_twelve_pings_a_second(struct kunit *test)
 	u16 *pings = run_crowd(test, 0);
 	unsigned int last_interval = 0;
 
-	KUNIT_EXPECT_LE(test, busiest(pings, 0), LNET_RECOVERY_PINGS_PER_S + LNET_RECOVERY_BURST);
+	KUNIT_EXPECT_LE(test, busiest(pings, 0), LNET_PROBES_PER_S + LNET_PROBE_BURST);
 	KUNIT_EXPECT_LE(test, busiest(pings, 3600), 12);
 	for (unsigned int second = RUN_S - 900; second < RUN_S; second++)
 		last_interval += pings[second];

@@ -38,16 +38,20 @@ enum lnet_recovery_step {
 	LNET_RECOVERY_END,
 };
 
-/* Spreads pings out. */
-struct lnet_pacer {
-	uint64_t drained_at_us; /* a bucket of tokens */
-	uint64_t last_turn_us; /* the latest ping scheduled for a settled interface */
+/* Spreads out the pings of those that have backed off all the way. */
+struct lnet_rota {
+	uint64_t last_turn_us; /* the latest that is scheduled */
 	uint32_t settled;
 };
 
+/* A bucket of tokens, for probes of all kinds. */
+struct lnet_pacer {
+	uint64_t drained_at_us;
+};
+
 /* With a burst, still under 200 in any second. */
-#define LNET_RECOVERY_PINGS_PER_S 175
-#define LNET_RECOVERY_BURST 20
+#define LNET_PROBES_PER_S 175
+#define LNET_PROBE_BURST 20
 
 LNET_C_BEGIN
 
@@ -57,12 +61,12 @@ const char *lnet_failure_name(enum lnet_failure failure);
 /* False if the interface is not worth recovering. */
 bool lnet_recovery_begin(struct lnet_recovery *recovery, const struct lnet_recovery_facts *facts,
 			 const struct lnet_recovery_limits *limits, uint64_t now);
-enum lnet_recovery_step lnet_recovery_next(struct lnet_recovery *recovery, struct lnet_pacer *pacer,
+enum lnet_recovery_step lnet_recovery_next(struct lnet_recovery *recovery, struct lnet_rota *rota,
 					   const struct lnet_recovery_facts *facts,
 					   const struct lnet_recovery_limits *limits, uint64_t now);
 /* A ping succeeded, a message came, or the link came up. */
-void lnet_recovery_hasten(struct lnet_recovery *recovery, struct lnet_pacer *pacer, uint64_t now);
-void lnet_recovery_end(struct lnet_recovery *recovery, struct lnet_pacer *pacer);
+void lnet_recovery_hasten(struct lnet_recovery *recovery, struct lnet_rota *rota, uint64_t now);
+void lnet_recovery_end(struct lnet_recovery *recovery, struct lnet_rota *rota);
 /* How long until a ping may go. */
 uint32_t lnet_pacer_delay(const struct lnet_pacer *pacer, uint64_t now);
 void lnet_pacer_count(struct lnet_pacer *pacer, uint64_t now);
