@@ -19,13 +19,19 @@ constexpr uint32_t assumed_ns_per_kib = 1000;
 // A path that has been passed over gets one message now and then, to show whether it has improved.
 constexpr uint32_t messages_between_trials = 64, messages_between_late_trials = 16;
 constexpr uint64_t trial_wait_factor = 32, longest_trial_wait = 10'000 * ms;
-constexpr uint64_t light_load = 256 << 10, slight_delay = 20 * ms;
+constexpr uint64_t light_load = 64 << 10, slight_delay = 20 * ms;
 
 constexpr lnet_path_status untried = {};
 
 const lnet_path_status &status_of(const udsp_path &path)
 {
     return path.status ? *path.status : untried;
+}
+
+// Since when it, or else its first hop, has been overdue; or 0.
+uint64_t doubt_of(const lnet_path_status &status)
+{
+    return read_once(status.doubted_at) ?: status.first_hop ? read_once(status.first_hop->doubted_at) : 0;
 }
 
 uint32_t value_of(const lnet_estimate &estimate)
@@ -80,7 +86,7 @@ void forecast(const udsp_table &table, const udsp_query &query, Set paths, uint6
         const udsp_path &path = table.path[place];
         const lnet_path_status &status = status_of(path);
         const uint64_t in_flight = read_once(status.gauge.in_flight);
-        const uint64_t doubted_at = read_once(status.doubted_at);
+        const uint64_t doubted_at = doubt_of(status);
         uint64_t time =
             rounded(value_of(status.gauge.delay_us), best_delay, 20) * us +
             time_for(in_flight + weight, rounded(value_of(status.gauge.ns_per_kib), best_pace, 0));
@@ -95,8 +101,9 @@ void forecast(const udsp_table &table, const udsp_query &query, Set paths, uint6
                                                           : passed >= messages_between_trials &&
                                                                 idle >= trial_wait_factor * time;
 
-            // A path that stands idle adds nothing, so it is given work a little early.
-            time = trial ? ideal : most(ideal + 1, time - time / 3);
+            // A path that stands idle adds nothing, so it is given work a little early. What slowed it
+            // may have been others' messages, so the older its figures, the earlier.
+            time = trial ? ideal : most(ideal + 1, time - least(time, time / 3 + idle / 4));
         }
         finish[place] = time;
     }

@@ -157,9 +157,12 @@ private:
         const uint32_t kept = (path.source.vitals != query_.avoid_source) +
                               2 * (path.hop.vitals != query_.avoid_hop &&
                                    path.destination.vitals != query_.avoid_hop);
-        const uint64_t standing = is_up(path) << 5 |
-                                  (LNET_PATH_DEAD - lnet_worst_state(path.status)) << 3 |
-                                  (worst > 0) << 2 | kept;
+        const bool proven = !query_.trouble_since ||
+                            (kept && path.status &&
+                             read_once(path.status->gauge.heard_at) > query_.trouble_since);
+        const uint64_t standing = is_up(path) << 6 |
+                                  (LNET_PATH_DEAD - lnet_worst_state(path.status)) << 4 |
+                                  (worst > 0) << 3 | proven << 2 | kept;
 
         return standing << 32 | worst << 16 | (health_of(path.source) + health_of(path.hop));
     }
@@ -167,7 +170,7 @@ private:
     Set fittest(Set paths)
     {
         constexpr uint64_t perfect =
-            uint64_t(0x3f) << 32 | LNET_HEALTH_MAX << 16 | 2 * LNET_HEALTH_MAX;
+            uint64_t(0x7f) << 32 | LNET_HEALTH_MAX << 16 | 2 * LNET_HEALTH_MAX;
         const Set kept = best(paths, [&](uint32_t place) {
             const uint64_t own = fitness(at(place));
 

@@ -26,6 +26,7 @@ struct udsp_query {
 	const struct lnet_nid *origin; /* of a message that is being forwarded */
 	const uint8_t *distance; /* from the buffer, by NUMA node; [-1] is for an unknown one */
 	uint64_t now; /* on the clock of the paths' gauges */
+	uint64_t trouble_since; /* paths that have delivered since are preferred; or 0 */
 	uint32_t size;
 	uint32_t numa_range;
 	uint8_t source_binding, destination_binding;

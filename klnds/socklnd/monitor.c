@@ -47,7 +47,12 @@ static void sample_socket(struct lnet_silence_sample *sample, const struct sockl
 	u64 quiet_ms = jiffies64_to_msecs(socklnd_socket_quiet(socket));
 
 	sample->sign_ms = max(sample->sign_ms, now - min(quiet_ms, now));
-	sample->rtt_us = max(sample->rtt_us, READ_ONCE(socklnd_tcp(socket)->srtt_us) >> 3);
+	/* Without queues: the core knows when those have drained, and TCP only by its next samples. */
+	if (READ_ONCE(socklnd_tcp(socket)->srtt_us)) {
+		const u32 rtt_us = max(tcp_min_rtt(socklnd_tcp(socket)), 1U);
+
+		sample->rtt_us = min_not_zero(sample->rtt_us, rtt_us);
+	}
 }
 
 static bool is_sending(const struct socklnd_conn *conn)
@@ -175,15 +180,25 @@ static u64 next_run_ms(struct socklnd_path *path, const struct lnet_silence_samp
 	return wake_ms;
 }
 
-/* For how long a connection has stood still, or 0. One timeout of TCP's may be mere congestion. */
+/* One timeout of TCP's may be mere congestion, but then its retransmission is soon answered. */
+static bool retransmits_in_vain(const struct socklnd_conn *conn, u64 still_ms)
+{
+	const struct tcp_sock *tp = socklnd_tcp(&conn->socket);
+	const u8 timeouts = READ_ONCE(tp->inet_conn.icsk_retransmits);
+	const u64 first_timeout_ms = jiffies_to_msecs(READ_ONCE(tp->inet_conn.icsk_rto)) / 2;
+	const u64 rtt_ms = (READ_ONCE(tp->srtt_us) >> 3) / USEC_PER_MSEC;
+
+	return timeouts > 1 || (timeouts && still_ms > first_timeout_ms + rtt_ms + LNET_SILENCE_MS);
+}
+
+/* For how long a connection has stood still, or 0. */
 static u64 stalled_ms(struct socklnd_path *path, u64 now)
 {
 	struct socklnd_conn *conn;
 	u64 longest = 0;
 
 	list_for_each_entry(conn, &path->conns, node)
-		if (conn->acked_ms &&
-		    READ_ONCE(socklnd_tcp(&conn->socket)->inet_conn.icsk_retransmits) > 1 &&
+		if (conn->acked_ms && retransmits_in_vain(conn, now - conn->acked_ms) &&
 		    !is_held_back(conn))
 			longest = max(longest, now - conn->acked_ms);
 	return longest;

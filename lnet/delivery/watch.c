@@ -6,6 +6,7 @@
 #include "lnet/peer/identity.h"
 
 #define TICK (HZ / 10)
+#define FIRST_LOOK usecs_to_jiffies(LNET_LEAST_PATIENCE_US)
 #define CHASE_INTERVAL_MAX HZ
 
 /*
@@ -75,6 +76,43 @@ static bool may_chase(const struct lnet_msg *msg, struct allowance *allowance)
 	return due && allowance->patient-- > 0;
 }
 
+static unsigned long patience_for(const struct lnet_msg *msg)
+{
+	return msg->path.whole ? usecs_to_jiffies(lnet_choice_patience(&msg->path).overdue_us) :
+				 TICK;
+}
+
+static bool is_to_be_chased(struct lnet_msg *msg, struct allowance *allowance)
+{
+	unsigned long patience, interval;
+
+	/* One answer by another path shows the judge that the peer is there. */
+	if (!msg->doubted && lnet_choice_is_in_doubt(&msg->path)) {
+		WRITE_ONCE(msg->doubted, true);
+		if (allowance->witnesses-- > 0) {
+			WRITE_ONCE(msg->chases, 2);
+			return true;
+		}
+	}
+	if (!may_chase(msg, allowance))
+		return false;
+	patience = patience_for(msg);
+	if (time_before(jiffies, msg->left_at + patience)) {
+		msg->due = min(msg->left_at + patience, jiffies + CHASE_INTERVAL_MAX);
+		return false;
+	}
+
+	interval = max(FIRST_LOOK << min_t(int, msg->chases, 5), patience / 2);
+	WRITE_ONCE(msg->chases, msg->chases == U8_MAX ? U8_MAX - 1 : msg->chases + 1);
+	/* A long wait most often means an overloaded node, which questions would only slow further. */
+	msg->due = jiffies + max(min_t(unsigned long, interval, CHASE_INTERVAL_MAX),
+				 (jiffies - msg->left_at) / 4);
+	/* However many there are, each gets its turn before another has a second. */
+	if (msg->chases >= EAGER_CHASES)
+		list_move_tail(&msg->awaiting_node, &allowance->chased);
+	return true;
+}
+
 /* A copy of a large message waits for proof. */
 static bool is_stranded(const struct lnet_msg *msg)
 {
@@ -84,11 +122,8 @@ static bool is_stranded(const struct lnet_msg *msg)
 		lnet_worst_state(&msg->path.whole->status) == LNET_PATH_DEAD);
 }
 
-static unsigned int news_for(struct lnet_msg *msg, const struct lnet_watch *watch,
-			     struct allowance *allowance)
+static unsigned int news_for(struct lnet_msg *msg, struct allowance *allowance)
 {
-	unsigned long interval;
-
 	if (time_after_eq(jiffies, msg->response_deadline))
 		return LNET_NEWS_EXPIRED;
 	if (msg->incoming)
@@ -107,28 +142,8 @@ static unsigned int news_for(struct lnet_msg *msg, const struct lnet_watch *watc
 	if (lnet_watch_path_broke(msg) ||
 	    (msg->reliable && !rcu_access_pointer(msg->path.hop->peer)))
 		return LNET_NEWS_LOST;
-	if (is_stranded(msg))
-		return LNET_NEWS_STRANDED;
-	/* One answer by another path shows the judge that the peer is there. */
-	if (!msg->doubted && lnet_choice_is_in_doubt(&msg->path)) {
-		WRITE_ONCE(msg->doubted, true);
-		if (allowance->witnesses-- > 0) {
-			WRITE_ONCE(msg->chases, 2);
-			return LNET_NEWS_DUE;
-		}
-	}
-	if (!may_chase(msg, allowance))
-		return 0;
-
-	WRITE_ONCE(msg->chases, msg->chases == U8_MAX ? U8_MAX - 1 : msg->chases + 1);
-	interval = max(TICK << min_t(int, msg->chases, 4), 2 * watch->answer_time);
-	/* A long wait most often means an overloaded node, which questions would only slow further. */
-	msg->due = jiffies + max(min_t(unsigned long, interval, CHASE_INTERVAL_MAX),
-				 (jiffies - msg->left_at) / 4);
-	/* However many there are, each gets its turn before another has a second. */
-	if (msg->chases >= EAGER_CHASES)
-		list_move_tail(&msg->awaiting_node, &allowance->chased);
-	return LNET_NEWS_DUE;
+	return (is_stranded(msg) ? LNET_NEWS_STRANDED : 0) |
+	       (is_to_be_chased(msg, allowance) ? LNET_NEWS_DUE : 0);
 }
 
 static void tick(struct work_struct *work)
@@ -138,20 +153,26 @@ static void tick(struct work_struct *work)
 	struct allowance allowance = { EAGER_MESSAGES, 1, 2, LIST_HEAD_INIT(allowance.chased) };
 	struct lnet *lnet = hop->lnet;
 	struct lnet_msg *msg, *next;
+	unsigned long wait = FIRST_LOOK;
+	unsigned int count = 0;
 	LIST_HEAD(claimed);
 	bool idle;
 
 	spin_lock(&hop->lock);
 	idle = list_empty(&watch->awaiting) && !delayed_work_pending(&watch->tick);
 	watch->armed = !idle;
-	if (!idle)
-		queue_delayed_work(lnet_wq, &watch->tick, TICK);
 	list_for_each_entry_safe(msg, next, &watch->awaiting, awaiting_node) {
-		unsigned int news = news_for(msg, watch, &allowance);
+		unsigned int news = news_for(msg, &allowance);
 
+		count++;
+		if (time_after(msg->due, jiffies))
+			wait = min(wait, msg->due - jiffies);
 		if (news && lnet_msg_tell(msg, news))
 			list_add_tail(&msg->queue, &claimed);
 	}
+	/* A long line is costly to walk, and its messages expect to wait. */
+	if (!idle)
+		queue_delayed_work(lnet_wq, &watch->tick, count > EAGER_MESSAGES ? TICK : wait);
 	list_splice_tail(&allowance.chased, &watch->awaiting);
 	spin_unlock(&hop->lock);
 
@@ -178,7 +199,7 @@ void lnet_watch_add(struct lnet_msg *msg, unsigned long pause)
 	msg->chases = 0;
 	msg->doubted = false;
 	msg->left_at = jiffies;
-	msg->due = msg->left_at + (pause ?: TICK);
+	msg->due = msg->left_at + (pause ?: FIRST_LOOK);
 
 	spin_lock(&hop->lock);
 	list_add_tail(&msg->awaiting_node, &watch->awaiting);
@@ -186,7 +207,7 @@ void lnet_watch_add(struct lnet_msg *msg, unsigned long pause)
 		watch->armed = true;
 		lnet_peer_ni_get(hop);
 		percpu_ref_get(&msg->lnet->active);
-		queue_delayed_work(lnet_wq, &watch->tick, TICK);
+		queue_delayed_work(lnet_wq, &watch->tick, FIRST_LOOK);
 	}
 	spin_unlock(&hop->lock);
 }
@@ -200,12 +221,6 @@ void lnet_watch_remove(struct lnet_msg *msg)
 	msg->watched = false;
 	spin_lock(&hop->lock);
 	list_del(&msg->awaiting_node);
-	if (READ_ONCE(msg->news) & LNET_NEWS_ARRIVED) {
-		unsigned long took =
-			min_t(unsigned long, jiffies - msg->left_at, CHASE_INTERVAL_MAX);
-
-		hop->watch.answer_time = (7 * hop->watch.answer_time + took) / 8;
-	}
 	spin_unlock(&hop->lock);
 }
 
@@ -225,11 +240,12 @@ static void query(const struct lnet_msg *msg, bool elsewhere)
 	query->route.avoiding = elsewhere;
 	query->route.avoid_source = msg->path.ni->iface.nid;
 	query->route.avoid_hop = msg->path.hop->nid;
+	query->route.trouble_since = elsewhere ? msg->path.passage.began : 0;
 	query->probe = true;
 	lnet_send_soon(query);
 }
 
-/* First the path alone is tested. Queries then take turns between another path and the best. */
+/* One hop is first left to its transport. Queries go by another path, and later by the best in turn. */
 void lnet_watch_chase(struct lnet_msg *msg)
 {
 	unsigned int chases = READ_ONCE(msg->chases);
@@ -238,6 +254,6 @@ void lnet_watch_chase(struct lnet_msg *msg)
 	if (READ_ONCE(msg->path.hop->is_self))
 		return;
 	ni->driver->probe(&ni->iface, &msg->path.hop->nid);
-	if (msg->reliable && chases > 1)
-		query(msg, chases % 2 == 0);
+	if (msg->reliable && (chases > 1 || lnet_msg_is_routed(msg)))
+		query(msg, chases < 3 || chases % 2 == 0);
 }

@@ -15,18 +15,32 @@ bool may_swallow_packets(const lnet_path_status &path)
            (path.cause == LNET_CAUSE_STALLED || path.cause == LNET_CAUSE_UNANSWERED);
 }
 
+void forgive(lnet_path_status &path)
+{
+    path.failures = path.misses = 0;
+    path.unanswered_since = 0;
+}
+
 } // namespace
 
-bool lnet_path_passed(lnet_path_status *path, const lnet_passage *passage, lnet_passage_end end,
-                      uint64_t now)
+bool lnet_path_passed(lnet_path_status *path, lnet_load *load, const lnet_passage *passage,
+                      lnet_passage_end end, uint64_t now)
 {
+    lnet_load_end(load, passage, end, now);
     if (end > LNET_PASSAGE_LOST && passage->size <= LNET_LARGE_PAYLOAD &&
         may_swallow_packets(*path))
         end = LNET_PASSAGE_UNKNOWN;
     lnet_gauge_end(&path->gauge, passage, end, now);
+    // Routers lose things, so this one may be sound. It has to show that.
+    if (end == LNET_PASSAGE_LOST && path->first_hop && !path->doubted_at) {
+        path->hinted = true;
+        if (path->gauge.heard_at < passage->began && !path->unanswered_since)
+            path->unanswered_since = passage->began;
+        return true;
+    }
     if (path->gauge.heard_at != now)
         return false;
-    path->failures = path->misses = 0;
+    forgive(*path);
     return path->doubted_at || path->cause == LNET_CAUSE_UNTRIED;
 }
 
@@ -39,16 +53,25 @@ bool lnet_path_failed(lnet_path_status *path, uint64_t began)
     return path->state != LNET_PATH_DEAD;
 }
 
-void lnet_path_probed(lnet_path_status *path, bool answered, uint64_t now)
+void lnet_path_probing(lnet_path_status *path, bool full, uint64_t now)
+{
+    path->probing = true;
+    path->probe_is_full = full;
+    path->hinted = false;
+    path->probed_at = now;
+    path->unanswered_since = path->unanswered_since ?: now;
+}
+
+// A probe that is merely late may be in a queue, and is for the judge to weigh like any message.
+void lnet_path_probed(lnet_path_status *path, lnet_probe_end end, uint64_t now)
 {
     path->probing = false;
-    if (answered) {
-        lnet_gauge_probed(&path->gauge, path->probed_at, now);
-        path->failures = path->misses = 0;
+    if (end == LNET_PROBE_ANSWERED) {
+        lnet_gauge_probed(&path->gauge, path->probed_at, path->probe_is_full, now);
+        forgive(*path);
     } else if (path->gauge.heard_at < path->probed_at) {
         path->misses += path->misses < 16;
-        // A path that is in doubt for its silence is for the judge to condemn.
-        if (path->failures || !path->doubted_at)
+        if (end == LNET_PROBE_FAILED && (path->failures || !path->doubted_at))
             path->failures += path->failures < 2;
     }
 }

@@ -13,7 +13,13 @@ constexpr uint32_t large = LNET_LARGE_PAYLOAD;
 // A message of this size tells more of the rate than of the delay.
 constexpr uint32_t bulky = 4096;
 constexpr uint32_t short_queue = 16384;
-constexpr uint64_t least_patience_us = 40'000, longest_pause_us = 4'000'000;
+constexpr uint64_t longest_pause_us = 4'000'000, longest_queue_us = 3'000'000;
+// Until something has been measured, or in spite of it.
+constexpr uint64_t longest_guess_us = 1'500'000;
+// A GET and its REPLY may each be copied, and together stay under 1%. A peer that has next to nothing
+// in flight meets no queue of its own making, and may borrow.
+constexpr int32_t copy_costs = 256, most_saved = 32 * copy_costs, most_borrowed = 16 * copy_costs;
+constexpr uint64_t next_to_nothing = 40 << 10;
 constexpr int period_bits = 22;
 
 // Interference only ever adds time. So a message that had the path to itself is believed at once if
@@ -30,17 +36,34 @@ void follow(lnet_estimate &estimate, uint64_t measured, bool alone)
         estimate.value -= (estimate.value - sample) / (alone ? 1 : 4);
 }
 
+uint64_t pace_of(uint64_t us, uint64_t bytes)
+{
+    return us * 1000 * 1024 / bytes;
+}
+
+uint64_t time_for(uint64_t bytes, const lnet_estimate &ns_per_kib)
+{
+    return bytes / 1024 * ns_per_kib.value / 1000;
+}
+
 void measure_rate(lnet_gauge &gauge, const lnet_passage &passage, uint64_t took_us)
 {
     const uint64_t moving_us = took_us - least(gauge.delay_us.value, took_us / 2);
-    const uint64_t bytes = uint64_t(passage.ahead) + passage.size;
-    const uint64_t pace = least(moving_us * 1000 * 1024 / bytes, UINT32_MAX / 2);
+
+    const uint64_t pace = pace_of(moving_us, uint64_t(passage.ahead) + passage.size);
+    const uint64_t best = gauge.best_ns_per_kib ?: UINT32_MAX / 2;
 
     // One that is far smaller than those ahead of it may have passed them.
     if (4 * uint64_t(passage.size) * (gauge.awaited + 1) < passage.ahead)
         return;
     follow(gauge.ns_per_kib, pace, !passage.ahead);
-    gauge.worst_ns_per_kib = most(gauge.worst_ns_per_kib - gauge.worst_ns_per_kib / 16, pace);
+    gauge.best_ns_per_kib = least(best + best / 64 + 1, least(pace, UINT32_MAX / 2));
+}
+
+// Whatever its size, and whatever it met.
+void bound_delay(lnet_gauge &gauge, uint64_t took_us)
+{
+    gauge.delay_us.value = least(gauge.delay_us.value, took_us);
 }
 
 void note_movement(lnet_gauge &gauge, uint64_t now)
@@ -52,7 +75,8 @@ void note_movement(lnet_gauge &gauge, uint64_t now)
 
 } // namespace
 
-void lnet_gauge_depart(lnet_gauge *gauge, lnet_passage *passage, uint32_t size, uint64_t now)
+void lnet_passage_begin(lnet_passage *passage, lnet_gauge *gauge, lnet_load *load, uint32_t size,
+                        uint32_t reply_size, uint64_t now)
 {
     const uint64_t periods = (now >> period_bits) - (gauge->sent_at >> period_bits);
 
@@ -60,9 +84,17 @@ void lnet_gauge_depart(lnet_gauge *gauge, lnet_passage *passage, uint32_t size, 
         gauge->carried[1] = periods == 1 ? gauge->carried[0] : 0;
         gauge->carried[0] = 0;
     }
-    *passage = {.began = now, .size = size, .ahead = uint32_t(least(gauge->in_flight, UINT32_MAX))};
-    if (!gauge->awaited++)
+    *passage = {.began = now,
+                .size = size,
+                .weight = uint32_t(most(size, reply_size)),
+                .ahead = uint32_t(least(gauge->in_flight, UINT32_MAX)),
+                .all_ahead = uint32_t(least(load->in_flight, UINT32_MAX))};
+    load->in_flight += passage->weight + LNET_HEADER_WEIGHT;
+    load->copy_credit += load->copy_credit < most_saved;
+    if (!gauge->awaited++) {
         gauge->moved_at = now;
+        gauge->pause_us = 0;
+    }
     gauge->awaited_large += size > large;
     gauge->in_flight += size + LNET_HEADER_WEIGHT;
     gauge->carried[0] += size + LNET_HEADER_WEIGHT;
@@ -94,49 +126,96 @@ void lnet_gauge_end(lnet_gauge *gauge, const lnet_passage *passage, lnet_passage
     }
     if (end == LNET_PASSAGE_ARRIVED_UNTIMED || end == LNET_PASSAGE_ARRIVED_ASKING)
         return;
+
+    const uint64_t took_us = now - passage->began;
+
+    if (end == LNET_PASSAGE_ARRIVED)
+        bound_delay(*gauge, took_us);
     if (passage->size >= bulky)
-        measure_rate(*gauge, *passage, now - passage->began);
-    else if (end == LNET_PASSAGE_ARRIVED && passage->ahead < short_queue)
-        follow(gauge->delay_us, now - passage->began, !passage->ahead);
+        measure_rate(*gauge, *passage, took_us);
+    else if (end == LNET_PASSAGE_ARRIVED && passage->all_ahead < short_queue)
+        follow(gauge->delay_us, took_us, !passage->ahead);
+}
+
+void lnet_load_end(lnet_load *load, const lnet_passage *passage, lnet_passage_end end, uint64_t now)
+{
+    const uint64_t took_us = now - passage->began;
+
+    load->in_flight -= passage->weight + LNET_HEADER_WEIGHT;
+    if (end <= LNET_PASSAGE_LOST || end == LNET_PASSAGE_ARRIVED_UNTIMED)
+        return;
+    load->calm_at = most(load->calm_at, now + least(took_us, longest_queue_us));
+    if (passage->weight >= bulky)
+        follow(load->ns_per_kib, pace_of(took_us, uint64_t(passage->all_ahead) + passage->weight),
+               !passage->all_ahead);
 }
 
 // If messages are still awaited, they are only queueing, and get twice as long the next time.
-void lnet_gauge_probed(lnet_gauge *gauge, uint64_t began, uint64_t now)
+void lnet_gauge_probed(lnet_gauge *gauge, uint64_t began, bool full, uint64_t now)
 {
+    if (lnet_estimate_is_known(&gauge->delay_us))
+        bound_delay(*gauge, now - began);
+    else if (gauge->in_flight < short_queue)
+        follow(gauge->delay_us, now - began, true);
+    if (!full && gauge->awaited_large)
+        return;
     if (gauge->awaited)
         note_movement(*gauge, now);
-    if (gauge->in_flight < short_queue)
-        follow(gauge->delay_us, now - began, true);
     gauge->heard_at = now;
 }
 
-uint64_t lnet_gauge_patience(const lnet_gauge *gauge)
+uint64_t lnet_gauge_patience(const lnet_gauge *gauge, uint64_t queue_us)
 {
-    const uint64_t next_kib = least(gauge->in_flight, LNET_MTU) / 1024;
-    const uint64_t expected_us = gauge->delay_us.value + next_kib * gauge->ns_per_kib.value / 1000;
+    const uint64_t expected_us =
+        gauge->delay_us.value + time_for(least(gauge->in_flight, LNET_MTU), gauge->ns_per_kib);
 
-    return least_patience_us + 2 * most(expected_us, gauge->pause_us);
+    return LNET_LEAST_PATIENCE_US +
+           most(2 * most(expected_us, gauge->pause_us), queue_us + queue_us / 2);
 }
 
-uint64_t lnet_gauge_backlog(const lnet_gauge *gauge)
+// Queues are limited in bytes, so they are long only on a slow network. A round trip moves at least
+// two headers.
+uint64_t lnet_gauge_hidden_queue(const lnet_gauge *gauge)
 {
-    constexpr uint64_t unmeasured_us_per_kib = 2000, longest_us = 3'000'000;
-    const uint64_t kib = gauge->in_flight / 1024;
+    constexpr uint64_t bytes = 256 << 10;
 
-    if (!lnet_estimate_is_known(&gauge->ns_per_kib))
-        return least(kib * unmeasured_us_per_kib, longest_us / 2);
-    return least(2 * kib * gauge->worst_ns_per_kib / 1000, longest_us);
+    if (lnet_estimate_is_known(&gauge->ns_per_kib))
+        return least(time_for(bytes, {.value = gauge->best_ns_per_kib}), longest_guess_us);
+    if (lnet_estimate_is_known(&gauge->delay_us))
+        return least(bytes / 2 / LNET_HEADER_WEIGHT * gauge->delay_us.value, longest_guess_us);
+    return longest_guess_us;
 }
 
-uint64_t lnet_passage_patience(const lnet_gauge *gauge, const lnet_passage *passage)
+uint64_t lnet_load_queue(const lnet_load *load, uint64_t now)
 {
-    constexpr uint64_t least_us = 300'000, unmeasured_us = 3'000'000;
-    const uint64_t kib = (uint64_t(passage->ahead) + passage->size) / 1024;
+    constexpr lnet_estimate slow = {.value = 2'000'000};
+    const uint64_t backlog_us =
+        lnet_estimate_is_known(&load->ns_per_kib)
+            ? least(time_for(load->in_flight, load->ns_per_kib), longest_queue_us)
+            : least(time_for(load->in_flight, slow), longest_guess_us);
+
+    return most(backlog_us, load->calm_at - least(now, load->calm_at));
+}
+
+bool lnet_load_take_copy(lnet_load *load)
+{
+    if (load->copy_credit - copy_costs < (load->in_flight < next_to_nothing ? -most_borrowed : 0))
+        return false;
+    load->copy_credit -= copy_costs;
+    return true;
+}
+
+uint64_t lnet_passage_patience(const lnet_gauge *gauge, const lnet_passage *passage,
+                               uint64_t queue_us)
+{
+    constexpr uint64_t least_us = 300'000;
+    const uint64_t bytes = uint64_t(passage->ahead) + passage->size;
 
     if (!lnet_estimate_is_known(&gauge->ns_per_kib) &&
-        (kib >= bulky / 1024 || !lnet_estimate_is_known(&gauge->delay_us)))
-        return unmeasured_us;
-    return least_us + 4 * (gauge->delay_us.value + (kib + 1) * gauge->ns_per_kib.value / 1000);
+        (bytes >= bulky || !lnet_estimate_is_known(&gauge->delay_us)))
+        return most(longest_queue_us, 2 * queue_us);
+    return least_us +
+           2 * most(gauge->delay_us.value + time_for(bytes, gauge->ns_per_kib), queue_us);
 }
 
 uint64_t lnet_gauge_carried(const lnet_gauge *gauge, uint64_t now)

@@ -23,13 +23,19 @@ constexpr uint64_t least_grace = 5 * ms;
 // Longer than TCP's least retransmission timeout, so that one lost packet condemns nothing.
 constexpr uint64_t between_witnesses = 250 * ms;
 // Until a path is dead: if nothing at all comes back, if something does, and where what is in doubt
-// cannot be sent again.
-constexpr uint64_t silence_limit = 400 * ms, stall_limit = 1 * second, careful_limit = 3 * second;
+// cannot be sent again. After a pause of 2 s, TCP may wait as long again before it retransmits.
+constexpr uint64_t silence_limit = 400 * ms, stall_limit = 1 * second, careful_limit = 4500 * ms;
 // A server that has just restarted can take seconds to greet each of its clients.
 constexpr uint64_t dial_limit = 7500 * ms;
 constexpr uint64_t stalls_remembered = 20 * second, setbacks_remembered = 30 * second;
+// A path that has died must outlast the next turn of a flapping link before it is trusted.
+constexpr uint8_t setbacks_of_a_death = 2;
 constexpr uint64_t longest_hold = 8 * second, longest_blind_hold = 256 * second;
 constexpr uint64_t longest_probe_interval = 4 * second, spare_interval = 30 * second;
+// More than this is not allowed for queues, where the first hop is in trouble.
+constexpr uint64_t longest_excuse = 1500 * ms;
+// Nothing tells a routed path's judge of its first hop's silence.
+constexpr uint64_t between_looks = 100 * ms;
 constexpr int witnesses_asked = 4;
 
 uint64_t doubled(uint64_t first, unsigned times, uint64_t limit)
@@ -42,7 +48,8 @@ lnet_hop_silence silence_of(const Path &path)
 {
     const volatile lnet_hop_silence &silence = (path.first_hop ? *path.first_hop : path).silence;
 
-    return {silence.since, silence.reported_at, silence.given_up_at, silence.cause};
+    return {silence.since,     silence.reported_at, silence.given_up_at,
+            silence.proven_at, silence.calm_at,     silence.cause};
 }
 
 class Judge {
@@ -94,10 +101,12 @@ private:
         const lnet_gauge &gauge = path.gauge;
         uint64_t owes_since = gauge.awaited ? gauge.moved_at : never;
 
-        if (path.probing && gauge.heard_at < path.probed_at)
-            owes_since = least(owes_since, path.probed_at);
-        return path.first_hop && owes_since != never &&
-               has_come(owes_since + most(lnet_gauge_patience(&gauge), facts_.backlog_us));
+        if (path.unanswered_since)
+            owes_since = least(owes_since, path.unanswered_since);
+        if (!path.first_hop || owes_since == never)
+            return false;
+        has_come(now_ + between_looks);
+        return has_come(owes_since + lnet_gauge_patience(&gauge, facts_.queue_us));
     }
 
     void review(Path &path)
@@ -123,7 +132,9 @@ private:
                 path.failures > 1 || path.state == LNET_PATH_DEAD ? LNET_PATH_DEAD
                                                                   : LNET_PATH_SUSPECT,
                 path.state == LNET_PATH_DEAD ? path.cause : uint8_t(LNET_CAUSE_FAILED));
-        if (path.doubted_at > path.condemned_at && facts_.fails_over &&
+        if (reported && !path.first_hop && silence.proven_at > most(silence.since, path.condemned_at))
+            condemn(path, silence.cause);
+        else if (path.doubted_at > path.condemned_at && facts_.fails_over &&
             (reported || (path.first_hop && path.state != LNET_PATH_DEAD)))
             weigh(path, reported ? silence
                                  : lnet_hop_silence{.since = path.doubted_at,
@@ -139,24 +150,44 @@ private:
 
         if (silence.given_up_at >= silence.since)
             return now_;
-        for (const Path *other : paths_)
-            if (other != &path && other->state != LNET_PATH_DEAD)
-                heard = most(heard, most(other->gauge.heard_at, facts_.answered_at));
+        for (const Path *other : paths_) {
+            if (other == &path || other->state == LNET_PATH_DEAD)
+                continue;
+            heard = most(heard, most(other->gauge.heard_at, facts_.answered_at));
+            // A gateway's silence is none of the peer's doing, and another's receipt will do.
+            if (lnet_cause_is_about_hop(silence.cause) && other->first_hop != path.first_hop)
+                heard = most(heard, other->gauge.unproven_at);
+        }
         return heard;
     }
 
-    uint64_t limit_for(const Path &path, uint8_t cause) const
+    uint64_t queue_at(const lnet_hop_silence &silence) const
     {
-        const uint64_t limit = cause == LNET_CAUSE_DIALLING ? dial_limit
-                               : !facts_.confirms           ? careful_limit
-                               : cause == LNET_CAUSE_SILENT ? silence_limit
-                                                            : stall_limit;
-
-        return limit + 4 * uint64_t(path.gauge.delay_us.value) +
-               (cause == LNET_CAUSE_UNANSWERED ? 2 * lnet_gauge_patience(&path.gauge) : 0);
+        return most(facts_.queue_us, silence.calm_at - least(now_, silence.calm_at));
     }
 
-    void want_witness(uint64_t since) { asking_since_ = most(asking_since_, since); }
+    uint64_t limit_for(const Path &path, const lnet_hop_silence &silence) const
+    {
+        const uint64_t queue = most(queue_at(silence), lnet_gauge_hidden_queue(&path.gauge));
+
+        if (silence.cause == LNET_CAUSE_DIALLING)
+            return dial_limit;
+        if (!facts_.confirms)
+            return careful_limit;
+        if (silence.cause == LNET_CAUSE_UNANSWERED)
+            return stall_limit + queue;
+        return silence.cause == LNET_CAUSE_SILENT
+                   ? silence_limit + least(queue, longest_excuse)
+                   : most(stall_limit, silence_limit + least(queue, longest_excuse));
+    }
+
+    void want_witness(const Path &path, uint64_t since)
+    {
+        if (since > asking_since_) {
+            asking_since_ = since;
+            asking_for_ = &path;
+        }
+    }
 
     // A peer that pauses answers on one path just before the other, so the first answer elsewhere
     // only starts a grace, which is longer the slower that answer was.
@@ -165,7 +196,7 @@ private:
         const uint64_t elsewhere = heard_elsewhere(path, silence);
 
         if (!path.witnessed_at && elsewhere <= path.doubted_at)
-            return want_witness(path.doubted_at);
+            return want_witness(path, path.doubted_at);
         if (!path.witnessed_at)
             path.witnessed_at = elsewhere;
         if (!has_come(path.witnessed_at + least_grace + 2 * uint64_t(path.gauge.delay_us.value) +
@@ -173,18 +204,18 @@ private:
             (silence.reported_at && silence.reported_at <= path.witnessed_at))
             return;
         if (silence.cause != LNET_CAUSE_UNANSWERED && silence.cause != LNET_CAUSE_DIALLING &&
-            !has_come(silence.since + least(facts_.backlog_us, stall_limit)))
+            !has_come(silence.since + least(queue_at(silence), stall_limit)))
             return;
         if (path.state != LNET_PATH_DEAD)
             set(path, LNET_PATH_SUSPECT, silence.cause);
 
-        const uint64_t due = most(silence.since + limit_for(path, silence.cause),
+        const uint64_t due = most(silence.since + limit_for(path, silence),
                                   path.witnessed_at + between_witnesses);
 
         if (!has_come(due))
             return;
         if (elsewhere + between_witnesses / 2 < due)
-            want_witness(due);
+            want_witness(path, due);
         else if (!silence.reported_at || silence.reported_at >= due)
             condemn(path, silence.cause);
     }
@@ -216,42 +247,44 @@ private:
         if (now_ > path.held_until + setbacks_remembered)
             path.setbacks = 0;
         path.setbacks = most(path.setbacks, least_setbacks);
-        path.held_until = now_ + (path.setbacks ? doubled(second, path.setbacks - 1, longest) : 0);
+        path.held_until = now_ + doubled(second, path.setbacks, longest);
         path.setbacks += path.setbacks < 16;
-        if (path.held_until > now_)
-            set(path, LNET_PATH_DEGRADED, cause);
+        set(path, LNET_PATH_DEGRADED, cause);
     }
 
     void acquit(Path &path)
     {
-        // A dial, or the first bulk through a slow router, may simply take long.
+        // A dial may simply take long, and so may a queue.
         const bool stalled =
             path.state == LNET_PATH_SUSPECT && path.cause != LNET_CAUSE_DIALLING &&
             path.cause != LNET_CAUSE_FAILED &&
-            (lnet_cause_is_about_hop(path.cause) ||
-             lnet_estimate_is_known(&path.gauge.ns_per_kib) || !path.gauge.awaited_large);
+            now_ > path.doubted_at + lnet_gauge_hidden_queue(&path.gauge);
 
         path.doubted_at = path.witnessed_at = 0;
         if (path.state == LNET_PATH_DEAD) {
             // A small probe cannot show that a path has stopped swallowing full packets.
             const bool blind = !facts_.confirms && path.cause == LNET_CAUSE_STALLED;
 
-            hold(path, LNET_CAUSE_RETURNING, blind ? 4 : 0,
+            hold(path, LNET_CAUSE_RETURNING, setbacks_of_a_death + blind,
                  blind ? longest_blind_hold : longest_hold);
         } else if (stalled) {
             path.stalls = least(recent_stalls(path) + 1, 100);
             path.stalled_at = now_;
-            if (stalls_more_than_another(path))
-                hold(path, LNET_CAUSE_UNSTEADY, 1, longest_hold);
+            if (now_ < path.held_until || stalls_more_than_another(path))
+                hold(path, LNET_CAUSE_UNSTEADY, 0, longest_hold);
         }
         if (path.state > LNET_PATH_DEGRADED && now_ < path.held_until)
             set(path, LNET_PATH_DEGRADED, LNET_CAUSE_UNSTEADY);
     }
 
-    void probe(size_t place, bool urgent)
+    enum Urgency : bool { can_wait, urgent };
+    enum Size : bool { small, full };
+
+    void probe(size_t place, Urgency urgency, Size size)
     {
         result_.probe |= uint64_t(1) << place;
-        result_.urgent |= uint64_t(urgent) << place;
+        result_.urgent |= uint64_t(urgency) << place;
+        result_.full |= uint64_t(size) << place;
     }
 
     void plan_probe(const Path &path)
@@ -272,39 +305,55 @@ private:
         if (path.doubted_at) {
             const uint64_t first = path.state == LNET_PATH_DEAD ? 250 * ms : 25 * ms;
 
-            // What is stuck there is a probe already.
+            const uint64_t since = gauge.awaited ? most(path.probed_at, path.doubted_at) : path.probed_at;
+            const uint64_t pause = doubled(first, path.misses, longest_probe_interval);
+
+            // What is stuck there is a probe already, unless a router has lost it.
             if (!is_reported(silence_of(path)) &&
-                has_come(path.probed_at + doubled(first, path.misses, longest_probe_interval)))
-                probe(place_, true);
+                has_come(since + (gauge.awaited ? most(pause, facts_.queue_us) : pause)))
+                probe(place_, urgent, full);
         } else if (path.hinted) {
-            if (has_come(path.probed_at + 100 * ms))
-                probe(place_, true);
-        } else if (has_come(known_at +
-                            (gauge.unproven_at > gauge.heard_at ? second : spare_interval))) {
-            probe(place_, false);
+            if (has_come(path.probed_at + 100 * ms + facts_.queue_us))
+                probe(place_, urgent, full);
+        } else if (gauge.unproven_at > gauge.heard_at || now_ < path.held_until) {
+            if (has_come(known_at + (now_ < path.held_until ? second / 2 : second)))
+                probe(place_, can_wait, small);
+        } else if (has_come(known_at + spare_interval)) {
+            probe(place_, can_wait, full);
         }
     }
 
-    // Those that have been asked least lately, and ever more rarely while none answers.
+    // Those that have least in common with the path in doubt, and then that were asked least lately.
+    uint64_t rank_as_witness(const Path &path) const
+    {
+        const uint64_t shared = lnet_nid_equal(&path.source, &asking_for_->source) +
+                                lnet_nid_equal(&path.hop, &asking_for_->hop) +
+                                lnet_nid_equal(&path.destination, &asking_for_->destination);
+
+        return shared << 60 | path.probed_at;
+    }
+
+    // Ever more rarely, while none answers.
     void ask_witnesses()
     {
         const uint64_t pause = least(most((now_ - asking_since_) / 2, 100 * ms), 2 * second);
 
         for (int asked = 0; asked < witnesses_asked; asked++) {
-            const Path *stalest = nullptr;
+            uint64_t best = never;
             size_t its_place = 0;
 
             for (size_t place = 0; const Path *path : paths_) {
                 if (!path->doubted_at && !path->probing && !(result_.urgent >> place & 1) &&
                     (path->probed_at < asking_since_ || has_come(path->probed_at + pause)) &&
-                    (!stalest || path->probed_at < stalest->probed_at)) {
-                    stalest = path;
+                    rank_as_witness(*path) < best) {
+                    best = rank_as_witness(*path);
                     its_place = place;
                 }
                 place++;
             }
-            if (stalest)
-                probe(its_place, true);
+            if (best == never)
+                return;
+            probe(its_place, urgent, small);
         }
     }
 
@@ -314,6 +363,7 @@ private:
     lnet_judgement result_;
     size_t place_ = 0;
     uint64_t asking_since_ = 0;
+    const Path *asking_for_ = nullptr;
 };
 
 // Whether every path that shares this end with @dead is in trouble too.
@@ -349,10 +399,10 @@ lnet_path_blame lnet_judge_blame(lnet_path_status *const *all, uint32_t count,
     return all_fail(paths, *dead, &Path::source) ? LNET_BLAME_SOURCE : LNET_BLAME_NOBODY;
 }
 
-uint64_t lnet_probe_timeout(const lnet_path_status *path)
+uint64_t lnet_probe_timeout(const lnet_path_status *path, uint64_t queue_us)
 {
     return doubled(250 * ms, path->misses, longest_probe_interval) +
-           4 * lnet_gauge_patience(&path->gauge);
+           2 * lnet_gauge_patience(&path->gauge, queue_us);
 }
 
 const char *lnet_path_state_text(uint8_t state)

@@ -160,6 +160,7 @@ static void avoid_path(struct lnet_msg *msg)
 	msg->route.avoiding = true;
 	msg->route.avoid_source = msg->path.ni->iface.nid;
 	msg->route.avoid_hop = msg->path.hop->nid;
+	msg->route.trouble_since = msg->path.passage.began;
 }
 
 static void mark_if_copy(struct lnet_msg *msg)
@@ -177,6 +178,8 @@ static bool resend(struct lnet_msg *msg, struct list_head *runnable)
 			 (msg->resends < 2 || lnet_choice_has_fallen(&msg->path));
 	unsigned int pause_ms = RESEND_PAUSE_MS << min_t(int, msg->resends, 4);
 
+	if (msg->path.whole) TR(&msg->path.whole->status, "RESEND type %d sig %d err %d doubts %d n %d else %d", msg->xfer.hdr.type, msg->signal, msg->xfer.error, msg->doubts, msg->resends, elsewhere); //DBG
+	avoid_path(msg);
 	lnet_choice_end(&msg->path, LNET_PASSAGE_LOST);
 	msg->resends++;
 	if (!msg->signal)
@@ -185,7 +188,6 @@ static bool resend(struct lnet_msg *msg, struct list_head *runnable)
 	/* The NID that asked for this REPLY may have left its peer since. */
 	if (msg->inbox && !rcu_access_pointer(msg->path.dst->peer))
 		msg->target = msg->initiator;
-	avoid_path(msg);
 	msg->insistent = !elsewhere || msg->resends > 1;
 
 	if (elsewhere || !msg->reliable || READ_ONCE(msg->path.ni->stopping)) {
@@ -214,21 +216,26 @@ static void blame_timeout(struct lnet_msg *msg)
 	lnet_health_lower(msg->lnet, &hop->health, "response timeout");
 }
 
+static bool has_waited(const struct lnet_msg *msg, u64 us)
+{
+	return time_after_eq(jiffies, msg->left_at + (usecs_to_jiffies(us) << min_t(int, msg->doubts, 8)));
+}
+
 static bool unseen_means_lost(const struct lnet_msg *msg)
 {
-	unsigned long patience = (msg->response_deadline - msg->born) / 2;
+	struct lnet_patience patience;
 
 	if (!resend_limit(msg))
 		return false;
-	/* A router may still be holding it. */
-	if (lnet_msg_is_routed(msg) && msg->path.whole) {
-		u64 us = lnet_choice_patience(&msg->path);
-
-		patience =
-			min_t(u64, patience,
-			      nsecs_to_jiffies(us * NSEC_PER_USEC) << min_t(int, msg->doubts, 8));
-	}
-	return time_after(jiffies, msg->left_at + patience);
+	if (time_after(jiffies, msg->left_at + (msg->response_deadline - msg->born) / 2))
+		return true;
+	/* Over one hop the transport would have told. A router may still be holding it. */
+	if (!lnet_msg_is_routed(msg) || !msg->path.whole)
+		return false;
+	patience = lnet_choice_patience(&msg->path);
+	return has_waited(msg, patience.lost_us) ||
+	       (lnet_msg_is_small(msg) && has_waited(msg, patience.overdue_us) &&
+		lnet_choice_may_copy(&msg->path));
 }
 
 static bool is_worth_a_copy(const struct lnet_msg *msg, unsigned int news)
@@ -291,6 +298,7 @@ static bool take_in_news(struct lnet_msg *msg, unsigned int news, struct list_he
 			lnet_choice_fail(&msg->path, true);
 	} else if (is_worth_a_copy(msg, news)) {
 		/* It may only be queueing, so patience limits these rather than retry_count. */
+		if (msg->path.whole) TR(&msg->path.whole->status, "COPY %s", news & LNET_NEWS_STRANDED ? "stranded" : "unseen"); //DBG
 		msg->doubts++;
 		news |= LNET_NEWS_LOST;
 	}

@@ -251,8 +251,14 @@ static void depart(struct lnet_msg *msg)
 {
 	enum lnet_purpose purpose = LNET_FOR_CONSUMER;
 
-	if (!msg->path.whole || msg->xfer.hdr.type == LNET_MSG_ACK)
+	if (!msg->path.whole)
 		return;
+	if (msg->xfer.hdr.type == LNET_MSG_ACK) {
+		if (msg->forwarded && lnet_msg_is_routed(msg) && 
+		    lnet_hdr_signal(&msg->xfer.hdr) != LNET_SIGNAL_ECHO)
+			lnet_choice_hand_on(&msg->path);
+		return;
+	}
 	if (msg->route.portal == LNET_RESERVED_PORTAL)
 		purpose = msg->probe || msg->signal ? LNET_FOR_PROBING : LNET_FOR_DISCOVERY;
 	else if (msg->forwarded && msg->tag.flags & LNET_TAG_RESENT)

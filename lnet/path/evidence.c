@@ -3,10 +3,8 @@
 
 #include "lnet/net/ni.h"
 
-/* Copies that are made on suspicion are fewer than 1% of a peer's messages, after a first few. */
-#define COPY_COSTS 128
-#define COPY_DEBT_MAX (16 * COPY_COSTS)
-
+bool lnet_trace; //DBG
+module_param_named(trace, lnet_trace, bool, 0644); //DBG
 /* A router hears nothing of what it has handed on, but a copy shows that something was lost. */
 static void hint_at_loss(struct lnet_paths *set, u64 now)
 {
@@ -28,9 +26,8 @@ void lnet_choice_depart(struct lnet_choice *choice, u32 reply_size, enum lnet_pu
 
 	spin_lock(&set->lock);
 	now = lnet_now_us();
-	lnet_gauge_depart(&status->gauge, &choice->passage, choice->size, now);
-	lnet_gauge_depart(&set->overall, &choice->overall, max(choice->size, reply_size), now);
-	set->copy_debt -= !!set->copy_debt;
+	lnet_passage_begin(&choice->passage, &status->gauge, &set->load, choice->size, reply_size, now);
+	TR(status, "go %u ahead %u p%d d=%u pace=%u #%llu", choice->size, choice->passage.ahead, purpose, status->gauge.delay_us.value, status->gauge.ns_per_kib.value / 1000, now % 100000); //DBG
 	if (purpose >= LNET_FOR_CONSUMER) {
 		if (unlikely(!set->used_at || now > set->used_at + LNET_IN_USE_US / 2))
 			lnet_paths_review_by(set, now, now);
@@ -39,11 +36,26 @@ void lnet_choice_depart(struct lnet_choice *choice, u32 reply_size, enum lnet_pu
 	if (purpose != LNET_FOR_PROBING)
 		set->wanted_at = now;
 	if (status->first_hop && set->count > 1) {
-		if (purpose == LNET_FOR_REPEATING)
+		if (unlikely(purpose == LNET_FOR_REPEATING))
 			hint_at_loss(set, now);
 		if (status->gauge.awaited == 1)
-			lnet_paths_review_by(set, now + lnet_gauge_patience(&status->gauge), now);
+			lnet_paths_review_by(set, now + LNET_LEAST_PATIENCE_US, now);
 	}
+	spin_unlock(&set->lock);
+}
+
+void lnet_choice_hand_on(const struct lnet_choice *choice)
+{
+	struct lnet_gauge *gauge = &choice->whole->status.gauge;
+	struct lnet_paths *set = choice->whole->set;
+	const u64 now = lnet_now_us();
+
+	if (READ_ONCE(gauge->unproven_at) > READ_ONCE(gauge->heard_at) &&
+	    now < READ_ONCE(gauge->unproven_at) + USEC_PER_SEC)
+		return;
+	spin_lock(&set->lock);
+	gauge->unproven_at = set->wanted_at = set->used_at = now;
+	lnet_paths_review_by(set, now, now);
 	spin_unlock(&set->lock);
 }
 
@@ -57,9 +69,8 @@ void lnet_choice_end(struct lnet_choice *choice, enum lnet_passage_end end)
 	set = choice->whole->set;
 	spin_lock(&set->lock);
 	now = lnet_now_us();
-	lnet_gauge_end(&set->overall, &choice->overall,
-		       end == LNET_PASSAGE_ARRIVED_ASKING ? LNET_PASSAGE_ARRIVED : end, now);
-	if (lnet_path_passed(&choice->whole->status, &choice->passage, end, now))
+	TR(&choice->whole->status, "end%d %u ms=%llu #%llu", end, choice->size, (now - choice->passage.began) / 1000, choice->passage.began % 100000); //DBG
+	if (lnet_path_passed(&choice->whole->status, &set->load, &choice->passage, end, now))
 		lnet_paths_review_by(set, now, now);
 	spin_unlock(&set->lock);
 	choice->passage.began = 0;
@@ -89,20 +100,22 @@ bool lnet_choice_may_copy(const struct lnet_choice *choice)
 	if (lnet_worst_state(&choice->whole->status) == LNET_PATH_DEAD)
 		return true;
 	spin_lock(&set->lock);
-	may = set->copy_debt < COPY_DEBT_MAX;
-	set->copy_debt += may ? COPY_COSTS : 0;
+	may = lnet_load_take_copy(&set->load);
 	spin_unlock(&set->lock);
 	return may;
 }
 
-u64 lnet_choice_patience(const struct lnet_choice *choice)
+struct lnet_patience lnet_choice_patience(const struct lnet_choice *choice)
 {
+	const struct lnet_gauge *gauge = &choice->whole->status.gauge;
 	struct lnet_paths *set = choice->whole->set;
-	u64 patience;
+	struct lnet_patience patience;
+	u64 queue_us;
 
 	spin_lock(&set->lock);
-	patience = lnet_passage_patience(&choice->whole->status.gauge, &choice->passage) +
-		   lnet_gauge_backlog(&set->overall);
+	queue_us = lnet_load_queue(&set->load, lnet_now_us());
+	patience.overdue_us = lnet_gauge_patience(gauge, queue_us);
+	patience.lost_us = lnet_passage_patience(gauge, &choice->passage, queue_us);
 	spin_unlock(&set->lock);
 	return patience;
 }
@@ -166,6 +179,7 @@ bool lnet_path_silent(struct lnet_iface *iface, const struct lnet_nid *nid,
 	spin_lock(&path->set->lock);
 	now = lnet_now_us();
 	lnet_path_reported(&path->status, cause, now - min(silent_us, now - 1), now);
+	TR(&path->status, "report cause %d ms=%llu", cause, silent_us / 1000); //DBG
 	condemned = path->status.condemned_at > path->status.silence.since;
 	if (is_news(path))
 		lnet_paths_review_by(path->set, now, now);

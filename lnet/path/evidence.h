@@ -11,6 +11,9 @@
 /* A peer counts as in use for this long after a message. */
 #define LNET_IN_USE_US (60 * USEC_PER_SEC)
 
+extern bool lnet_trace; //DBG
+#define NB(n) ((const u8 *)(n)->addr)[2], ((const u8 *)(n)->addr)[3] //DBG
+#define TR(s, f, a...) do { if (lnet_trace) printk(KERN_DEBUG "[%u.%u]>[%u.%u]>[%u.%u] " f "\n", NB(&(s)->source), NB(&(s)->hop), NB(&(s)->destination), ##a); } while (0) //DBG
 enum lnet_purpose {
 	LNET_FOR_PROBING,
 	LNET_FOR_DISCOVERY,
@@ -33,13 +36,20 @@ static inline bool lnet_peer_confirms(const struct lnet_peer *peer)
 /* The next two are for a choice that has a whole path. Ending one that is not under way is harmless. */
 void lnet_choice_depart(struct lnet_choice *choice, u32 reply_size, enum lnet_purpose purpose);
 void lnet_choice_end(struct lnet_choice *choice, enum lnet_passage_end end);
+/* For an ACK that a router passes to another: nothing confirms it, so its path must be probed. */
+void lnet_choice_hand_on(const struct lnet_choice *choice);
 /* Its driver has failed it, or if @beyond a router has. */
 void lnet_choice_fail(struct lnet_choice *choice, bool beyond);
 
 /* For one that is under way: may it be repeated now that its path has fallen? That then counts. */
 bool lnet_choice_may_copy(const struct lnet_choice *choice);
-/* Likewise: for how many microseconds its receiver may not have seen it, and it not be lost. */
-u64 lnet_choice_patience(const struct lnet_choice *choice);
+
+/* From when a message left: until it is worth asking after, and until "not seen" means lost. */
+struct lnet_patience {
+	u64 overdue_us, lost_us;
+};
+
+struct lnet_patience lnet_choice_patience(const struct lnet_choice *choice);
 
 /* Whether a message would now do better to choose again. Any context. */
 static inline bool lnet_choice_has_fallen(const struct lnet_choice *choice)
@@ -57,7 +67,7 @@ static inline bool lnet_choice_is_in_doubt(const struct lnet_choice *choice)
 
 /* A message has come from the peer that has @pni, by any way. */
 void lnet_paths_heard(const struct lnet_peer_ni *pni);
-/* The other end, or a path that begins with this one, shows that what is stuck here is given up. */
+/* The other end shows that it has given up what is stuck here. */
 void lnet_path_given_up(struct lnet_path *path);
 
 #endif

@@ -14,7 +14,7 @@ struct lnet_path {
 	struct lnet_paths *set; /* referenced */
 	struct list_head node; /* under set->lock */
 	bool dropped; /* from its set; written under set->lock */
-	bool wants_probe; /* as the judge last said; under set->lock */
+	bool wants_probe, wants_full_probe; /* as the judge last said; under set->lock */
 	refcount_t ref;
 	struct lnet_probe probe;
 	struct rcu_head rcu;
@@ -31,9 +31,7 @@ struct lnet_paths {
 	spinlock_t lock; /* guards the rest; another of its kind never nests inside */
 	struct list_head paths;
 	unsigned int count;
-	struct lnet_gauge overall; /* of all its paths, with each GET weighing what its REPLY does */
-	unsigned int
-		copy_debt; /* in messages that must pass to pay for the copies made on suspicion */
+	struct lnet_load load;
 	bool closed;
 	bool listening; /* for the peer's next message; may be read without the lock */
 	u64 review_at; /* 0 while the review is under way */

@@ -9,7 +9,12 @@ static void probed(void *context, int error, const struct lnet_ping_info *info)
 	struct lnet_paths *set = path->set;
 
 	spin_lock(&set->lock);
-	lnet_path_probed(&path->status, !error, lnet_now_us());
+	TR(&path->status, "probed %d", error); //DBG
+	lnet_path_probed(&path->status,
+			 !error		     ? LNET_PROBE_ANSWERED :
+			 error == -ETIMEDOUT ? LNET_PROBE_TIMED_OUT :
+					       LNET_PROBE_FAILED,
+			 lnet_now_us());
 	lnet_paths_review_by(set, 1, 1);
 	spin_unlock(&set->lock);
 	lnet_path_put(path);
@@ -27,20 +32,22 @@ static bool begin_probe(struct lnet_probe *probe, struct lnet_probe_ping *ping)
 	now = lnet_now_us();
 	wanted = path->wants_probe && !path->dropped && !status->probing;
 	if (wanted) {
+		const bool echoes = READ_ONCE(set->peer->capabilities) & LNET_CAN_ECHO;
+		const u64 queue_us = lnet_load_queue(&set->load, now);
+
 		ping->spec = (struct lnet_ping_spec){
 			.target = status->destination,
 			.source = &status->source,
 			.via = &status->hop,
-			.timeout_ms = div_u64(lnet_probe_timeout(status), USEC_PER_MSEC),
+			.timeout_ms = div_u64(lnet_probe_timeout(status, queue_us), USEC_PER_MSEC),
 			.strict_target = true,
 			.probe = true,
 			.brief = true,
-			.padded = READ_ONCE(set->peer->capabilities) & LNET_CAN_ECHO,
+			.padded = echoes && path->wants_full_probe,
 		};
-		status->probing = true;
-		status->hinted = false;
-		status->probed_at = now;
-		lnet_paths_review_by(set, now + lnet_gauge_patience(&status->gauge), now);
+		TR(status, "probe"); //DBG
+		lnet_path_probing(status, !echoes || path->wants_full_probe, now);
+		lnet_paths_review_by(set, now + LNET_LEAST_PATIENCE_US, now);
 	}
 	spin_unlock(&set->lock);
 

@@ -78,7 +78,7 @@ static void gather(struct review *review)
 
 	review->facts = (struct lnet_judge_facts){
 		.answered_at = set->answered_at,
-		.backlog_us = lnet_gauge_backlog(&set->overall),
+		.queue_us = lnet_load_queue(&set->load, review->now),
 		.wanted = carries || is_recent(set->wanted_at, review->now),
 		.in_use = is_recent(set->used_at, review->now),
 		.carries = carries,
@@ -107,9 +107,11 @@ static u64 judge(struct review *review)
 		verdict->cause = status->cause;
 		verdict->changed = judgement.changed >> i & 1;
 		verdict->condemned = judgement.condemned >> i & 1;
+		if (verdict->changed || verdict->condemned) TR(status, "JUDGE %s c%d doubted=%d cond=%d backlog=%llu hidden=%llu", lnet_path_state_text(status->state), status->cause, !!status->doubted_at, verdict->condemned, review->facts.queue_us / 1000, lnet_gauge_hidden_queue(&status->gauge) / 1000); //DBG
 		if (verdict->condemned && verdict->was != LNET_PATH_DEAD)
 			verdict->blame = lnet_judge_blame(review->status, review->count, status);
 		verdict->path->wants_probe = judgement.probe >> i & 1;
+		verdict->path->wants_full_probe = judgement.full >> i & 1;
 		if (verdict->path->wants_probe)
 			lnet_path_ask_probe(verdict->path, judgement.urgent >> i & 1);
 	}
@@ -133,6 +135,14 @@ static void announce(struct lnet *lnet, const struct verdict *verdict)
 			  });
 }
 
+static void condemn_first_hop(struct lnet_path *first)
+{
+	spin_lock(&first->set->lock);
+	first->status.silence.proven_at = lnet_now_us();
+	lnet_paths_review_by(first->set, 1, 1);
+	spin_unlock(&first->set->lock);
+}
+
 /* Its messages go elsewhere, or their receiver is asked after them. */
 static void act(struct lnet *lnet, const struct verdict *verdict)
 {
@@ -150,7 +160,7 @@ static void act(struct lnet *lnet, const struct verdict *verdict)
 
 	/* A first hop is blamed once, as its gateway's path. */
 	if (verdict->condemned && status->first_hop && lnet_cause_is_about_hop(verdict->cause))
-		lnet_path_given_up(lnet_path_first(verdict->path));
+		condemn_first_hop(lnet_path_first(verdict->path));
 	else if (verdict->blame && ni)
 		lnet_health_convict(ni, hop, &status->destination, verdict->blame);
 	if (ni && verdict->state >= LNET_PATH_SUSPECT && verdict->state > verdict->was)
@@ -186,12 +196,22 @@ static void keep_first_hop(struct lnet_path *path, u64 used_at, u64 now)
 		lnet_paths_review_now(gateway);
 }
 
+/* The queue that one peer's messages make delays all that share their first hop. */
+static void share_load(struct lnet_path *path, u64 calm_at)
+{
+	struct lnet_hop_silence *silence = &lnet_path_first(path)->status.silence;
+
+	if (path->status.first_hop && calm_at > READ_ONCE(silence->calm_at))
+		WRITE_ONCE(silence->calm_at, calm_at);
+}
+
 static void carry_out(struct review *review, u64 wanted_at)
 {
 	for (unsigned int i = 0; i < review->count; i++) {
 		const struct verdict *verdict = &review->verdict[i];
 
 		keep_first_hop(verdict->path, wanted_at, review->now);
+		share_load(verdict->path, review->now + review->facts.queue_us);
 		if (verdict->state != verdict->was) {
 			announce(review->set->lnet, verdict);
 			count(review, verdict);

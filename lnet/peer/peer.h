@@ -16,7 +16,6 @@ struct lnet_watch {
 	struct list_head awaiting; /* by msg->awaiting_node */
 	struct delayed_work tick; /* holds references to the NI and the instance while @armed */
 	bool armed;
-	u16 answer_time; /* smoothed, in jiffies */
 	int broken_count; /* the value of @breaks that @broken_on is about */
 	const struct lnet_ni *broken_on; /* only compared */
 };

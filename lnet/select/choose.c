@@ -138,6 +138,7 @@ static void prepare_query(const struct choosing *c, struct udsp_query *query)
 	if (unlikely(request->avoiding)) {
 		query->avoid_source = vitals_of_ni(c->lnet, &request->avoid_source);
 		query->avoid_hop = vitals_of_peer_ni(c->lnet, &request->avoid_hop);
+		query->trouble_since = request->trouble_since;
 	}
 	if (request->forwarded && lnet_setting(c->lnet, origin_rules))
 		query->origin = &request->origin;

@@ -26,6 +26,7 @@ struct lnet_path_request {
 	struct lnet_nid via; /* a response prefers the gateway NI that its request came by */
 	struct lnet_nid origin;
 	struct lnet_nid avoid_source, avoid_hop;
+	u64 trouble_since; /* with those: prefer a path that has delivered since; 0 if unknown */
 };
 
 /* Holds a reference to each object that it names. */
@@ -35,7 +36,6 @@ struct lnet_choice {
 	struct lnet_peer_ni *dst; /* the same, unless routed */
 	struct lnet_path *whole; /* NULL if it was not ranked, or there was no memory */
 	struct lnet_passage passage; /* its time is 0 unless it is under way on that */
-	struct lnet_passage overall; /* the same, among all of its peer's messages */
 	u32 size; /* what it weighs on its path */
 	u8 state; /* of that, when it was chosen */
 	bool has_alternative; /* another path could carry it */

@@ -46,7 +46,9 @@ enum lnet_passage_end {
 struct lnet_passage {
 	uint64_t began;
 	uint32_t size;
+	uint32_t weight; /* the greater of that and its REPLY's */
 	uint32_t ahead; /* bytes that were in flight before it */
+	uint32_t all_ahead; /* the same, on all of its peer's paths */
 };
 
 struct lnet_estimate {
@@ -59,18 +61,28 @@ struct lnet_gauge {
 	uint32_t awaited, awaited_large;
 	struct lnet_estimate delay_us; /* a small message's round trip */
 	struct lnet_estimate ns_per_kib;
-	uint32_t worst_ns_per_kib; /* lately */
-	uint32_t pause_us; /* the longest lately between two arrivals */
+	uint32_t best_ns_per_kib; /* lately: as if it had its cables to itself */
+	uint32_t pause_us; /* the longest between two arrivals, since it was last idle */
 	uint32_t lost_ppm; /* of messages */
 	uint64_t sent_at, moved_at, heard_at;
 	uint64_t unproven_at; /* when it last carried what nobody will confirm */
 	uint64_t carried[2]; /* bytes, in this period and the one before */
 };
 
+/* All of one peer's paths together. They may share a queue, in which any message could be waiting. */
+struct lnet_load {
+	uint64_t in_flight; /* the sum of the weights */
+	uint64_t calm_at; /* when the longest queue that a message has met will have drained */
+	struct lnet_estimate ns_per_kib;
+	int32_t copy_credit; /* in messages */
+};
+
 /* The driver's word on a neighbour that owes a sign of life. */
 struct lnet_hop_silence {
 	uint64_t since, reported_at;
 	uint64_t given_up_at; /* when a sender showed that it has given up what is stuck there */
+	uint64_t proven_at; /* when a path that begins here was condemned for it */
+	uint64_t calm_at; /* as in the loads of such paths' peers; written without a lock */
 	uint8_t cause; /* SILENT, STALLED or DIALLING */
 };
 
@@ -84,17 +96,18 @@ struct lnet_path_status {
 	uint8_t failures; /* since it was last heard */
 	uint8_t misses; /* probes in a row without an answer */
 	uint8_t stalls, setbacks; /* lately */
-	bool probing;
+	bool probing, probe_is_full;
 	bool hinted; /* something that it may have carried was sent again */
 	uint64_t since;
 	uint64_t doubted_at, witnessed_at; /* it fell overdue; its peer then answered elsewhere */
 	uint64_t condemned_at; /* when a doubt was last borne out */
-	uint64_t probed_at, stalled_at, held_until;
+	uint64_t probed_at, unanswered_since; /* the last probe; the first that is still owed */
+	uint64_t stalled_at, held_until;
 };
 
 struct lnet_judge_facts {
 	uint64_t answered_at; /* when the peer was last heard while the judge listened */
-	uint64_t backlog_us; /* its paths may share a queue, in which any could wait this long */
+	uint64_t queue_us; /* lnet_load_queue() */
 	bool wanted; /* something has lately been sent to it */
 	bool in_use; /* by a consumer */
 	bool carries; /* it is the gateway of a peer that is in use */
@@ -107,8 +120,15 @@ struct lnet_judgement {
 	uint64_t changed; /* in state, or newly in doubt */
 	uint64_t condemned;
 	uint64_t probe, urgent;
+	uint64_t full; /* these probes are to be as large as the peer takes */
 	uint64_t next_at;
 	bool listens; /* it is to be called when the peer is next heard, by any way */
+};
+
+enum lnet_probe_end {
+	LNET_PROBE_ANSWERED,
+	LNET_PROBE_TIMED_OUT,
+	LNET_PROBE_FAILED,
 };
 
 enum lnet_path_blame {
@@ -122,6 +142,7 @@ enum lnet_path_blame {
 #define LNET_REPORT_LASTS_US 150000
 /* A path may pass all that is smaller and still swallow full packets. */
 #define LNET_LARGE_PAYLOAD 1024
+#define LNET_LEAST_PATIENCE_US 40000
 #define LNET_ESTIMATE_SAMPLES 3
 #define LNET_HEADER_WEIGHT 256
 
@@ -148,27 +169,38 @@ static inline bool lnet_cause_is_about_hop(uint8_t cause)
 
 LNET_C_BEGIN
 
-void lnet_gauge_depart(struct lnet_gauge *gauge, struct lnet_passage *passage, uint32_t size,
-		       uint64_t now);
+/* @reply_size is that of a GET's REPLY. */
+void lnet_passage_begin(struct lnet_passage *passage, struct lnet_gauge *gauge,
+			struct lnet_load *load, uint32_t size, uint32_t reply_size, uint64_t now);
 void lnet_gauge_end(struct lnet_gauge *gauge, const struct lnet_passage *passage,
 		    enum lnet_passage_end end, uint64_t now);
-void lnet_gauge_probed(struct lnet_gauge *gauge, uint64_t began, uint64_t now);
-/* How long it may go without an arrival. */
-uint64_t lnet_gauge_patience(const struct lnet_gauge *gauge);
-/* How long all that is in flight may take. */
-uint64_t lnet_gauge_backlog(const struct lnet_gauge *gauge);
+void lnet_load_end(struct lnet_load *load, const struct lnet_passage *passage,
+		   enum lnet_passage_end end, uint64_t now);
+/* A probe that is not @full says nothing for the large messages that are awaited. */
+void lnet_gauge_probed(struct lnet_gauge *gauge, uint64_t began, bool full, uint64_t now);
+/* How long it may go without an arrival, where messages may queue for @queue_us. */
+uint64_t lnet_gauge_patience(const struct lnet_gauge *gauge, uint64_t queue_us);
+/* How long a queue that this node cannot see may hold it up. */
+uint64_t lnet_gauge_hidden_queue(const struct lnet_gauge *gauge);
+/* How long a message may now spend in queues. */
+uint64_t lnet_load_queue(const struct lnet_load *load, uint64_t now);
+/* Whether a message may be repeated on suspicion alone, which then counts. */
+bool lnet_load_take_copy(struct lnet_load *load);
 /* Bytes in the last four to eight seconds. */
 uint64_t lnet_gauge_carried(const struct lnet_gauge *gauge, uint64_t now);
 
 /* Evidence. Each returns whether the judge is to be called now. */
-bool lnet_path_passed(struct lnet_path_status *path, const struct lnet_passage *passage,
-		      enum lnet_passage_end end, uint64_t now);
+bool lnet_path_passed(struct lnet_path_status *path, struct lnet_load *load,
+		      const struct lnet_passage *passage, enum lnet_passage_end end, uint64_t now);
 bool lnet_path_failed(struct lnet_path_status *path, uint64_t began);
-void lnet_path_probed(struct lnet_path_status *path, bool answered, uint64_t now);
+/* @full: it is as large as the peer takes. */
+void lnet_path_probing(struct lnet_path_status *path, bool full, uint64_t now);
+void lnet_path_probed(struct lnet_path_status *path, enum lnet_probe_end end, uint64_t now);
 void lnet_path_reported(struct lnet_path_status *path, enum lnet_path_cause cause, uint64_t since,
 			uint64_t now);
 /* How long after it left a message that its receiver has not seen is taken for lost. */
-uint64_t lnet_passage_patience(const struct lnet_gauge *gauge, const struct lnet_passage *passage);
+uint64_t lnet_passage_patience(const struct lnet_gauge *gauge, const struct lnet_passage *passage,
+			       uint64_t queue_us);
 
 /* Brings the states of all of one peer's paths up to date. */
 struct lnet_judgement lnet_judge(struct lnet_path_status *const *paths, uint32_t count,
@@ -176,7 +208,7 @@ struct lnet_judgement lnet_judge(struct lnet_path_status *const *paths, uint32_t
 /* The end of @dead that all its paths speak against. */
 enum lnet_path_blame lnet_judge_blame(struct lnet_path_status *const *paths, uint32_t count,
 				      const struct lnet_path_status *dead);
-uint64_t lnet_probe_timeout(const struct lnet_path_status *path);
+uint64_t lnet_probe_timeout(const struct lnet_path_status *path, uint64_t queue_us);
 const char *lnet_path_state_text(uint8_t state);
 const char *lnet_path_cause_text(uint8_t cause);
 
