@@ -242,8 +242,13 @@ u64 socklnd_monitor_run(struct socklnd_path *path)
 	sample_path(&sample, path, now);
 	liveness = lnet_silence_step(&path->silence, &sample, now);
 	path->unanswered = liveness >= LNET_HOP_QUIET;
-	if (path->unanswered)
+	/* Ever more rarely: the silence may be a queue, and questions would add to it. */
+	if (!path->unanswered && !path->silence.quiet_ms) {
+		path->asked_after_ms = 0;
+	} else if (path->unanswered && path->silence.quiet_ms > 3 * path->asked_after_ms / 2) {
+		path->asked_after_ms = path->silence.quiet_ms;
 		socklnd_monitor_ask(path);
+	}
 	retry_stalled(path);
 	if (has_timed_out(path, now))
 		time_out(path);

@@ -58,6 +58,7 @@ struct socklnd_path {
 	struct list_head greetings;
 	struct lnet_silence silence;
 	bool unanswered;
+	u32 asked_after_ms; /* of this silence, when a sign of life was last asked for */
 	/* New after each closing, which tells a peer that missed it that its ends are dead. */
 	u64 incarnation;
 };

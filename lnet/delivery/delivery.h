@@ -85,11 +85,7 @@ void lnet_watch_add(struct lnet_msg *msg, unsigned long pause);
 void lnet_watch_remove(struct lnet_msg *msg);
 /* Tests the path of an overdue message, and asks its receiver after it. */
 void lnet_watch_chase(struct lnet_msg *msg);
-/* Whether msg->path has broken since it was chosen. */
-bool lnet_watch_path_broke(struct lnet_msg *msg);
 /* Looks at the messages now, rather than at the next tick. */
 void lnet_watch_review(struct lnet_peer_ni *hop);
-/* What has left @ni for @hop is in doubt. */
-void lnet_watch_break(struct lnet_peer_ni *hop, const struct lnet_ni *ni);
 
 #endif

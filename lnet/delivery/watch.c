@@ -21,31 +21,6 @@ struct allowance {
 	struct list_head chased; /* these go to the back of the line */
 };
 
-bool lnet_watch_path_broke(struct lnet_msg *msg)
-{
-	struct lnet_peer_ni *hop = msg->path.hop;
-	int breaks = atomic_read_acquire(&hop->breaks);
-
-	if (unlikely(breaks != msg->hop_breaks)) {
-		if (breaks - msg->hop_breaks != 1 || READ_ONCE(hop->watch.broken_count) != breaks ||
-		    READ_ONCE(hop->watch.broken_on) == msg->path.ni)
-			return true;
-		msg->hop_breaks = breaks;
-	}
-	return lnet_msg_is_routed(msg) && atomic_read(&msg->path.dst->breaks) != msg->dst_breaks;
-}
-
-void lnet_watch_break(struct lnet_peer_ni *hop, const struct lnet_ni *ni)
-{
-	spin_lock(&hop->lock);
-	WRITE_ONCE(hop->watch.broken_on, ni);
-	WRITE_ONCE(hop->watch.broken_count, atomic_read(&hop->breaks) + 1);
-	atomic_inc_return_release(&hop->breaks);
-	if (hop->watch.armed)
-		mod_delayed_work(lnet_wq, &hop->watch.tick, 0);
-	spin_unlock(&hop->lock);
-}
-
 void lnet_watch_review(struct lnet_peer_ni *hop)
 {
 	spin_lock(&hop->lock);
@@ -122,6 +97,13 @@ static bool is_stranded(const struct lnet_msg *msg)
 		lnet_worst_state(&msg->path.whole->status) == LNET_PATH_DEAD);
 }
 
+/* Its response would return the way it went, and no copy may take its place. */
+static bool is_beyond_hope(const struct lnet_msg *msg)
+{
+	return lnet_choice_has_fallen(&msg->path) && lnet_msg_is_routed(msg) && !msg->reliable &&
+	       READ_ONCE(msg->path.whole->status.state) == LNET_PATH_DEAD;
+}
+
 static unsigned int news_for(struct lnet_msg *msg, struct allowance *allowance)
 {
 	if (time_after_eq(jiffies, msg->response_deadline))
@@ -139,7 +121,7 @@ static unsigned int news_for(struct lnet_msg *msg, struct allowance *allowance)
 	    time_after_eq(jiffies, msg->due))
 		return LNET_NEWS_TAKEN;
 	/* A driver's word that a path broke does not reach a neighbour that has been deleted. */
-	if (lnet_watch_path_broke(msg) ||
+	if (lnet_choice_has_broken(&msg->path) || is_beyond_hope(msg) ||
 	    (msg->reliable && !rcu_access_pointer(msg->path.hop->peer)))
 		return LNET_NEWS_LOST;
 	return (is_stranded(msg) ? LNET_NEWS_STRANDED : 0) |

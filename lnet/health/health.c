@@ -162,7 +162,6 @@ void lnet_health_convict(struct lnet_ni *ni, struct lnet_peer_ni *hop,
 	} else if ((far = lnet_peer_ni_lookup(lnet, destination))) {
 		lnet_stat_inc(lnet, LNET_STAT_MISSING_ACKS_CHARGED);
 		lnet_health_lower(lnet, &far->health, "it answers neither messages nor probes");
-		atomic_inc(&far->breaks);
 		lnet_peer_ni_put(far);
 	}
 }
@@ -235,7 +234,8 @@ void lnet_path_broken(struct lnet_iface *iface, const struct lnet_nid *nid, enum
 		WRITE_ONCE(hop->down, true);
 		lnet_routing_neighbour(hop, false);
 	}
-	lnet_watch_break(hop, ni);
+	lnet_paths_broken(hop, &iface->nid);
+	lnet_watch_review(hop);
 	lnet_peer_ni_put(hop);
 }
 EXPORT_SYMBOL(lnet_path_broken);

@@ -63,11 +63,13 @@ void lnet_path_probing(lnet_path_status *path, bool full, uint64_t now)
 }
 
 // A probe that is merely late may be in a queue, and is for the judge to weigh like any message.
-void lnet_path_probed(lnet_path_status *path, lnet_probe_end end, uint64_t now)
+void lnet_path_probed(lnet_path_status *path, lnet_load *load, lnet_probe_end end, uint64_t now)
 {
     path->probing = false;
     if (end == LNET_PROBE_ANSWERED) {
         lnet_gauge_probed(&path->gauge, path->probed_at, path->probe_is_full, now);
+        if (path->state < LNET_PATH_DEAD)
+            lnet_load_waited(load, now - path->probed_at, now);
         forgive(*path);
     } else if (path->gauge.heard_at < path->probed_at) {
         path->misses += path->misses < 16;

@@ -20,6 +20,8 @@ constexpr uint64_t longest_guess_us = 1'500'000;
 // in flight meets no queue of its own making, and may borrow.
 constexpr int32_t copy_costs = 256, most_saved = 32 * copy_costs, most_borrowed = 16 * copy_costs;
 constexpr uint64_t next_to_nothing = 40 << 10;
+// A wait is remembered for this many times its length.
+constexpr uint64_t memory = 4;
 constexpr int period_bits = 22;
 
 // Interference only ever adds time. So a message that had the path to itself is believed at once if
@@ -137,6 +139,11 @@ void lnet_gauge_end(lnet_gauge *gauge, const lnet_passage *passage, lnet_passage
         follow(gauge->delay_us, took_us, !passage->ahead);
 }
 
+void lnet_load_waited(lnet_load *load, uint64_t took_us, uint64_t now)
+{
+    load->calm_at = most(load->calm_at, now + memory * least(took_us, longest_queue_us));
+}
+
 void lnet_load_end(lnet_load *load, const lnet_passage *passage, lnet_passage_end end, uint64_t now)
 {
     const uint64_t took_us = now - passage->began;
@@ -144,7 +151,10 @@ void lnet_load_end(lnet_load *load, const lnet_passage *passage, lnet_passage_en
     load->in_flight -= passage->weight + LNET_HEADER_WEIGHT;
     if (end <= LNET_PASSAGE_LOST || end == LNET_PASSAGE_ARRIVED_UNTIMED)
         return;
-    load->calm_at = most(load->calm_at, now + least(took_us, longest_queue_us));
+    // One that had nothing ahead of it and was quick shows that the queues have drained.
+    if (passage->all_ahead < short_queue && load->calm_at > now + 4 * memory * took_us)
+        load->calm_at -= (load->calm_at - now) / 4;
+    lnet_load_waited(load, took_us, now);
     if (passage->weight >= bulky)
         follow(load->ns_per_kib, pace_of(took_us, uint64_t(passage->all_ahead) + passage->weight),
                !passage->all_ahead);
@@ -194,12 +204,14 @@ uint64_t lnet_load_queue(const lnet_load *load, uint64_t now)
             ? least(time_for(load->in_flight, load->ns_per_kib), longest_queue_us)
             : least(time_for(load->in_flight, slow), longest_guess_us);
 
-    return most(backlog_us, load->calm_at - least(now, load->calm_at));
+    return most(backlog_us, (load->calm_at - least(now, load->calm_at)) / memory);
 }
 
-bool lnet_load_take_copy(lnet_load *load)
+bool lnet_load_take_copy(lnet_load *load, const lnet_passage *passage)
 {
-    if (load->copy_credit - copy_costs < (load->in_flight < next_to_nothing ? -most_borrowed : 0))
+    const bool light = most(load->in_flight, passage->all_ahead) < next_to_nothing;
+
+    if (load->copy_credit - copy_costs < (light ? -most_borrowed : 0))
         return false;
     load->copy_credit -= copy_costs;
     return true;

@@ -113,6 +113,9 @@ private:
     {
         const lnet_hop_silence silence = silence_of(path);
         const bool reported = is_reported(silence);
+        const bool silent =
+            reported && (silence.cause == LNET_CAUSE_DIALLING ||
+                         has_come(silence.since + least(queue_at(silence), stall_limit)));
 
         if (reported)
             has_come(silence.reported_at + report_lasts);
@@ -121,7 +124,7 @@ private:
         // A dead path that falls silent again, on a new connection, needs new witnesses.
         if (path.doubted_at
                 ? path.state == LNET_PATH_DEAD && reported && silence.since > path.doubted_at
-                : path.failures || reported || is_overdue(path)) {
+                : path.failures || silent || is_overdue(path)) {
             path.doubted_at = now_;
             path.witnessed_at = 0;
             result_.changed |= uint64_t(1) << place_;
@@ -132,15 +135,17 @@ private:
                 path.failures > 1 || path.state == LNET_PATH_DEAD ? LNET_PATH_DEAD
                                                                   : LNET_PATH_SUSPECT,
                 path.state == LNET_PATH_DEAD ? path.cause : uint8_t(LNET_CAUSE_FAILED));
-        if (reported && !path.first_hop && silence.proven_at > most(silence.since, path.condemned_at))
+        if (reported && !path.first_hop && silence.proven_at > most(silence.since, path.condemned_at)) {
+            path.doubted_at = path.doubted_at ?: now_;
             condemn(path, silence.cause);
-        else if (path.doubted_at > path.condemned_at && facts_.fails_over &&
-            (reported || (path.first_hop && path.state != LNET_PATH_DEAD)))
+        } else if (path.doubted_at > path.condemned_at && facts_.fails_over &&
+            (reported || (path.first_hop && path.state != LNET_PATH_DEAD))) {
             weigh(path, reported ? silence
                                  : lnet_hop_silence{.since = path.doubted_at,
                                                     .cause = LNET_CAUSE_UNANSWERED});
-        else if (!path.doubted_at && path.gauge.heard_at && has_come(path.held_until))
+        } else if (!path.doubted_at && path.gauge.heard_at && has_come(path.held_until)) {
             set(path, LNET_PATH_GOOD, LNET_CAUSE_DELIVERS);
+        }
     }
 
     // When the peer last showed by some other way that it is there.
@@ -202,9 +207,6 @@ private:
         if (!has_come(path.witnessed_at + least_grace + 2 * uint64_t(path.gauge.delay_us.value) +
                       least(path.witnessed_at - path.doubted_at, between_witnesses)) ||
             (silence.reported_at && silence.reported_at <= path.witnessed_at))
-            return;
-        if (silence.cause != LNET_CAUSE_UNANSWERED && silence.cause != LNET_CAUSE_DIALLING &&
-            !has_come(silence.since + least(queue_at(silence), stall_limit)))
             return;
         if (path.state != LNET_PATH_DEAD)
             set(path, LNET_PATH_SUSPECT, silence.cause);

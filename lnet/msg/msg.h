@@ -109,8 +109,7 @@ struct lnet_msg {
 
 	/* An incoming message has only path.ni and path.hop. */
 	struct lnet_choice path;
-	int hop_breaks, dst_breaks; /* as they stood when the path was chosen */
-	u64 confirmations; /* the peers', just before that */
+	u64 confirmations; /* the peers', just before the path was chosen */
 	/* The way that its first confirmation came; only compared. Under the lock of its box. */
 	const struct lnet_ni *answered_on;
 	const struct lnet_peer_ni *answered_by;

@@ -230,7 +230,7 @@ static bool unseen_means_lost(const struct lnet_msg *msg)
 	if (time_after(jiffies, msg->left_at + (msg->response_deadline - msg->born) / 2))
 		return true;
 	/* Over one hop the transport would have told. A router may still be holding it. */
-	if (!lnet_msg_is_routed(msg) || !msg->path.whole)
+	if (!msg->path.whole || (!lnet_msg_is_routed(msg) && !READ_ONCE(msg->path.whole->dropped)))
 		return false;
 	patience = lnet_choice_patience(&msg->path);
 	return has_waited(msg, patience.lost_us) ||
@@ -294,7 +294,7 @@ static bool take_in_news(struct lnet_msg *msg, unsigned int news, struct list_he
 	if (unlikely(msg->step == LNET_STEP_DISCOVERY))
 		return await_discovery(msg, news, runnable);
 	if (news & LNET_NEWS_LOST) {
-		if (lnet_msg_is_routed(msg) && !lnet_watch_path_broke(msg))
+		if (lnet_msg_is_routed(msg) && !lnet_choice_has_broken(&msg->path))
 			lnet_choice_fail(&msg->path, true);
 	} else if (is_worth_a_copy(msg, news)) {
 		/* It may only be queueing, so patience limits these rather than retry_count. */
@@ -466,7 +466,7 @@ void lnet_tx_done(struct lnet_xfer *xfer)
 	LIST_HEAD(runnable);
 
 	/* It outlived any earlier break: the driver would have failed it first. */
-	msg->hop_breaks = atomic_read(&msg->path.hop->breaks);
+	lnet_choice_forget_breaks(&msg->path);
 	lnet_outcome_of_attempt(msg, &runnable);
 	lnet_send_run(&runnable);
 }

@@ -126,8 +126,6 @@ static int choose(struct lnet_msg *msg)
 		xfer->hdr.src = (struct lnet_processid){ xfer->iface->nid, LNET_PID_LUSTRE };
 	if (msg->path.expedited)
 		msg->class = LNET_EXPEDITED;
-	msg->hop_breaks = atomic_read(&msg->path.hop->breaks);
-	msg->dst_breaks = atomic_read(&msg->path.dst->breaks);
 	msg->step = READ_ONCE(msg->path.hop->is_self) ? LNET_STEP_TRANSMIT : LNET_STEP_PEER_CREDIT;
 	return 0;
 }
@@ -202,7 +200,7 @@ static int check_before_transmit(struct lnet_msg *msg)
 		set_deadline(msg, jiffies);
 	else if (time_after(jiffies, msg->xfer.deadline))
 		return -ETIMEDOUT;
-	if (READ_ONCE(msg->path.ni->stopping) || lnet_watch_path_broke(msg) ||
+	if (READ_ONCE(msg->path.ni->stopping) || lnet_choice_has_broken(&msg->path) ||
 	    lnet_choice_has_fallen(&msg->path))
 		return -ESTALE;
 	if (lnet_identity_is_doubted(&msg->path)) {

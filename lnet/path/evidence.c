@@ -100,7 +100,7 @@ bool lnet_choice_may_copy(const struct lnet_choice *choice)
 	if (lnet_worst_state(&choice->whole->status) == LNET_PATH_DEAD)
 		return true;
 	spin_lock(&set->lock);
-	may = lnet_load_take_copy(&set->load);
+	may = lnet_load_take_copy(&set->load, &choice->passage);
 	spin_unlock(&set->lock);
 	return may;
 }
@@ -138,6 +138,26 @@ void lnet_paths_heard(const struct lnet_peer_ni *pni)
 	rcu_read_unlock();
 }
 
+void lnet_paths_broken(const struct lnet_peer_ni *hop, const struct lnet_nid *source)
+{
+	const struct lnet_peer *peer;
+	struct lnet_paths *set;
+	struct lnet_path *path;
+
+	rcu_read_lock();
+	peer = lnet_peer_of(hop);
+	set = peer ? rcu_dereference(peer->paths) : NULL;
+	if (set) {
+		spin_lock(&set->lock);
+		list_for_each_entry(path, &set->paths, node)
+			if (lnet_nid_equal(&path->status.hop, &hop->nid) &&
+			    lnet_nid_equal(&path->status.source, source))
+				WRITE_ONCE(path->breaks, path->breaks + 1);
+		spin_unlock(&set->lock);
+	}
+	rcu_read_unlock();
+}
+
 void lnet_path_given_up(struct lnet_path *path)
 {
 	spin_lock(&path->set->lock);
@@ -151,10 +171,9 @@ static bool is_news(const struct lnet_path *path)
 {
 	const struct lnet_path_status *status = &path->status;
 
-	if (status->silence.given_up_at >= status->silence.since)
-		return true;
-	return path->set->count > 1 &&
-	       (status->doubted_at < status->silence.since || status->witnessed_at);
+	return !status->doubted_at ||
+	       (status->state == LNET_PATH_DEAD && status->doubted_at < status->silence.since) || status->witnessed_at ||
+	       max(status->silence.given_up_at, status->silence.proven_at) >= status->silence.since;
 }
 
 bool lnet_path_silent(struct lnet_iface *iface, const struct lnet_nid *nid,

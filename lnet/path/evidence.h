@@ -59,6 +59,19 @@ static inline bool lnet_choice_has_fallen(const struct lnet_choice *choice)
 	return unlikely(state >= LNET_PATH_SUSPECT) && state > choice->state;
 }
 
+static inline void lnet_choice_forget_breaks(struct lnet_choice *choice)
+{
+	if (choice->whole)
+		choice->breaks = READ_ONCE(lnet_path_first(choice->whole)->breaks);
+}
+
+/* Whether its first hop has lost its connections since, with whatever they held. Any context. */
+static inline bool lnet_choice_has_broken(const struct lnet_choice *choice)
+{
+	return choice->whole &&
+	       unlikely(READ_ONCE(lnet_path_first(choice->whole)->breaks) != choice->breaks);
+}
+
 static inline bool lnet_choice_is_in_doubt(const struct lnet_choice *choice)
 {
 	return choice->whole && (READ_ONCE(choice->whole->status.doubted_at) ||
@@ -67,6 +80,8 @@ static inline bool lnet_choice_is_in_doubt(const struct lnet_choice *choice)
 
 /* A message has come from the peer that has @pni, by any way. */
 void lnet_paths_heard(const struct lnet_peer_ni *pni);
+/* The connections between @source and @hop have closed. */
+void lnet_paths_broken(const struct lnet_peer_ni *hop, const struct lnet_nid *source);
 /* The other end shows that it has given up what is stuck here. */
 void lnet_path_given_up(struct lnet_path *path);
 

@@ -14,6 +14,7 @@ struct lnet_path {
 	struct lnet_paths *set; /* referenced */
 	struct list_head node; /* under set->lock */
 	bool dropped; /* from its set; written under set->lock */
+	u32 breaks; /* of a first hop's connections; likewise */
 	bool wants_probe, wants_full_probe; /* as the judge last said; under set->lock */
 	refcount_t ref;
 	struct lnet_probe probe;

@@ -10,7 +10,7 @@ static void probed(void *context, int error, const struct lnet_ping_info *info)
 
 	spin_lock(&set->lock);
 	TR(&path->status, "probed %d", error); //DBG
-	lnet_path_probed(&path->status,
+	lnet_path_probed(&path->status, &set->load,
 			 !error		     ? LNET_PROBE_ANSWERED :
 			 error == -ETIMEDOUT ? LNET_PROBE_TIMED_OUT :
 					       LNET_PROBE_FAILED,

@@ -16,8 +16,6 @@ struct lnet_watch {
 	struct list_head awaiting; /* by msg->awaiting_node */
 	struct delayed_work tick; /* holds references to the NI and the instance while @armed */
 	bool armed;
-	int broken_count; /* the value of @breaks that @broken_on is about */
-	const struct lnet_ni *broken_on; /* only compared */
 };
 
 /* Each gives way to a later one. */
@@ -52,7 +50,6 @@ struct lnet_peer_ni {
 	bool awaits_primary; /* to say whether this is still the peer's; set under peers.lock */
 	u32 claimant; /* the last other peer to list it, by id; under peers.lock */
 	struct lnet_identity identity;
-	atomic_t breaks; /* rises when what was on its way there falls into doubt */
 	struct lnet_health health;
 	const struct lnet_ni *heard_on; /* where it was last heard; only compared */
 	atomic64_t messages[LNET_FATES][LNET_MSG_TYPES];

@@ -102,13 +102,11 @@ static enum lnet_advert_verdict accept(struct lnet_peer_ni *pni, const struct ln
 		return verdict;
 	}
 	lnet_stat_inc(pni->lnet, LNET_STAT_ADVERTS_ACCEPTED);
-	if (advert->down) {
+	if (advert->down)
 		lnet_routing_blame(state, "a router advertised its failure");
-		atomic_inc(&pni->breaks);
-	} else {
+	else
 		lnet_health_set(pni->lnet, &pni->health, LNET_HEALTH_MAX,
 				"a router advertised its recovery");
-	}
 	return verdict;
 }
 
@@ -143,10 +141,8 @@ static void heed_reminder(struct lnet *lnet, const struct lnet_nid *nid)
 	if (!pni)
 		return;
 	if (pni->routing && lnet_health_value(&pni->health) == LNET_HEALTH_MAX &&
-	    lnet_now() > READ_ONCE(pni->health.last_heard) + LATELY_MS) {
+	    lnet_now() > READ_ONCE(pni->health.last_heard) + LATELY_MS)
 		lnet_routing_blame(pni->routing, "a router advertised its failure");
-		atomic_inc(&pni->breaks);
-	}
 	lnet_peer_ni_put(pni);
 }
 

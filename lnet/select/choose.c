@@ -176,6 +176,7 @@ static int take_choice(struct choosing *c, const struct udsp_table *table,
 	}
 	if (path->status)
 		taken->whole = lnet_path_get(lnet_path_of(path->status));
+	lnet_choice_forget_breaks(taken);
 	taken->state = lnet_worst_state(path->status);
 	taken->has_alternative = choice->has_alternative || taken->hop != taken->dst;
 	taken->expedited = table->expedite_rule != UDSP_NO_RULE;

@@ -37,7 +37,8 @@ struct lnet_choice {
 	struct lnet_path *whole; /* NULL if it was not ranked, or there was no memory */
 	struct lnet_passage passage; /* its time is 0 unless it is under way on that */
 	u32 size; /* what it weighs on its path */
-	u8 state; /* of that, when it was chosen */
+	u32 breaks; /* of its first hop, before which it cannot have been lost */
+	u8 state; /* of its path, when it was chosen */
 	bool has_alternative; /* another path could carry it */
 	bool expedited; /* a rule says so */
 };

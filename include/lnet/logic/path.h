@@ -72,7 +72,7 @@ struct lnet_gauge {
 /* All of one peer's paths together. They may share a queue, in which any message could be waiting. */
 struct lnet_load {
 	uint64_t in_flight; /* the sum of the weights */
-	uint64_t calm_at; /* when the longest queue that a message has met will have drained */
+	uint64_t calm_at; /* when the longest wait that a message has had is forgotten */
 	struct lnet_estimate ns_per_kib;
 	int32_t copy_credit; /* in messages */
 };
@@ -182,10 +182,12 @@ void lnet_gauge_probed(struct lnet_gauge *gauge, uint64_t began, bool full, uint
 uint64_t lnet_gauge_patience(const struct lnet_gauge *gauge, uint64_t queue_us);
 /* How long a queue that this node cannot see may hold it up. */
 uint64_t lnet_gauge_hidden_queue(const struct lnet_gauge *gauge);
+/* Something has taken this long to arrive. */
+void lnet_load_waited(struct lnet_load *load, uint64_t took_us, uint64_t now);
 /* How long a message may now spend in queues. */
 uint64_t lnet_load_queue(const struct lnet_load *load, uint64_t now);
 /* Whether a message may be repeated on suspicion alone, which then counts. */
-bool lnet_load_take_copy(struct lnet_load *load);
+bool lnet_load_take_copy(struct lnet_load *load, const struct lnet_passage *passage);
 /* Bytes in the last four to eight seconds. */
 uint64_t lnet_gauge_carried(const struct lnet_gauge *gauge, uint64_t now);
 
@@ -195,7 +197,7 @@ bool lnet_path_passed(struct lnet_path_status *path, struct lnet_load *load,
 bool lnet_path_failed(struct lnet_path_status *path, uint64_t began);
 /* @full: it is as large as the peer takes. */
 void lnet_path_probing(struct lnet_path_status *path, bool full, uint64_t now);
-void lnet_path_probed(struct lnet_path_status *path, enum lnet_probe_end end, uint64_t now);
+void lnet_path_probed(struct lnet_path_status *path, struct lnet_load *load, enum lnet_probe_end end, uint64_t now);
 void lnet_path_reported(struct lnet_path_status *path, enum lnet_path_cause cause, uint64_t since,
 			uint64_t now);
 /* How long after it left a message that its receiver has not seen is taken for lost. */
