@@ -149,17 +149,22 @@ private:
         return found;
     }
 
-    // Worst is an end that is down, then the path's state, no health at all, and having just failed
-    // this message. After that a path is as good as its worst end.
+    bool has_delivered_since_trouble(const udsp_path &path) const
+    {
+        return path.status && read_once(query_.size > LNET_LARGE_PAYLOAD
+                                            ? path.status->gauge.full_at
+                                            : path.status->gauge.heard_at) > query_.trouble_since;
+    }
+
+    // Worst is an end that is down, then the path's state, no health at all, not having delivered
+    // since this message met trouble, and having failed it. After that a path is as good as its worst end.
     uint64_t fitness(const udsp_path &path) const
     {
         const uint32_t worst = least_health(path);
         const uint32_t kept = (path.source.vitals != query_.avoid_source) +
                               2 * (path.hop.vitals != query_.avoid_hop &&
                                    path.destination.vitals != query_.avoid_hop);
-        const bool proven = !query_.trouble_since ||
-                            (kept && path.status &&
-                             read_once(path.status->gauge.heard_at) > query_.trouble_since);
+        const bool proven = !query_.trouble_since || (kept && has_delivered_since_trouble(path));
         const uint64_t standing = is_up(path) << 6 |
                                   (LNET_PATH_DEAD - lnet_worst_state(path.status)) << 4 |
                                   (worst > 0) << 3 | proven << 2 | kept;

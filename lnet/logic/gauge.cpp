@@ -12,7 +12,7 @@ namespace {
 constexpr uint32_t large = LNET_LARGE_PAYLOAD;
 // A message of this size tells more of the rate than of the delay.
 constexpr uint32_t bulky = 4096;
-constexpr uint32_t short_queue = 16384;
+constexpr uint32_t short_queue = 16384, hidden_bytes = 256 << 10;
 constexpr uint64_t longest_pause_us = 4'000'000, longest_queue_us = 3'000'000;
 // Until something has been measured, or in spite of it.
 constexpr uint64_t longest_guess_us = 1'500'000;
@@ -48,18 +48,23 @@ uint64_t time_for(uint64_t bytes, const lnet_estimate &ns_per_kib)
     return bytes / 1024 * ns_per_kib.value / 1000;
 }
 
+void note_best(lnet_gauge &gauge, uint64_t pace)
+{
+    const uint64_t best = gauge.best_ns_per_kib ?: UINT32_MAX / 2;
+
+    gauge.best_ns_per_kib = least(best + best / 64 + 1, least(most(pace, 1), UINT32_MAX / 2));
+}
+
 void measure_rate(lnet_gauge &gauge, const lnet_passage &passage, uint64_t took_us)
 {
     const uint64_t moving_us = took_us - least(gauge.delay_us.value, took_us / 2);
-
     const uint64_t pace = pace_of(moving_us, uint64_t(passage.ahead) + passage.size);
-    const uint64_t best = gauge.best_ns_per_kib ?: UINT32_MAX / 2;
 
     // One that is far smaller than those ahead of it may have passed them.
     if (4 * uint64_t(passage.size) * (gauge.awaited + 1) < passage.ahead)
         return;
     follow(gauge.ns_per_kib, pace, !passage.ahead);
-    gauge.best_ns_per_kib = least(best + best / 64 + 1, least(pace, UINT32_MAX / 2));
+    note_best(gauge, pace);
 }
 
 // Whatever its size, and whatever it met.
@@ -126,16 +131,20 @@ void lnet_gauge_end(lnet_gauge *gauge, const lnet_passage *passage, lnet_passage
         if (end != LNET_PASSAGE_HANDED_ON)
             gauge->heard_at = now;
     }
-    if (end == LNET_PASSAGE_ARRIVED_UNTIMED || end == LNET_PASSAGE_ARRIVED_ASKING)
+    if (is_large && end != LNET_PASSAGE_HANDED_ON)
+        gauge->full_at = now;
+    if (end == LNET_PASSAGE_ARRIVED_UNTIMED)
         return;
 
     const uint64_t took_us = now - passage->began;
 
-    if (end == LNET_PASSAGE_ARRIVED)
+    if (end != LNET_PASSAGE_HANDED_ON)
         bound_delay(*gauge, took_us);
     if (passage->size >= bulky)
         measure_rate(*gauge, *passage, took_us);
-    else if (end == LNET_PASSAGE_ARRIVED && passage->all_ahead < short_queue)
+    else if (passage->weight >= bulky) // Its REPLY has most likely crossed the same cables.
+        note_best(*gauge, pace_of(took_us, passage->weight));
+    else if (end != LNET_PASSAGE_HANDED_ON && passage->all_ahead < short_queue)
         follow(gauge->delay_us, took_us, !passage->ahead);
 }
 
@@ -161,17 +170,18 @@ void lnet_load_end(lnet_load *load, const lnet_passage *passage, lnet_passage_en
 }
 
 // If messages are still awaited, they are only queueing, and get twice as long the next time.
-void lnet_gauge_probed(lnet_gauge *gauge, uint64_t began, bool full, uint64_t now)
+void lnet_gauge_probed(lnet_gauge *gauge, const lnet_load *load, uint64_t began, bool full, uint64_t now)
 {
-    if (lnet_estimate_is_known(&gauge->delay_us))
-        bound_delay(*gauge, now - began);
-    else if (gauge->in_flight < short_queue)
+    bound_delay(*gauge, now - began);
+    if (!lnet_estimate_is_known(&gauge->delay_us) && load->in_flight < short_queue)
         follow(gauge->delay_us, now - began, true);
     if (!full && gauge->awaited_large)
         return;
     if (gauge->awaited)
         note_movement(*gauge, now);
     gauge->heard_at = now;
+    if (full)
+        gauge->full_at = now;
 }
 
 uint64_t lnet_gauge_patience(const lnet_gauge *gauge, uint64_t queue_us)
@@ -187,12 +197,10 @@ uint64_t lnet_gauge_patience(const lnet_gauge *gauge, uint64_t queue_us)
 // two headers.
 uint64_t lnet_gauge_hidden_queue(const lnet_gauge *gauge)
 {
-    constexpr uint64_t bytes = 256 << 10;
-
-    if (lnet_estimate_is_known(&gauge->ns_per_kib))
-        return least(time_for(bytes, {.value = gauge->best_ns_per_kib}), longest_guess_us);
-    if (lnet_estimate_is_known(&gauge->delay_us))
-        return least(bytes / 2 / LNET_HEADER_WEIGHT * gauge->delay_us.value, longest_guess_us);
+    if (gauge->best_ns_per_kib)
+        return least(time_for(hidden_bytes, {.value = gauge->best_ns_per_kib}), longest_guess_us);
+    if (gauge->delay_us.samples)
+        return least(hidden_bytes / 2 / LNET_HEADER_WEIGHT * gauge->delay_us.value, longest_guess_us);
     return longest_guess_us;
 }
 
@@ -222,12 +230,11 @@ uint64_t lnet_passage_patience(const lnet_gauge *gauge, const lnet_passage *pass
 {
     constexpr uint64_t least_us = 300'000;
     const uint64_t bytes = uint64_t(passage->ahead) + passage->size;
+    const uint64_t expected_us = lnet_estimate_is_known(&gauge->ns_per_kib)
+                                     ? time_for(bytes, gauge->ns_per_kib)
+                                     : lnet_gauge_hidden_queue(gauge) * (1 + bytes / hidden_bytes);
 
-    if (!lnet_estimate_is_known(&gauge->ns_per_kib) &&
-        (bytes >= bulky || !lnet_estimate_is_known(&gauge->delay_us)))
-        return most(longest_queue_us, 2 * queue_us);
-    return least_us +
-           2 * most(gauge->delay_us.value + time_for(bytes, gauge->ns_per_kib), queue_us);
+    return least_us + 2 * most(gauge->delay_us.value + expected_us, queue_us);
 }
 
 uint64_t lnet_gauge_carried(const lnet_gauge *gauge, uint64_t now)

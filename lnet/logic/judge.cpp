@@ -119,7 +119,7 @@ private:
 
         if (reported)
             has_come(silence.reported_at + report_lasts);
-        else if (path.doubted_at && !path.failures && path.gauge.heard_at > path.doubted_at)
+        else if (path.doubted_at && !path.failures && path.gauge.heard_at > most(path.doubted_at, silence.reported_at))
             acquit(path);
         // A dead path that falls silent again, on a new connection, needs new witnesses.
         if (path.doubted_at
@@ -194,6 +194,13 @@ private:
         }
     }
 
+    // Others may cross the port that swallows them, and what is stuck must not be resent that way.
+    void try_full_packets(uint64_t since)
+    {
+        for (Path *path : paths_)
+            path->hinted |= !path->doubted_at && path->gauge.full_at < since;
+    }
+
     // A peer that pauses answers on one path just before the other, so the first answer elsewhere
     // only starts a grace, which is longer the slower that answer was.
     void weigh(Path &path, const lnet_hop_silence &silence)
@@ -204,10 +211,12 @@ private:
             return want_witness(path, path.doubted_at);
         if (!path.witnessed_at)
             path.witnessed_at = elsewhere;
-        if (!has_come(path.witnessed_at + least_grace + 2 * uint64_t(path.gauge.delay_us.value) +
+        if (!has_come(path.witnessed_at + least_grace + least(2 * uint64_t(path.gauge.delay_us.value), between_witnesses) +
                       least(path.witnessed_at - path.doubted_at, between_witnesses)) ||
             (silence.reported_at && silence.reported_at <= path.witnessed_at))
             return;
+        if (silence.cause == LNET_CAUSE_STALLED && path.cause != LNET_CAUSE_STALLED)
+            try_full_packets(silence.since);
         if (path.state != LNET_PATH_DEAD)
             set(path, LNET_PATH_SUSPECT, silence.cause);
 

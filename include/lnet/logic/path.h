@@ -61,10 +61,11 @@ struct lnet_gauge {
 	uint32_t awaited, awaited_large;
 	struct lnet_estimate delay_us; /* a small message's round trip */
 	struct lnet_estimate ns_per_kib;
-	uint32_t best_ns_per_kib; /* lately: as if it had its cables to itself */
+	uint32_t best_ns_per_kib; /* lately, as if it had its cables to itself; or 0 */
 	uint32_t pause_us; /* the longest between two arrivals, since it was last idle */
 	uint32_t lost_ppm; /* of messages */
 	uint64_t sent_at, moved_at, heard_at;
+	uint64_t full_at; /* when it last delivered something large */
 	uint64_t unproven_at; /* when it last carried what nobody will confirm */
 	uint64_t carried[2]; /* bytes, in this period and the one before */
 };
@@ -177,7 +178,7 @@ void lnet_gauge_end(struct lnet_gauge *gauge, const struct lnet_passage *passage
 void lnet_load_end(struct lnet_load *load, const struct lnet_passage *passage,
 		   enum lnet_passage_end end, uint64_t now);
 /* A probe that is not @full says nothing for the large messages that are awaited. */
-void lnet_gauge_probed(struct lnet_gauge *gauge, uint64_t began, bool full, uint64_t now);
+void lnet_gauge_probed(struct lnet_gauge *gauge, const struct lnet_load *load, uint64_t began, bool full, uint64_t now);
 /* How long it may go without an arrival, where messages may queue for @queue_us. */
 uint64_t lnet_gauge_patience(const struct lnet_gauge *gauge, uint64_t queue_us);
 /* How long a queue that this node cannot see may hold it up. */
