@@ -67,6 +67,11 @@ void measure_rate(lnet_gauge &gauge, const lnet_passage &passage, uint64_t took_
     note_best(gauge, pace);
 }
 
+uint64_t overdue_after(uint64_t expected_us, uint64_t queue_us)
+{
+    return LNET_LEAST_PATIENCE_US + most(2 * expected_us, queue_us + queue_us / 2);
+}
+
 // Whatever its size, and whatever it met.
 void bound_delay(lnet_gauge &gauge, uint64_t took_us)
 {
@@ -184,13 +189,17 @@ void lnet_gauge_probed(lnet_gauge *gauge, const lnet_load *load, uint64_t began,
         gauge->full_at = now;
 }
 
+// A path that delivers a stream shows by itself what its queues do to it.
 uint64_t lnet_gauge_patience(const lnet_gauge *gauge, uint64_t queue_us)
 {
+    constexpr uint32_t stream = 4;
+    const uint64_t next_bytes = gauge->in_flight / most(gauge->awaited_large / 2, 1);
     const uint64_t expected_us =
-        gauge->delay_us.value + time_for(least(gauge->in_flight, LNET_MTU), gauge->ns_per_kib);
+        gauge->delay_us.value + time_for(least(next_bytes, LNET_MTU), gauge->ns_per_kib);
 
-    return LNET_LEAST_PATIENCE_US +
-           most(2 * most(expected_us, gauge->pause_us), queue_us + queue_us / 2);
+    if (gauge->awaited >= stream && gauge->pause_us)
+        queue_us = least(queue_us, 2 * uint64_t(gauge->pause_us));
+    return overdue_after(most(expected_us, gauge->pause_us), queue_us);
 }
 
 // Queues are limited in bytes, so they are long only on a slow network. A round trip moves at least
@@ -225,16 +234,18 @@ bool lnet_load_take_copy(lnet_load *load, const lnet_passage *passage)
     return true;
 }
 
-uint64_t lnet_passage_patience(const lnet_gauge *gauge, const lnet_passage *passage,
+lnet_patience lnet_passage_patience(const lnet_gauge *gauge, const lnet_passage *passage,
                                uint64_t queue_us)
 {
     constexpr uint64_t least_us = 300'000;
     const uint64_t bytes = uint64_t(passage->ahead) + passage->size;
-    const uint64_t expected_us = lnet_estimate_is_known(&gauge->ns_per_kib)
-                                     ? time_for(bytes, gauge->ns_per_kib)
-                                     : lnet_gauge_hidden_queue(gauge) * (1 + bytes / hidden_bytes);
+    const uint64_t expected_us = gauge->delay_us.value + time_for(bytes, gauge->ns_per_kib);
+    const uint64_t unmeasured_us = lnet_estimate_is_known(&gauge->ns_per_kib)
+                                       ? 0
+                                       : lnet_gauge_hidden_queue(gauge) * (1 + bytes / hidden_bytes);
 
-    return least_us + 2 * most(gauge->delay_us.value + expected_us, queue_us);
+    return {.overdue_us = overdue_after(expected_us, queue_us),
+            .lost_us = least_us + 2 * most(expected_us, most(unmeasured_us, queue_us))};
 }
 
 uint64_t lnet_gauge_carried(const lnet_gauge *gauge, uint64_t now)

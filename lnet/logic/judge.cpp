@@ -171,19 +171,20 @@ private:
         return most(facts_.queue_us, silence.calm_at - least(now_, silence.calm_at));
     }
 
-    uint64_t limit_for(const Path &path, const lnet_hop_silence &silence) const
+    uint64_t condemnable_at(const Path &path, const lnet_hop_silence &silence) const
     {
         const uint64_t queue = most(queue_at(silence), lnet_gauge_hidden_queue(&path.gauge));
+        const uint64_t limit = silence_limit + least(queue, longest_excuse);
+        // A path that swallows packets is silent only now and then.
+        const uint64_t since = least(silence.since, path.doubted_at);
 
         if (silence.cause == LNET_CAUSE_DIALLING)
-            return dial_limit;
+            return silence.since + dial_limit;
         if (!facts_.confirms)
-            return careful_limit;
+            return silence.since + careful_limit;
         if (silence.cause == LNET_CAUSE_UNANSWERED)
-            return stall_limit + queue;
-        return silence.cause == LNET_CAUSE_SILENT
-                   ? silence_limit + least(queue, longest_excuse)
-                   : most(stall_limit, silence_limit + least(queue, longest_excuse));
+            return since + stall_limit + queue;
+        return since + (silence.cause == LNET_CAUSE_SILENT ? limit : most(stall_limit, limit));
     }
 
     void want_witness(const Path &path, uint64_t since)
@@ -220,7 +221,7 @@ private:
         if (path.state != LNET_PATH_DEAD)
             set(path, LNET_PATH_SUSPECT, silence.cause);
 
-        const uint64_t due = most(silence.since + limit_for(path, silence),
+        const uint64_t due = most(condemnable_at(path, silence),
                                   path.witnessed_at + between_witnesses);
 
         if (!has_come(due))

@@ -107,15 +107,12 @@ bool lnet_choice_may_copy(const struct lnet_choice *choice)
 
 struct lnet_patience lnet_choice_patience(const struct lnet_choice *choice)
 {
-	const struct lnet_gauge *gauge = &choice->whole->status.gauge;
 	struct lnet_paths *set = choice->whole->set;
 	struct lnet_patience patience;
-	u64 queue_us;
 
 	spin_lock(&set->lock);
-	queue_us = lnet_load_queue(&set->load, lnet_now_us());
-	patience.overdue_us = lnet_gauge_patience(gauge, queue_us);
-	patience.lost_us = lnet_passage_patience(gauge, &choice->passage, queue_us);
+	patience = lnet_passage_patience(&choice->whole->status.gauge, &choice->passage,
+					 lnet_load_queue(&set->load, lnet_now_us()));
 	spin_unlock(&set->lock);
 	return patience;
 }

@@ -43,12 +43,7 @@ void lnet_choice_fail(struct lnet_choice *choice, bool beyond);
 
 /* For one that is under way: may it be repeated now that its path has fallen? That then counts. */
 bool lnet_choice_may_copy(const struct lnet_choice *choice);
-
-/* From when a message left: until it is worth asking after, and until "not seen" means lost. */
-struct lnet_patience {
-	u64 overdue_us, lost_us;
-};
-
+/* Likewise. */
 struct lnet_patience lnet_choice_patience(const struct lnet_choice *choice);
 
 /* Whether a message would now do better to choose again. Any context. */

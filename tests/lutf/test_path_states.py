@@ -14,7 +14,7 @@ MBIT = 1e6 / 8
 
 @pytest.fixture
 def pair(virtual_lab):
-    a, b = virtual_lab.nodes(a="tcp tcp1", b="tcp tcp1")
+    a, b = virtual_lab.nodes(a="tcp tcp1", b="tcp tcp1", link="gso_max_segs 1")
     b.serve("--buffers 16")
     return a, b
 

@@ -27,6 +27,7 @@ public:
         for (lnet_path_status &path : paths) {
             path.first_hop = routed ? &gateway_ : nullptr;
             path.gauge.heard_at = now_;
+            path.gauge.best_ns_per_kib = 1000;
         }
     }
 
@@ -38,12 +39,12 @@ public:
 
         first_seen = {};
         if (cause == LNET_CAUSE_UNANSWERED)
-            lnet_gauge_depart(&paths[0].gauge, &passage, 4096, now_);
+            lnet_passage_begin(&passage, &paths[0].gauge, &load_, 4096, 0, now_);
         for (uint64_t after = 0; after < duration; after++, now_ += ms) {
             if (cause != LNET_CAUSE_UNANSWERED && after < lasts && after >= 40 && after % 10 == 0)
                 lnet_path_reported(&paths[0], cause, began, now_);
             if (cause == LNET_CAUSE_UNANSWERED && after == lasts)
-                lnet_path_passed(&paths[0], &passage, LNET_PASSAGE_ARRIVED, now_);
+                lnet_path_passed(&paths[0], &load_, &passage, LNET_PASSAGE_ARRIVED, now_);
             answer_probe(paths[0], after >= lasts);
             answer_probe(paths[1], after >= pauses);
             judge();
@@ -54,29 +55,32 @@ public:
     std::array<lnet_path_status, 2> paths = {};
     std::array<uint64_t, LNET_PATH_DEAD + 1> first_seen = {};
     int probes = 0;
+    uint64_t queue_us = 0;
 
 private:
-    void answer_probe(lnet_path_status &path, bool works) const
+    void answer_probe(lnet_path_status &path, bool works)
     {
-        if (path.probing && (works || now_ > path.probed_at + lnet_probe_timeout(&path)))
-            lnet_path_probed(&path, works, now_);
+        if (path.probing && (works || now_ > path.probed_at + lnet_probe_timeout(&path, 0)))
+            lnet_path_probed(&path, &load_, works ? LNET_PROBE_ANSWERED : LNET_PROBE_TIMED_OUT, now_);
     }
 
     void judge()
     {
         lnet_path_status *const all[] = {paths.data(), &paths[1]};
+
+        facts_.queue_us = queue_us;
         const lnet_judgement judgement = lnet_judge(all, 2, &facts_, now_);
 
         for (size_t i = 0; i < paths.size(); i++) {
             if (judgement.probe >> i & 1) {
-                paths[i].probing = true;
-                paths[i].probed_at = now_;
+                lnet_path_probing(&paths[i], judgement.full >> i & 1, now_);
                 probes++;
             }
         }
     }
 
     lnet_path_status gateway_ = {};
+    lnet_load load_ = {};
     lnet_judge_facts facts_;
     uint64_t now_ = 100'000 * ms;
 };
@@ -91,8 +95,8 @@ TEST(Judge, MovesEarlyAndCondemnsLate)
         {"a slow router", true, LNET_CAUSE_UNANSWERED, 900, 0, 60, never, never},
         {"the peer pauses", true, LNET_CAUSE_SILENT, 5000, 5000, never, never, never},
         {"the peer has gone", true, LNET_CAUSE_SILENT, for_ever, for_ever, never, never, never},
-        {"a stock rail pauses", false, LNET_CAUSE_SILENT, 2000, 0, 60, never, never},
-        {"a stock rail is cut", false, LNET_CAUSE_SILENT, for_ever, 0, 60, 3000, 3100},
+        {"a stock rail pauses, and TCP as long", false, LNET_CAUSE_SILENT, 4200, 0, 60, never, never},
+        {"a stock rail is cut", false, LNET_CAUSE_SILENT, for_ever, 0, 60, 4500, 4600},
         {"a slow dial", false, LNET_CAUSE_DIALLING, 5000, 0, 60, never, never},
         {"an endless dial", false, LNET_CAUSE_DIALLING, for_ever, 0, 60, 7500, 7600},
     };
@@ -111,17 +115,53 @@ TEST(Judge, MovesEarlyAndCondemnsLate)
     }
 }
 
+TEST(Judge, AllowsForTheQueueThatItsOwnMessagesMake)
+{
+    for (const lnet_path_cause cause : {LNET_CAUSE_SILENT, LNET_CAUSE_UNANSWERED}) {
+        Peer peer(true, cause == LNET_CAUSE_UNANSWERED);
+
+        peer.queue_us = 800 * ms;
+        peer.live(cause, 700, 0, 3000);
+        EXPECT_EQ(peer.first_seen[LNET_PATH_SUSPECT], never);
+        EXPECT_EQ(peer.probes, 0);
+        peer.live(cause, for_ever, 0, 5000);
+        EXPECT_GT(peer.first_seen[LNET_PATH_DEAD], 1200);
+    }
+}
+
 TEST(Judge, APathThatKeepsDyingWaitsLongerToReturn)
 {
     Peer peer(true, false);
     std::vector<uint64_t> holds;
 
-    for (int i = 0; i < 6; i++) {
+    for (int i = 0; i < 4; i++) {
         peer.live(LNET_CAUSE_SILENT, 1000, 0, 12000);
-        holds.push_back((peer.paths[0].held_until - peer.paths[0].gauge.heard_at) / ms);
+        holds.push_back((peer.paths[0].held_until - peer.paths[0].gauge.full_at) / (1000 * ms));
         EXPECT_EQ(peer.paths[0].state, LNET_PATH_GOOD);
     }
-    EXPECT_EQ(holds, (std::vector<uint64_t>{0, 1000, 2000, 4000, 8000, 8000}));
+    EXPECT_EQ(holds, (std::vector<uint64_t>{4, 8, 8, 8}));
+}
+
+TEST(Load, CopiesOnSuspicionStayUnderOnePercentUnlessThePeerIsAllButIdle)
+{
+    for (const uint32_t window : {1, 64}) {
+        std::vector<lnet_passage> flying(window);
+        lnet_gauge gauge = {};
+        lnet_load load = {};
+        int copies = 0;
+
+        for (lnet_passage &passage : flying)
+            lnet_passage_begin(&passage, &gauge, &load, 4096, 0, ms);
+        for (int sent = 1; sent <= 10000; sent++) {
+            lnet_passage &oldest = flying[sent % window];
+
+            copies += lnet_load_take_copy(&load, &oldest);
+            lnet_load_end(&load, &oldest, LNET_PASSAGE_ARRIVED, ms);
+            lnet_passage_begin(&oldest, &gauge, &load, 4096, 0, ms);
+            ASSERT_LE(copies, (sent + window) / 200 + (window == 1 ? 16 : 0));
+        }
+        EXPECT_GE(copies, window == 1 ? 50 : 35);
+    }
 }
 
 TEST(Judge, BlamesAnEndOnlyForWhatAllItsPathsShow)

@@ -59,7 +59,7 @@ private:
         ASSERT_TRUE(udsp_choose(table, &query_, &choice));
 
         const size_t rail = choice.path - table->path;
-        lnet_gauge_depart(&status[rail].gauge, &passage, size, now_);
+        lnet_passage_begin(&passage, &status[rail].gauge, &load_, size, 0, now_);
         free_at_[rail] = std::max(free_at_[rail], now_) + size / links_[rail].bytes_per_us;
         flying_.insert({free_at_[rail] + links_[rail].delay_us, {rail, passage}});
         carried[rail]++;
@@ -71,7 +71,7 @@ private:
         const auto &[rail, passage] = first.mapped();
 
         now_ = first.key();
-        lnet_path_passed(&status[rail], &passage, LNET_PASSAGE_ARRIVED, now_);
+        lnet_path_passed(&status[rail], &load_, &passage, LNET_PASSAGE_ARRIVED, now_);
     }
 
     std::vector<Link> links_;
@@ -84,6 +84,7 @@ public:
 private:
     std::vector<uint64_t> free_at_;
     std::multimap<uint64_t, std::pair<size_t, lnet_passage>> flying_;
+    lnet_load load_ = {};
     udsp_query query_ = SelectionWorld::query();
     uint64_t now_ = 1'000'000;
 };

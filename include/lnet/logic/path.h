@@ -70,6 +70,11 @@ struct lnet_gauge {
 	uint64_t carried[2]; /* bytes, in this period and the one before */
 };
 
+/* From when a message left: until it is worth asking after, and until "not seen" means lost. */
+struct lnet_patience {
+	uint64_t overdue_us, lost_us;
+};
+
 /* All of one peer's paths together. They may share a queue, in which any message could be waiting. */
 struct lnet_load {
 	uint64_t in_flight; /* the sum of the weights */
@@ -201,9 +206,8 @@ void lnet_path_probing(struct lnet_path_status *path, bool full, uint64_t now);
 void lnet_path_probed(struct lnet_path_status *path, struct lnet_load *load, enum lnet_probe_end end, uint64_t now);
 void lnet_path_reported(struct lnet_path_status *path, enum lnet_path_cause cause, uint64_t since,
 			uint64_t now);
-/* How long after it left a message that its receiver has not seen is taken for lost. */
-uint64_t lnet_passage_patience(const struct lnet_gauge *gauge, const struct lnet_passage *passage,
-			       uint64_t queue_us);
+struct lnet_patience lnet_passage_patience(const struct lnet_gauge *gauge,
+					   const struct lnet_passage *passage, uint64_t queue_us);
 
 /* Brings the states of all of one peer's paths up to date. */
 struct lnet_judgement lnet_judge(struct lnet_path_status *const *paths, uint32_t count,
