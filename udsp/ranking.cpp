@@ -31,7 +31,9 @@ const lnet_path_status &status_of(const udsp_path &path)
 // Since when it, or else its first hop, has been overdue; or 0.
 uint64_t doubt_of(const lnet_path_status &status)
 {
-    return read_once(status.doubted_at) ?: status.first_hop ? read_once(status.first_hop->doubted_at) : 0;
+    return read_once(status.doubted_at)
+               ?: status.first_hop ? read_once(status.first_hop->doubted_at)
+                                   : 0;
 }
 
 uint32_t value_of(const lnet_estimate &estimate)
@@ -101,8 +103,8 @@ void forecast(const udsp_table &table, const udsp_query &query, Set paths, uint6
                                                           : passed >= messages_between_trials &&
                                                                 idle >= trial_wait_factor * time;
 
-            // A path that stands idle adds nothing, so it is given work a little early. What slowed it
-            // may have been others' messages, so the older its figures, the earlier.
+            // A path that stands idle adds nothing, so it is given work a little early. What slowed
+            // it may have been others' messages, so the older its figures, the earlier.
             time = trial ? ideal : most(ideal + 1, time - least(time, time / 3 + idle / 4));
         }
         finish[place] = time;

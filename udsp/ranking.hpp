@@ -157,7 +157,8 @@ private:
     }
 
     // Worst is an end that is down, then the path's state, no health at all, not having delivered
-    // since this message met trouble, and having failed it. After that a path is as good as its worst end.
+    // since this message met trouble, and having failed it. After that a path is as good as its
+    // worst end.
     uint64_t fitness(const udsp_path &path) const
     {
         const uint32_t worst = least_health(path);

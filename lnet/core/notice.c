@@ -3,7 +3,6 @@
 #include <lnet/logic/path.h>
 
 #include "lnet/core/notice.h"
-#include "lnet/net/ni.h" //DBG
 #include "lnet/netlink/family.h"
 
 #define KIND(kind, text) \
@@ -59,7 +58,6 @@ static void log_notice(const struct lnet_notice *notice)
 
 void lnet_notify(struct lnet *lnet, const struct lnet_notice *notice)
 {
-	extern bool lnet_trace; if (lnet_trace && notice->nid && notice->cause && notice->kind != LNET_NOTICE_PATH) { struct lnet_ni *me = list_last_entry(&lnet->nis, struct lnet_ni, node); printk(KERN_DEBUG "[%u.%u] NOTICE %d [%u.%u] %d %s\n", ((u8 *)me->iface.nid.addr)[2], ((u8 *)me->iface.nid.addr)[3], notice->kind, ((u8 *)notice->nid->addr)[2], ((u8 *)notice->nid->addr)[3], (int)notice->value, notice->cause); } //DBG
 	if (!notice->unlogged && __ratelimit(&kinds[notice->kind].limit))
 		log_notice(notice);
 	lnet_nl_send_event(lnet, kinds[notice->kind].name, notice);

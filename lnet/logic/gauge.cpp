@@ -16,8 +16,8 @@ constexpr uint32_t short_queue = 16384, hidden_bytes = 256 << 10;
 constexpr uint64_t longest_pause_us = 4'000'000, longest_queue_us = 3'000'000;
 // Until something has been measured, or in spite of it.
 constexpr uint64_t longest_guess_us = 1'500'000;
-// A GET and its REPLY may each be copied, and together stay under 1%. A peer that has next to nothing
-// in flight meets no queue of its own making, and may borrow.
+// A GET and its REPLY may each be copied, and together stay under 1%. A peer that has next to
+// nothing in flight meets no queue of its own making, and may borrow.
 constexpr int32_t copy_costs = 256, most_saved = 32 * copy_costs, most_borrowed = 16 * copy_costs;
 constexpr uint64_t next_to_nothing = 40 << 10;
 // A wait is remembered for this many times its length.
@@ -175,7 +175,8 @@ void lnet_load_end(lnet_load *load, const lnet_passage *passage, lnet_passage_en
 }
 
 // If messages are still awaited, they are only queueing, and get twice as long the next time.
-void lnet_gauge_probed(lnet_gauge *gauge, const lnet_load *load, uint64_t began, bool full, uint64_t now)
+void lnet_gauge_probed(lnet_gauge *gauge, const lnet_load *load, uint64_t began, bool full,
+                       uint64_t now)
 {
     bound_delay(*gauge, now - began);
     if (!lnet_estimate_is_known(&gauge->delay_us) && load->in_flight < short_queue)
@@ -209,7 +210,8 @@ uint64_t lnet_gauge_hidden_queue(const lnet_gauge *gauge)
     if (gauge->best_ns_per_kib)
         return least(time_for(hidden_bytes, {.value = gauge->best_ns_per_kib}), longest_guess_us);
     if (gauge->delay_us.samples)
-        return least(hidden_bytes / 2 / LNET_HEADER_WEIGHT * gauge->delay_us.value, longest_guess_us);
+        return least(hidden_bytes / 2 / LNET_HEADER_WEIGHT * gauge->delay_us.value,
+                     longest_guess_us);
     return longest_guess_us;
 }
 
@@ -235,14 +237,15 @@ bool lnet_load_take_copy(lnet_load *load, const lnet_passage *passage)
 }
 
 lnet_patience lnet_passage_patience(const lnet_gauge *gauge, const lnet_passage *passage,
-                               uint64_t queue_us)
+                                    uint64_t queue_us)
 {
     constexpr uint64_t least_us = 300'000;
     const uint64_t bytes = uint64_t(passage->ahead) + passage->size;
     const uint64_t expected_us = gauge->delay_us.value + time_for(bytes, gauge->ns_per_kib);
-    const uint64_t unmeasured_us = lnet_estimate_is_known(&gauge->ns_per_kib)
-                                       ? 0
-                                       : lnet_gauge_hidden_queue(gauge) * (1 + bytes / hidden_bytes);
+    const uint64_t unmeasured_us =
+        lnet_estimate_is_known(&gauge->ns_per_kib)
+            ? 0
+            : lnet_gauge_hidden_queue(gauge) * (1 + bytes / hidden_bytes);
 
     return {.overdue_us = overdue_after(expected_us, queue_us),
             .lost_us = least_us + 2 * most(expected_us, most(unmeasured_us, queue_us))};

@@ -119,7 +119,8 @@ private:
 
         if (reported)
             has_come(silence.reported_at + report_lasts);
-        else if (path.doubted_at && !path.failures && path.gauge.heard_at > most(path.doubted_at, silence.reported_at))
+        else if (path.doubted_at && !path.failures &&
+                 path.gauge.heard_at > most(path.doubted_at, silence.reported_at))
             acquit(path);
         // A dead path that falls silent again, on a new connection, needs new witnesses.
         if (path.doubted_at
@@ -135,11 +136,12 @@ private:
                 path.failures > 1 || path.state == LNET_PATH_DEAD ? LNET_PATH_DEAD
                                                                   : LNET_PATH_SUSPECT,
                 path.state == LNET_PATH_DEAD ? path.cause : uint8_t(LNET_CAUSE_FAILED));
-        if (reported && !path.first_hop && silence.proven_at > most(silence.since, path.condemned_at)) {
+        if (reported && !path.first_hop &&
+            silence.proven_at > most(silence.since, path.condemned_at)) {
             path.doubted_at = path.doubted_at ?: now_;
             condemn(path, silence.cause);
         } else if (path.doubted_at > path.condemned_at && facts_.fails_over &&
-            (reported || (path.first_hop && path.state != LNET_PATH_DEAD))) {
+                   (reported || (path.first_hop && path.state != LNET_PATH_DEAD))) {
             weigh(path, reported ? silence
                                  : lnet_hop_silence{.since = path.doubted_at,
                                                     .cause = LNET_CAUSE_UNANSWERED});
@@ -212,7 +214,8 @@ private:
             return want_witness(path, path.doubted_at);
         if (!path.witnessed_at)
             path.witnessed_at = elsewhere;
-        if (!has_come(path.witnessed_at + least_grace + least(2 * uint64_t(path.gauge.delay_us.value), between_witnesses) +
+        if (!has_come(path.witnessed_at + least_grace +
+                      least(2 * uint64_t(path.gauge.delay_us.value), between_witnesses) +
                       least(path.witnessed_at - path.doubted_at, between_witnesses)) ||
             (silence.reported_at && silence.reported_at <= path.witnessed_at))
             return;
@@ -221,8 +224,8 @@ private:
         if (path.state != LNET_PATH_DEAD)
             set(path, LNET_PATH_SUSPECT, silence.cause);
 
-        const uint64_t due = most(condemnable_at(path, silence),
-                                  path.witnessed_at + between_witnesses);
+        const uint64_t due =
+            most(condemnable_at(path, silence), path.witnessed_at + between_witnesses);
 
         if (!has_come(due))
             return;
@@ -267,10 +270,9 @@ private:
     void acquit(Path &path)
     {
         // A dial may simply take long, and so may a queue.
-        const bool stalled =
-            path.state == LNET_PATH_SUSPECT && path.cause != LNET_CAUSE_DIALLING &&
-            path.cause != LNET_CAUSE_FAILED &&
-            now_ > path.doubted_at + lnet_gauge_hidden_queue(&path.gauge);
+        const bool stalled = path.state == LNET_PATH_SUSPECT && path.cause != LNET_CAUSE_DIALLING &&
+                             path.cause != LNET_CAUSE_FAILED &&
+                             now_ > path.doubted_at + lnet_gauge_hidden_queue(&path.gauge);
 
         path.doubted_at = path.witnessed_at = 0;
         if (path.state == LNET_PATH_DEAD) {
@@ -289,8 +291,14 @@ private:
             set(path, LNET_PATH_DEGRADED, LNET_CAUSE_UNSTEADY);
     }
 
-    enum Urgency : bool { can_wait, urgent };
-    enum Size : bool { small, full };
+    enum Urgency : bool {
+        can_wait,
+        urgent
+    };
+    enum Size : bool {
+        small,
+        full
+    };
 
     void probe(size_t place, Urgency urgency, Size size)
     {
@@ -317,7 +325,8 @@ private:
         if (path.doubted_at) {
             const uint64_t first = path.state == LNET_PATH_DEAD ? 250 * ms : 25 * ms;
 
-            const uint64_t since = gauge.awaited ? most(path.probed_at, path.doubted_at) : path.probed_at;
+            const uint64_t since =
+                gauge.awaited ? most(path.probed_at, path.doubted_at) : path.probed_at;
             const uint64_t pause = doubled(first, path.misses, longest_probe_interval);
 
             // What is stuck there is a probe already, unless a router has lost it.
@@ -335,7 +344,8 @@ private:
         }
     }
 
-    // Those that have least in common with the path in doubt, and then that were asked least lately.
+    // Those that have least in common with the path in doubt, and then that were asked least
+    // lately.
     uint64_t rank_as_witness(const Path &path) const
     {
         const uint64_t shared = lnet_nid_equal(&path.source, &asking_for_->source) +

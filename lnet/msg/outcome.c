@@ -178,7 +178,6 @@ static bool resend(struct lnet_msg *msg, struct list_head *runnable)
 			 (msg->resends < 2 || lnet_choice_has_fallen(&msg->path));
 	unsigned int pause_ms = RESEND_PAUSE_MS << min_t(int, msg->resends, 4);
 
-	if (msg->path.whole) TR(&msg->path.whole->status, "RESEND type %d sig %d err %d doubts %d n %d else %d", msg->xfer.hdr.type, msg->signal, msg->xfer.error, msg->doubts, msg->resends, elsewhere); //DBG
 	avoid_path(msg);
 	lnet_choice_end(&msg->path, LNET_PASSAGE_LOST);
 	msg->resends++;
@@ -218,7 +217,8 @@ static void blame_timeout(struct lnet_msg *msg)
 
 static bool has_waited(const struct lnet_msg *msg, u64 us)
 {
-	return time_after_eq(jiffies, msg->left_at + (usecs_to_jiffies(us) << min_t(int, msg->doubts, 8)));
+	return time_after_eq(jiffies,
+			     msg->left_at + (usecs_to_jiffies(us) << min_t(int, msg->doubts, 8)));
 }
 
 static bool unseen_means_lost(const struct lnet_msg *msg)
@@ -298,7 +298,6 @@ static bool take_in_news(struct lnet_msg *msg, unsigned int news, struct list_he
 			lnet_choice_fail(&msg->path, true);
 	} else if (is_worth_a_copy(msg, news)) {
 		/* It may only be queueing, so patience limits these rather than retry_count. */
-		if (msg->path.whole) TR(&msg->path.whole->status, "COPY %s", news & LNET_NEWS_STRANDED ? "stranded" : "unseen"); //DBG
 		msg->doubts++;
 		news |= LNET_NEWS_LOST;
 	}

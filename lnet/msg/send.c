@@ -252,7 +252,7 @@ static void depart(struct lnet_msg *msg)
 	if (!msg->path.whole)
 		return;
 	if (msg->xfer.hdr.type == LNET_MSG_ACK) {
-		if (msg->forwarded && lnet_msg_is_routed(msg) && 
+		if (msg->forwarded && lnet_msg_is_routed(msg) &&
 		    lnet_hdr_signal(&msg->xfer.hdr) != LNET_SIGNAL_ECHO)
 			lnet_choice_hand_on(&msg->path);
 		return;

@@ -3,8 +3,6 @@
 
 #include "lnet/net/ni.h"
 
-bool lnet_trace; //DBG
-module_param_named(trace, lnet_trace, bool, 0644); //DBG
 /* A router hears nothing of what it has handed on, but a copy shows that something was lost. */
 static void hint_at_loss(struct lnet_paths *set, u64 now)
 {
@@ -26,8 +24,8 @@ void lnet_choice_depart(struct lnet_choice *choice, u32 reply_size, enum lnet_pu
 
 	spin_lock(&set->lock);
 	now = lnet_now_us();
-	lnet_passage_begin(&choice->passage, &status->gauge, &set->load, choice->size, reply_size, now);
-	TR(status, "go %u ahead %u p%d d=%u pace=%u #%llu", choice->size, choice->passage.ahead, purpose, status->gauge.delay_us.value, status->gauge.ns_per_kib.value / 1000, now % 100000); //DBG
+	lnet_passage_begin(&choice->passage, &status->gauge, &set->load, choice->size, reply_size,
+			   now);
 	if (purpose >= LNET_FOR_CONSUMER) {
 		if (unlikely(!set->used_at || now > set->used_at + LNET_IN_USE_US / 2))
 			lnet_paths_review_by(set, now, now);
@@ -69,7 +67,6 @@ void lnet_choice_end(struct lnet_choice *choice, enum lnet_passage_end end)
 	set = choice->whole->set;
 	spin_lock(&set->lock);
 	now = lnet_now_us();
-	TR(&choice->whole->status, "end%d %u ms=%llu #%llu", end, choice->size, (now - choice->passage.began) / 1000, choice->passage.began % 100000); //DBG
 	if (lnet_path_passed(&choice->whole->status, &set->load, &choice->passage, end, now))
 		lnet_paths_review_by(set, now, now);
 	spin_unlock(&set->lock);
@@ -169,7 +166,8 @@ static bool is_news(const struct lnet_path *path)
 	const struct lnet_path_status *status = &path->status;
 
 	return !status->doubted_at ||
-	       (status->state == LNET_PATH_DEAD && status->doubted_at < status->silence.since) || status->witnessed_at ||
+	       (status->state == LNET_PATH_DEAD && status->doubted_at < status->silence.since) ||
+	       status->witnessed_at ||
 	       max(status->silence.given_up_at, status->silence.proven_at) >= status->silence.since;
 }
 
@@ -195,7 +193,6 @@ bool lnet_path_silent(struct lnet_iface *iface, const struct lnet_nid *nid,
 	spin_lock(&path->set->lock);
 	now = lnet_now_us();
 	lnet_path_reported(&path->status, cause, now - min(silent_us, now - 1), now);
-	TR(&path->status, "report cause %d ms=%llu", cause, silent_us / 1000); //DBG
 	condemned = path->status.condemned_at > path->status.silence.since;
 	if (is_news(path))
 		lnet_paths_review_by(path->set, now, now);

@@ -11,9 +11,6 @@
 /* A peer counts as in use for this long after a message. */
 #define LNET_IN_USE_US (60 * USEC_PER_SEC)
 
-extern bool lnet_trace; //DBG
-#define NB(n) ((const u8 *)(n)->addr)[2], ((const u8 *)(n)->addr)[3] //DBG
-#define TR(s, f, a...) do { if (lnet_trace) printk(KERN_DEBUG "[%u.%u]>[%u.%u]>[%u.%u] " f "\n", NB(&(s)->source), NB(&(s)->hop), NB(&(s)->destination), ##a); } while (0) //DBG
 enum lnet_purpose {
 	LNET_FOR_PROBING,
 	LNET_FOR_DISCOVERY,

@@ -9,7 +9,6 @@ static void probed(void *context, int error, const struct lnet_ping_info *info)
 	struct lnet_paths *set = path->set;
 
 	spin_lock(&set->lock);
-	TR(&path->status, "probed %d", error); //DBG
 	lnet_path_probed(&path->status, &set->load,
 			 !error		     ? LNET_PROBE_ANSWERED :
 			 error == -ETIMEDOUT ? LNET_PROBE_TIMED_OUT :
@@ -45,7 +44,6 @@ static bool begin_probe(struct lnet_probe *probe, struct lnet_probe_ping *ping)
 			.brief = true,
 			.padded = echoes && path->wants_full_probe,
 		};
-		TR(status, "probe"); //DBG
 		lnet_path_probing(status, !echoes || path->wants_full_probe, now);
 		lnet_paths_review_by(set, now + LNET_LEAST_PATIENCE_US, now);
 	}

@@ -107,7 +107,6 @@ static u64 judge(struct review *review)
 		verdict->cause = status->cause;
 		verdict->changed = judgement.changed >> i & 1;
 		verdict->condemned = judgement.condemned >> i & 1;
-		if (verdict->changed || verdict->condemned) TR(status, "JUDGE %s c%d doubted=%d cond=%d backlog=%llu hidden=%llu", lnet_path_state_text(status->state), status->cause, !!status->doubted_at, verdict->condemned, review->facts.queue_us / 1000, lnet_gauge_hidden_queue(&status->gauge) / 1000); //DBG
 		if (verdict->condemned && verdict->was != LNET_PATH_DEAD)
 			verdict->blame = lnet_judge_blame(review->status, review->count, status);
 		verdict->path->wants_probe = judgement.probe >> i & 1;

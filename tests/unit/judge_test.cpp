@@ -61,7 +61,8 @@ private:
     void answer_probe(lnet_path_status &path, bool works)
     {
         if (path.probing && (works || now_ > path.probed_at + lnet_probe_timeout(&path, 0)))
-            lnet_path_probed(&path, &load_, works ? LNET_PROBE_ANSWERED : LNET_PROBE_TIMED_OUT, now_);
+            lnet_path_probed(&path, &load_, works ? LNET_PROBE_ANSWERED : LNET_PROBE_TIMED_OUT,
+                             now_);
     }
 
     void judge()
@@ -95,7 +96,8 @@ TEST(Judge, MovesEarlyAndCondemnsLate)
         {"a slow router", true, LNET_CAUSE_UNANSWERED, 900, 0, 60, never, never},
         {"the peer pauses", true, LNET_CAUSE_SILENT, 5000, 5000, never, never, never},
         {"the peer has gone", true, LNET_CAUSE_SILENT, for_ever, for_ever, never, never, never},
-        {"a stock rail pauses, and TCP as long", false, LNET_CAUSE_SILENT, 4200, 0, 60, never, never},
+        {"a stock rail pauses, and TCP as long", false, LNET_CAUSE_SILENT, 4200, 0, 60, never,
+         never},
         {"a stock rail is cut", false, LNET_CAUSE_SILENT, for_ever, 0, 60, 4500, 4600},
         {"a slow dial", false, LNET_CAUSE_DIALLING, 5000, 0, 60, never, never},
         {"an endless dial", false, LNET_CAUSE_DIALLING, for_ever, 0, 60, 7500, 7600},

@@ -183,7 +183,8 @@ void lnet_gauge_end(struct lnet_gauge *gauge, const struct lnet_passage *passage
 void lnet_load_end(struct lnet_load *load, const struct lnet_passage *passage,
 		   enum lnet_passage_end end, uint64_t now);
 /* A probe that is not @full says nothing for the large messages that are awaited. */
-void lnet_gauge_probed(struct lnet_gauge *gauge, const struct lnet_load *load, uint64_t began, bool full, uint64_t now);
+void lnet_gauge_probed(struct lnet_gauge *gauge, const struct lnet_load *load, uint64_t began,
+		       bool full, uint64_t now);
 /* How long it may go without an arrival, where messages may queue for @queue_us. */
 uint64_t lnet_gauge_patience(const struct lnet_gauge *gauge, uint64_t queue_us);
 /* How long a queue that this node cannot see may hold it up. */
@@ -203,7 +204,8 @@ bool lnet_path_passed(struct lnet_path_status *path, struct lnet_load *load,
 bool lnet_path_failed(struct lnet_path_status *path, uint64_t began);
 /* @full: it is as large as the peer takes. */
 void lnet_path_probing(struct lnet_path_status *path, bool full, uint64_t now);
-void lnet_path_probed(struct lnet_path_status *path, struct lnet_load *load, enum lnet_probe_end end, uint64_t now);
+void lnet_path_probed(struct lnet_path_status *path, struct lnet_load *load,
+		      enum lnet_probe_end end, uint64_t now);
 void lnet_path_reported(struct lnet_path_status *path, enum lnet_path_cause cause, uint64_t since,
 			uint64_t now);
 struct lnet_patience lnet_passage_patience(const struct lnet_gauge *gauge,
