@@ -234,7 +234,7 @@ void lnet_rx_abandon(struct lnet_xfer *xfer);
 /*
  * Call once a path has had something to deliver (SILENT), or a connection to make (DIALLING), for
  * LNET_SILENCE_MS and four round trips without any sign of life; or once one of its connections
- * has lost the same data twice (STALLED). Call again as lnet_silence_step() says while that lasts,
+ * has retransmitted in vain (STALLED). Call again as lnet_silence_step() says while that lasts,
  * and keep asking the path for a sign. True means that it has been condemned: abort the
  * connections, fail their transfers as LNET_FAIL_ABANDONED, do the same at once to those sent
  * while backing off, and call lnet_path_broken().

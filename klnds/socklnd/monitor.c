@@ -78,6 +78,7 @@ static void sample_path(struct lnet_silence_sample *sample, struct socklnd_path 
 	struct socklnd_greeting *dial;
 	struct socklnd_conn *conn;
 
+	sample->dialling = list_empty(&path->conns);
 	sample->outstanding = !list_empty(&path->spliced);
 	list_for_each_entry(conn, &path->conns, node) {
 		sample_socket(sample, &conn->socket, now);

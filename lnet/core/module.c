@@ -9,6 +9,7 @@
 #include "lnet/msg/msg.h"
 #include "lnet/net/device.h"
 #include "lnet/peer/cache.h"
+#include "lnet/portal/md.h"
 
 struct workqueue_struct *lnet_wq;
 
@@ -47,9 +48,12 @@ static int __init lnet_init(void)
 	error = lnet_msg_cache_init();
 	if (error)
 		goto exit_partitions;
-	error = lnet_peer_cache_init();
+	error = lnet_md_cache_init();
 	if (error)
 		goto exit_cache;
+	error = lnet_peer_cache_init();
+	if (error)
+		goto exit_md_cache;
 	error = lnet_devices_init();
 	if (error)
 		goto exit_peer_cache;
@@ -77,6 +81,8 @@ exit_devices:
 	lnet_devices_exit();
 exit_peer_cache:
 	lnet_peer_cache_exit();
+exit_md_cache:
+	lnet_md_cache_exit();
 exit_cache:
 	lnet_msg_cache_exit();
 exit_partitions:
@@ -97,6 +103,7 @@ static void __exit lnet_exit(void)
 	destroy_workqueue(lnet_wq);
 	rcu_barrier();
 	lnet_peer_cache_exit();
+	lnet_md_cache_exit();
 	lnet_msg_cache_exit();
 	lnet_partitions_exit();
 }

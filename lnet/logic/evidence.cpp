@@ -83,7 +83,7 @@ void lnet_path_reported(lnet_path_status *path, lnet_path_cause cause, uint64_t 
     lnet_hop_silence &silence = path->silence;
 
     // Otherwise it is the same silence still.
-    if (since > silence.reported_at || silence.reported_at + LNET_REPORT_LASTS_US < now)
+    if (since > silence.reported_at || lnet_report_lapses_at(&silence) < now)
         silence.since = least(since, now);
     silence.reported_at = now;
     silence.cause = cause;

@@ -18,7 +18,6 @@ using Paths = std::span<Path *const>;
 constexpr uint64_t ms = 1000, second = 1000 * ms;
 constexpr uint64_t never = ~uint64_t(0);
 
-constexpr uint64_t report_lasts = LNET_REPORT_LASTS_US;
 constexpr uint64_t least_grace = 5 * ms;
 // Longer than TCP's least retransmission timeout, so that one lost packet condemns nothing.
 constexpr uint64_t between_witnesses = 250 * ms;
@@ -90,9 +89,12 @@ private:
         path.cause = cause;
     }
 
-    bool is_reported(const lnet_hop_silence &silence) const
+    bool is_reported(const Path &path, const lnet_hop_silence &silence) const
     {
-        return silence.reported_at && silence.reported_at + report_lasts > now_;
+        if (silence.cause == LNET_CAUSE_DIALLING &&
+            most(path.gauge.heard_at, path.gauge.unproven_at) > silence.reported_at)
+            return false;
+        return silence.reported_at && lnet_report_lapses_at(&silence) > now_;
     }
 
     // Over one hop the transport knows best: a late answer there means a busy receiver.
@@ -112,13 +114,13 @@ private:
     void review(Path &path)
     {
         const lnet_hop_silence silence = silence_of(path);
-        const bool reported = is_reported(silence);
+        const bool reported = is_reported(path, silence);
         const bool silent =
             reported && (silence.cause == LNET_CAUSE_DIALLING ||
                          has_come(silence.since + least(queue_at(silence), stall_limit)));
 
         if (reported)
-            has_come(silence.reported_at + report_lasts);
+            has_come(lnet_report_lapses_at(&silence));
         else if (path.doubted_at && !path.failures &&
                  path.gauge.heard_at > most(path.doubted_at, silence.reported_at))
             acquit(path);
@@ -315,7 +317,7 @@ private:
         const bool just_doubted = path.doubted_at && !path.failures && path.state != LNET_PATH_DEAD;
 
         if (path.probing ||
-            (!(facts_.carries && path.doubted_at) &&
+            (!(facts_.carries && path.doubted_at && path.gauge.heard_at) &&
              (paths_.size() == 1 || !(facts_.in_use || (facts_.wanted && just_doubted)))))
             return;
         if (path.first_hop && lnet_worst_state(path.first_hop) == LNET_PATH_DEAD) {
@@ -330,7 +332,7 @@ private:
             const uint64_t pause = doubled(first, path.misses, longest_probe_interval);
 
             // What is stuck there is a probe already, unless a router has lost it.
-            if (!is_reported(silence_of(path)) &&
+            if (!is_reported(path, silence_of(path)) &&
                 has_come(since + (gauge.awaited ? most(pause, facts_.queue_us) : pause)))
                 probe(place_, urgent, full);
         } else if (path.hinted) {

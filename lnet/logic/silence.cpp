@@ -10,7 +10,7 @@ namespace {
 
 // Until one has been measured.
 constexpr uint32_t assumed_rtt_us = 100'000;
-constexpr uint32_t longest_tick_ms = 50;
+constexpr uint32_t longest_tick_ms = 50, longest_dial_tick_ms = 500;
 // As coarse as a kernel's timers may be.
 constexpr uint64_t punctual_ms = 10;
 
@@ -21,6 +21,8 @@ uint32_t tick_for(const lnet_silence &silence, const lnet_silence_sample &sample
 {
     const uint64_t more = silence.rtt_us / 1000 + 4 * late_ms + silence.quiet_ms / 256 * 16;
 
+    if (sample.dialling && silence.quiet_ms / 4 > longest_tick_ms)
+        return least(silence.quiet_ms / 4, longest_dial_tick_ms);
     return least(sample.tick_ms + more, most(sample.tick_ms, longest_tick_ms));
 }
 

@@ -45,7 +45,8 @@ bool lnet_has_too_many_msgs(struct lnet *lnet)
 void lnet_choice_release(struct lnet_choice *path)
 {
 	if (path->whole) {
-		lnet_choice_end(path, LNET_PASSAGE_UNKNOWN);
+		if (path->passage.began)
+			lnet_choice_end(path, LNET_PASSAGE_UNKNOWN);
 		lnet_path_put(path->whole);
 	}
 	if (path->ni)
@@ -54,7 +55,10 @@ void lnet_choice_release(struct lnet_choice *path)
 		lnet_peer_ni_put(path->hop);
 	if (path->dst && path->dst != path->hop)
 		lnet_peer_ni_put(path->dst);
-	*path = (struct lnet_choice){};
+	path->ni = NULL;
+	path->hop = path->dst = NULL;
+	path->whole = NULL;
+	path->has_alternative = path->expedited = false;
 }
 
 void lnet_msg_put(struct lnet_msg *msg)

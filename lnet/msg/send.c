@@ -62,7 +62,8 @@ static struct lnet_peer_ni *find_target(struct lnet_msg *msg)
 
 	if (known)
 		msg->path.hop = NULL;
-	lnet_choice_release(&msg->path);
+	if (msg->path.ni || msg->path.hop)
+		lnet_choice_release(&msg->path);
 	return known ? last : lnet_peer_ni_learn(msg->lnet, &msg->target);
 }
 
@@ -257,6 +258,8 @@ static void depart(struct lnet_msg *msg)
 			lnet_choice_hand_on(&msg->path);
 		return;
 	}
+	if (!lnet_choice_needs_measuring(&msg->path, msg->route.reply_size))
+		return;
 	if (msg->route.portal == LNET_RESERVED_PORTAL)
 		purpose = msg->probe || msg->signal ? LNET_FOR_PROBING : LNET_FOR_DISCOVERY;
 	else if (msg->forwarded && msg->tag.flags & LNET_TAG_RESENT)

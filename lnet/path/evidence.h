@@ -30,6 +30,13 @@ static inline bool lnet_peer_confirms(const struct lnet_peer *peer)
 	       lnet_setting(peer->lnet, exactly_once);
 }
 
+/* With nothing to choose or to compare, one small message at a time measures a path well enough. */
+static inline bool lnet_choice_needs_measuring(const struct lnet_choice *choice, u32 reply_size)
+{
+	return choice->has_alternative || (choice->size | reply_size) > LNET_LARGE_PAYLOAD ||
+	       !READ_ONCE(choice->whole->status.gauge.awaited);
+}
+
 /* The next two are for a choice that has a whole path. Ending one that is not under way is harmless. */
 void lnet_choice_depart(struct lnet_choice *choice, u32 reply_size, enum lnet_purpose purpose);
 void lnet_choice_end(struct lnet_choice *choice, enum lnet_passage_end end);

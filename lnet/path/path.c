@@ -105,7 +105,7 @@ void lnet_paths_drop(struct lnet_path *path, struct list_head *dropped)
 	lockdep_assert_held(&path->set->lock);
 	list_move(&path->node, dropped);
 	WRITE_ONCE(path->dropped, true);
-	path->set->count--;
+	WRITE_ONCE(path->set->count, path->set->count - 1);
 }
 
 void lnet_paths_put_dropped(struct list_head *dropped)
@@ -165,7 +165,7 @@ static struct lnet_path *add(struct lnet_paths *set, const struct lnet_path_stat
 	refcount_inc(&set->ref);
 	refcount_set(&path->ref, 1);
 	list_add_tail(&path->node, &set->paths);
-	set->count++;
+	WRITE_ONCE(set->count, set->count + 1);
 	return path;
 }
 

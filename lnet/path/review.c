@@ -15,14 +15,13 @@ struct verdict {
 	bool changed, condemned;
 };
 
-/* Too large for the stack. */
 struct review {
 	struct lnet_paths *set;
 	struct lnet_judge_facts facts;
-	struct lnet_path_status *status[LNET_PATHS_MAX];
-	struct verdict verdict[LNET_PATHS_MAX];
 	unsigned int count;
 	u64 now;
+	struct lnet_path_status **status; /* follows the verdicts */
+	struct verdict verdict[];
 };
 
 static bool is_recent(u64 time, u64 now)
@@ -224,19 +223,25 @@ static void carry_out(struct review *review, u64 wanted_at)
 void lnet_paths_review(struct work_struct *work)
 {
 	struct lnet_paths *set = container_of(work, struct lnet_paths, review.work);
-	struct review *review = kmalloc(sizeof(*review), LNET_GFP_WRITEBACK | __GFP_NOWARN);
+	const unsigned int room = READ_ONCE(set->count);
+	struct review *review =
+		kmalloc(struct_size(review, verdict, room) + room * sizeof(*review->status),
+			LNET_GFP_WRITEBACK | __GFP_NOWARN);
+	bool judged;
 	u64 now, wanted_at, next_at;
 	LIST_HEAD(dropped);
 	bool closed;
 
 	spin_lock(&set->lock);
 	now = lnet_now_us();
-	next_at = now + WITHOUT_MEMORY_RETRY_US;
+	next_at = review ? now : now + WITHOUT_MEMORY_RETRY_US;
 	set->review_at = 0;
 	prune(set, now, &dropped);
 	closed = set->closed;
 	wanted_at = set->wanted_at;
-	if (review) {
+	judged = review && set->count <= room;
+	if (judged) {
+		review->status = (struct lnet_path_status **)(review->verdict + room);
 		review->set = set;
 		review->now = now;
 		review->count = 0;
@@ -249,7 +254,7 @@ void lnet_paths_review(struct work_struct *work)
 	if (!list_empty(&dropped))
 		lnet_selector_forget(set->peer);
 	lnet_paths_put_dropped(&dropped);
-	if (review)
+	if (judged)
 		carry_out(review, wanted_at);
 	kfree(review);
 	if (closed)

@@ -7,6 +7,8 @@
 #include "lnet/portal/entry.h"
 
 #define TABLES_MAX 256U
+/* Enough for a request or a reply. */
+#define SMALL_ENTRIES 2
 
 /* A cookie's low bits are the CPU that made it, and pick the table: every change writes to that. */
 struct lnet_mds {
@@ -19,6 +21,8 @@ struct lnet_mds {
 /* Shared by all instances, so that a handle never outlives one and then fits the next. */
 static DEFINE_PER_CPU(u64, cookies_made);
 
+static struct kmem_cache *small_mds;
+
 /* Cookies never come from the wire, so they need no keyed hash. */
 static u32 hash_cookie(const void *key, u32 length, u32 seed)
 {
@@ -27,7 +31,7 @@ static u32 hash_cookie(const void *key, u32 length, u32 seed)
 
 static int compare_cookie(struct rhashtable_compare_arg *arg, const void *object)
 {
-	return ((const struct lnet_libmd *)object)->cookie != *(const u64 *)arg->key;
+	return READ_ONCE(((const struct lnet_libmd *)object)->cookie) != *(const u64 *)arg->key;
 }
 
 static const struct rhashtable_params md_table = {
@@ -47,6 +51,22 @@ static struct rhashtable *table_of(const struct lnet *lnet, u64 cookie)
 static struct lnet_libmd *md_find(struct lnet *lnet, struct lnet_handle_md handle)
 {
 	return rhashtable_lookup(table_of(lnet, handle.cookie), &handle.cookie, md_table);
+}
+
+/* Under RCU. NULL if the handle names none. */
+static struct lnet_libmd *md_find_and_lock(struct lnet *lnet, struct lnet_handle_md handle)
+{
+	struct lnet_libmd *md = md_find(lnet, handle);
+
+	if (!md)
+		return NULL;
+	spin_lock(&md->lock);
+	if (likely(READ_ONCE(md->cookie) == handle.cookie)) {
+		__release(&md->lock); /* sparse cannot follow a conditional lock */
+		return md;
+	}
+	spin_unlock(&md->lock);
+	return NULL;
 }
 
 static int md_count_entries(const struct lnet_md *spec)
@@ -121,9 +141,59 @@ static int md_describe(struct lnet_libmd *md, const struct lnet_md *spec)
 	md->handler = spec->handler;
 	md->options = spec->options;
 	md->max_size = spec->max_size;
-	md->threshold = spec->threshold;
 	md->numa_node = md_numa_node(md, spec);
 	return 0;
+}
+
+static void md_construct(void *object)
+{
+	struct lnet_libmd *md = object;
+
+	*md = (struct lnet_libmd){ .unlinking = true, .waiting = LIST_HEAD_INIT(md->waiting) };
+	spin_lock_init(&md->lock);
+}
+
+static bool md_is_small(bool attached, unsigned int entries)
+{
+	return !attached && entries <= SMALL_ENTRIES;
+}
+
+static struct lnet_libmd *md_alloc(bool attached, unsigned int entries)
+{
+	struct lnet_libmd *md;
+
+	if (md_is_small(attached, entries))
+		return kmem_cache_alloc(small_mds, LNET_GFP_WRITEBACK);
+	md = kmalloc(struct_size(md, bvec, entries), LNET_GFP_WRITEBACK);
+	if (md)
+		md_construct(md);
+	return md;
+}
+
+static void md_free_now(struct rcu_head *head)
+{
+	kfree(container_of(head, struct lnet_libmd, rcu));
+}
+
+/* Not kfree_rcu(), which takes seconds and a worker: with no other memory, the next needs this. */
+void lnet_md_put(struct lnet_libmd *md)
+{
+	if (!refcount_dec_and_test(&md->ref))
+		return;
+	if (md_is_small(md->attached, md->nr_bvec))
+		kmem_cache_free(small_mds, md);
+	else
+		call_rcu(&md->rcu, md_free_now);
+}
+
+static void md_publish(struct lnet_libmd *md, const struct lnet_md *spec, struct lnet_me *me)
+{
+	spin_lock(&md->lock);
+	md->me = me;
+	md->unlinking = md->aborted = md->handling = md->contended = false;
+	md->threshold = spec->threshold;
+	md->offset = 0;
+	spin_unlock(&md->lock);
 }
 
 struct lnet_libmd *lnet_md_create(struct lnet *lnet, const struct lnet_md *spec,
@@ -135,31 +205,29 @@ struct lnet_libmd *lnet_md_create(struct lnet *lnet, const struct lnet_md *spec,
 
 	if (entries < 0 || (spec->length && !spec->start))
 		return ERR_PTR(-EINVAL);
-	md = kmalloc(struct_size(md, bvec, entries), LNET_GFP_WRITEBACK);
+	md = md_alloc(me, entries);
 	if (!md)
 		return ERR_PTR(-ENOMEM);
-	*md = (struct lnet_libmd){
-		.lnet = lnet,
-		.ref = REFCOUNT_INIT(1),
-		.attached = me,
-		.me = me,
-		.auto_unlink = unlink == LNET_UNLINK,
-		.waiting = LIST_HEAD_INIT(md->waiting),
-		.nr_bvec = entries,
-	};
-	spin_lock_init(&md->lock);
+	WRITE_ONCE(md->lnet, lnet);
+	refcount_set(&md->ref, 1);
+	md->attached = me;
+	md->auto_unlink = unlink == LNET_UNLINK;
+	md->nr_bvec = entries;
+	md->length = 0;
 
 	cpu = get_cpu();
-	md->cookie = this_cpu_inc_return(cookies_made) * roundup_pow_of_two(NR_CPUS) + cpu;
+	WRITE_ONCE(md->cookie,
+		   this_cpu_inc_return(cookies_made) * roundup_pow_of_two(NR_CPUS) + cpu);
 	put_cpu();
 
 	error = md_describe(md, spec);
 	if (!error)
 		error = rhashtable_insert_fast(table_of(lnet, md->cookie), &md->hash, md_table);
 	if (error) {
-		kfree(md);
+		lnet_md_put(md);
 		return ERR_PTR(error == -EINVAL ? error : -ENOMEM);
 	}
+	md_publish(md, spec, me);
 	return md;
 }
 
@@ -177,18 +245,6 @@ int lnet_md_bind(struct lnet *lnet, const struct lnet_md *spec, enum lnet_unlink
 	return 0;
 }
 EXPORT_SYMBOL(lnet_md_bind);
-
-static void md_free(struct rcu_head *head)
-{
-	kfree(container_of(head, struct lnet_libmd, rcu));
-}
-
-/* Not kfree_rcu(), which takes seconds and a worker: with no other memory, the next needs this. */
-void lnet_md_put(struct lnet_libmd *md)
-{
-	if (refcount_dec_and_test(&md->ref))
-		call_rcu(&md->rcu, md_free);
-}
 
 static bool md_is_spent(const struct lnet_libmd *md)
 {
@@ -289,11 +345,11 @@ void lnet_md_event(struct lnet_libmd *md, struct lnet_event *event)
 }
 
 /* True if the caller must deliver the last event. Does not sleep. */
-static bool md_mark_aborted(struct lnet_libmd *md, int *error)
+static bool md_abort_and_unlock(struct lnet_libmd *md, int *error)
 {
 	bool idle;
 
-	spin_lock(&md->lock);
+	__acquire(&md->lock);
 	if (md->me)
 		lnet_me_detach(md);
 	*error = md->unlinking && !md->busy ? -ENOENT : 0;
@@ -304,11 +360,23 @@ static bool md_mark_aborted(struct lnet_libmd *md, int *error)
 	return idle;
 }
 
-void lnet_md_abort(struct lnet_libmd *md)
+/* The same, unless a walk has strayed to one that another instance has reused. */
+static bool md_abort_if_of(struct lnet_libmd *md, const struct lnet *lnet)
 {
 	int error;
 
-	if (md_mark_aborted(md, &error))
+	spin_lock(&md->lock);
+	if (READ_ONCE(md->lnet) != lnet) {
+		spin_unlock(&md->lock);
+		return false;
+	}
+	__release(&md->lock);
+	return md_abort_and_unlock(md, &error);
+}
+
+void lnet_md_abort(struct lnet_libmd *md)
+{
+	if (md_abort_if_of(md, md->lnet))
 		md_retire_idle(md);
 }
 
@@ -319,8 +387,8 @@ int lnet_md_unlink(struct lnet *lnet, struct lnet_handle_md handle)
 	bool idle;
 
 	rcu_read_lock();
-	md = md_find(lnet, handle);
-	idle = md && md_mark_aborted(md, &error);
+	md = md_find_and_lock(lnet, handle);
+	idle = md && md_abort_and_unlock(md, &error);
 	rcu_read_unlock();
 	if (idle)
 		md_retire_idle(md);
@@ -359,10 +427,10 @@ int lnet_md_begin_send(struct lnet_msg *msg, struct lnet_handle_md handle)
 	struct lnet_libmd *md;
 
 	rcu_read_lock();
-	md = md_find(msg->lnet, handle);
-	if (md && !md->attached) {
-		spin_lock(&md->lock);
-		if (!md->unlinking && md->threshold) {
+	md = md_find_and_lock(msg->lnet, handle);
+	if (md) {
+		__acquire(&md->lock);
+		if (!md->unlinking && !md->attached && md->threshold) {
 			md_begin(md);
 			md_enlist_locked(md, msg);
 			msg->md = md;
@@ -437,16 +505,15 @@ int lnet_mds_create(struct lnet *lnet)
 	return 0;
 }
 
-static void unlink_table(struct rhashtable *table)
+static void unlink_table(struct lnet *lnet, struct rhashtable *table)
 {
 	struct rhashtable_iter walk;
 	struct lnet_libmd *md;
-	int error;
 
 	rhashtable_walk_enter(table, &walk);
 	rhashtable_walk_start(&walk);
 	while ((md = rhashtable_walk_next(&walk))) {
-		if (IS_ERR(md) || !md_mark_aborted(md, &error))
+		if (IS_ERR(md) || !md_abort_if_of(md, lnet))
 			continue;
 		rhashtable_walk_stop(&walk);
 		md_retire_idle(md);
@@ -459,7 +526,7 @@ static void unlink_table(struct rhashtable *table)
 void lnet_mds_unlink_all(struct lnet *lnet)
 {
 	for (unsigned int i = 0; i < lnet->mds->count; i++)
-		unlink_table(&lnet->mds->table[i].by_cookie);
+		unlink_table(lnet, &lnet->mds->table[i].by_cookie);
 }
 
 static bool table_names_handler(struct rhashtable *table, lnet_handler_t handler)
@@ -507,4 +574,17 @@ void lnet_mds_destroy(struct lnet *lnet)
 	for (unsigned int i = 0; i < mds->count; i++)
 		rhashtable_destroy(&mds->table[i].by_cookie);
 	kvfree(mds);
+}
+
+int lnet_md_cache_init(void)
+{
+	small_mds = kmem_cache_create(
+		"lnet_md", sizeof(struct lnet_libmd) + SMALL_ENTRIES * sizeof(struct bio_vec), 0,
+		SLAB_HWCACHE_ALIGN | SLAB_TYPESAFE_BY_RCU, md_construct);
+	return small_mds ? 0 : -ENOMEM;
+}
+
+void lnet_md_cache_exit(void)
+{
+	kmem_cache_destroy(small_mds);
 }

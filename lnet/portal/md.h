@@ -5,6 +5,10 @@
 
 #include "lnet/msg/msg.h"
 
+/*
+ * A small bound one is reused with no grace period. So whoever finds one under RCU locks it, and checks
+ * that it is the one that was meant. It is @unlinking from its end until it is published again.
+ */
 struct lnet_libmd {
 	struct rhash_head hash;
 	u64 cookie;
@@ -32,6 +36,9 @@ struct lnet_libmd {
 	unsigned int nr_bvec;
 	struct bio_vec bvec[];
 };
+
+int lnet_md_cache_init(void);
+void lnet_md_cache_exit(void);
 
 int lnet_mds_create(struct lnet *lnet);
 /* Unlinks every descriptor that callers have left. */

@@ -111,6 +111,15 @@ static int find_source(struct choosing *c)
 	return 0;
 }
 
+/* One of our nodes chooses its REPLY's path, and stock returns it the way the GET came. */
+static u32 weight_of(const struct choosing *c)
+{
+	const struct lnet_path_request *request = c->request;
+
+	return request->size +
+	       (request->reply_size && !lnet_peer_confirms(c->peer) ? request->reply_size : 0);
+}
+
 static void prepare_query(const struct choosing *c, struct udsp_query *query)
 {
 	const struct lnet_path_request *request = c->request;
@@ -124,8 +133,7 @@ static void prepare_query(const struct choosing *c, struct udsp_query *query)
 		.via = request->has_via ? vitals_of_peer_ni(c->lnet, &request->via) : NULL,
 		.distance = c->lnet->selector->distance + node * (nr_node_ids + 1) + 1,
 		.now = lnet_now_us(),
-		/* One of our nodes chooses its REPLY's path, and stock returns it the way the GET came. */
-		.size = request->size + (lnet_peer_confirms(c->peer) ? 0 : request->reply_size),
+		.size = weight_of(c),
 		.numa_range = lnet_setting(c->lnet, numa_range),
 		.source_binding = c->strict_source ? UDSP_STRICT : request->source_binding,
 		.destination_binding =
@@ -188,6 +196,17 @@ static int take_choice(struct choosing *c, const struct udsp_table *table,
 	return 0;
 }
 
+/* Then the selector could only confirm it. */
+static bool is_only_way(const struct choosing *c, const struct lnet_path_table *table)
+{
+	const struct udsp_path *path = table->paths.path;
+
+	return table->paths.total == 1 && !table->paths.ruled && !table->paths.has_origin_rules &&
+	       !table->lacks_paths && !c->explanation &&
+	       path->destination.vitals == &c->target->health.vitals &&
+	       (!c->source || path->source.vitals == &c->source->health.vitals);
+}
+
 static int choose_by_table(struct choosing *c)
 {
 	struct lnet_path_table *table = lnet_table_get(c->peer, c->list, c->request->portal);
@@ -197,6 +216,13 @@ static int choose_by_table(struct choosing *c)
 
 	if (unlikely(!table))
 		return -ENOMEM;
+	if (is_only_way(c, table)) {
+		choice.path = table->paths.path;
+		choice.has_alternative = false;
+		choice.nr_rules = 0;
+		c->path->size = weight_of(c);
+		return take_choice(c, &table->paths, &choice);
+	}
 	prepare_query(c, &query);
 	found = udsp_choose(&table->paths, &query, &choice);
 	partial = table->paths.total > table->paths.count;

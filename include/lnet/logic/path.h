@@ -144,8 +144,6 @@ enum lnet_path_blame {
 	LNET_BLAME_DESTINATION,
 };
 
-/* A driver repeats its report within this, even when its timer is late. */
-#define LNET_REPORT_LASTS_US 150000
 /* A path may pass all that is smaller and still swallow full packets. */
 #define LNET_LARGE_PAYLOAD 1024
 #define LNET_LEAST_PATIENCE_US 40000
@@ -165,6 +163,12 @@ static inline uint8_t lnet_worst_state(const struct lnet_path_status *path)
 	const uint8_t first = shared ? shared->state : state;
 
 	return state > first ? state : first;
+}
+
+/* A driver repeats its report by then, even when its timer is late. */
+static inline uint64_t lnet_report_lapses_at(const struct lnet_hop_silence *silence)
+{
+	return silence->reported_at + (silence->cause == LNET_CAUSE_DIALLING ? 700000 : 150000);
 }
 
 static inline bool lnet_cause_is_about_hop(uint8_t cause)

@@ -19,6 +19,7 @@ struct lnet_silence_sample {
 	uint32_t rtt_us; /* 0 if unknown */
 	uint32_t limit_ms, tick_ms; /* the driver interface's */
 	bool outstanding;
+	bool dialling; /* its end needs no sampling to be noticed */
 };
 
 enum lnet_liveness {
