@@ -27,7 +27,7 @@ constexpr uint64_t silence_limit = 400 * ms, stall_limit = 1 * second, careful_l
 // A server that has just restarted can take seconds to greet each of its clients.
 constexpr uint64_t dial_limit = 7500 * ms;
 constexpr uint64_t stalls_remembered = 20 * second, setbacks_remembered = 30 * second;
-// A path that has died must outlast the next turn of a flapping link before it is trusted.
+// A path that has died in silence must outlast the next turn of a flapping link before it is trusted.
 constexpr uint8_t setbacks_of_a_death = 2;
 constexpr uint64_t longest_hold = 8 * second, longest_blind_hold = 256 * second;
 constexpr uint64_t longest_probe_interval = 4 * second, spare_interval = 30 * second;
@@ -179,11 +179,11 @@ private:
     {
         const uint64_t queue = most(queue_at(silence), lnet_gauge_hidden_queue(&path.gauge));
         const uint64_t limit = silence_limit + least(queue, longest_excuse);
-        // A path that swallows packets is silent only now and then.
+        // A path that swallows packets is silent only now and then, and a spare dials only so.
         const uint64_t since = least(silence.since, path.doubted_at);
 
         if (silence.cause == LNET_CAUSE_DIALLING)
-            return silence.since + dial_limit;
+            return (path.misses ? since : silence.since) + dial_limit;
         if (!facts_.confirms)
             return silence.since + careful_limit;
         if (silence.cause == LNET_CAUSE_UNANSWERED)
@@ -281,7 +281,7 @@ private:
             // A small probe cannot show that a path has stopped swallowing full packets.
             const bool blind = !facts_.confirms && path.cause == LNET_CAUSE_STALLED;
 
-            hold(path, LNET_CAUSE_RETURNING, setbacks_of_a_death + blind,
+            hold(path, LNET_CAUSE_RETURNING, path.cause == LNET_CAUSE_FAILED ? 0 : setbacks_of_a_death + blind,
                  blind ? longest_blind_hold : longest_hold);
         } else if (stalled) {
             path.stalls = least(recent_stalls(path) + 1, 100);

@@ -64,7 +64,7 @@ def test_a_small_request_outruns_a_cut_and_each_change_is_reported(pair):
 
     assert [(event["from"], event["nid"], event["state"]) for event in monitor.interrupt().yaml()
             if event["event"] == "path"] == \
-        [(a.nids[1], b.nids[1], state) for state in ("suspect", "dead", "good")]
+        [(a.nids[1], b.nids[1], state) for state in ("suspect", "dead", "degraded", "good")]
 
 
 def test_a_port_that_swallows_full_packets_is_left(pair):
