@@ -189,6 +189,10 @@ static bool retransmits_in_vain(const struct socklnd_conn *conn, u64 still_ms)
 	const u64 first_timeout_ms = jiffies_to_msecs(READ_ONCE(tp->inet_conn.icsk_rto)) / 2;
 	const u64 rtt_ms = (READ_ONCE(tp->srtt_us) >> 3) / USEC_PER_MSEC;
 
+	/* What this node's own device refuses is never counted as sent, or as retransmitted. */
+	if (!READ_ONCE(tp->packets_out))
+		return still_ms > 2 * first_timeout_ms + rtt_ms + LNET_SILENCE_MS &&
+		       socklnd_socket_unsent(&conn->socket);
 	return timeouts > 1 || (timeouts && still_ms > first_timeout_ms + rtt_ms + LNET_SILENCE_MS);
 }
 
@@ -257,7 +261,8 @@ u64 socklnd_monitor_run(struct socklnd_path *path)
 	wake_ms = next_run_ms(path, &sample, now);
 	spin_unlock(&path->lock);
 
-	silent = liveness == LNET_HOP_SILENT;
+	/* Beside a stalled connection, the others are silent whenever an acknowledgement is delayed. */
+	silent = liveness == LNET_HOP_SILENT && stalled <= 2 * (now - path->silence.since_ms);
 	if ((silent || stalled) && socklnd_path_is_kernel(path))
 		report(path, silent, stalled);
 	return wake_ms;

@@ -78,7 +78,7 @@ void lnet_path_probed(lnet_path_status *path, lnet_load *load, lnet_probe_end en
     }
 }
 
-void lnet_path_reported(lnet_path_status *path, lnet_path_cause cause, uint64_t since, uint64_t now)
+bool lnet_path_reported(lnet_path_status *path, lnet_path_cause cause, uint64_t since, uint64_t now)
 {
     lnet_hop_silence &silence = path->silence;
 
@@ -87,4 +87,8 @@ void lnet_path_reported(lnet_path_status *path, lnet_path_cause cause, uint64_t 
         silence.since = least(since, now);
     silence.reported_at = now;
     silence.cause = cause;
+    if (path->state != LNET_PATH_DEAD || path->condemned_at <= path->aborted_at)
+        return false;
+    path->aborted_at = now;
+    return true;
 }

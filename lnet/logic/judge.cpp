@@ -27,7 +27,8 @@ constexpr uint64_t silence_limit = 400 * ms, stall_limit = 1 * second, careful_l
 // A server that has just restarted can take seconds to greet each of its clients.
 constexpr uint64_t dial_limit = 7500 * ms;
 constexpr uint64_t stalls_remembered = 20 * second, setbacks_remembered = 30 * second;
-// A path that has died in silence must outlast the next turn of a flapping link before it is trusted.
+// A path that has died in silence must outlast the next turn of a flapping link before it is
+// trusted.
 constexpr uint8_t setbacks_of_a_death = 2;
 constexpr uint64_t longest_hold = 8 * second, longest_blind_hold = 256 * second;
 constexpr uint64_t longest_probe_interval = 4 * second, spare_interval = 30 * second;
@@ -179,16 +180,17 @@ private:
     {
         const uint64_t queue = most(queue_at(silence), lnet_gauge_hidden_queue(&path.gauge));
         const uint64_t limit = silence_limit + least(queue, longest_excuse);
-        // A path that swallows packets is silent only now and then, and a spare dials only so.
-        const uint64_t since = least(silence.since, path.doubted_at);
 
+        // A spare dials only for as long as each of its probes waits.
         if (silence.cause == LNET_CAUSE_DIALLING)
-            return (path.misses ? since : silence.since) + dial_limit;
+            return (path.misses ? least(silence.since, path.doubted_at) : silence.since) +
+                   dial_limit;
         if (!facts_.confirms)
             return silence.since + careful_limit;
         if (silence.cause == LNET_CAUSE_UNANSWERED)
-            return since + stall_limit + queue;
-        return since + (silence.cause == LNET_CAUSE_SILENT ? limit : most(stall_limit, limit));
+            return silence.since + stall_limit + queue;
+        return silence.since +
+               (silence.cause == LNET_CAUSE_SILENT ? limit : most(stall_limit, limit));
     }
 
     void want_witness(const Path &path, uint64_t since)
@@ -281,7 +283,9 @@ private:
             // A small probe cannot show that a path has stopped swallowing full packets.
             const bool blind = !facts_.confirms && path.cause == LNET_CAUSE_STALLED;
 
-            hold(path, LNET_CAUSE_RETURNING, path.cause == LNET_CAUSE_FAILED ? 0 : setbacks_of_a_death + blind,
+            hold(path, LNET_CAUSE_RETURNING,
+                 path.cause == LNET_CAUSE_FAILED || path.unplugged ? 0
+                                                                   : setbacks_of_a_death + blind,
                  blind ? longest_blind_hold : longest_hold);
         } else if (stalled) {
             path.stalls = least(recent_stalls(path) + 1, 100);
@@ -291,6 +295,7 @@ private:
         }
         if (path.state > LNET_PATH_DEGRADED && now_ < path.held_until)
             set(path, LNET_PATH_DEGRADED, LNET_CAUSE_UNSTEADY);
+        path.unplugged = false;
     }
 
     enum Urgency : bool {

@@ -192,8 +192,7 @@ bool lnet_path_silent(struct lnet_iface *iface, const struct lnet_nid *nid,
 
 	spin_lock(&path->set->lock);
 	now = lnet_now_us();
-	lnet_path_reported(&path->status, cause, now - min(silent_us, now - 1), now);
-	condemned = path->status.condemned_at > path->status.silence.since;
+	condemned = lnet_path_reported(&path->status, cause, now - min(silent_us, now - 1), now);
 	if (is_news(path))
 		lnet_paths_review_by(path->set, now, now);
 	spin_unlock(&path->set->lock);

@@ -69,6 +69,18 @@ static void prune(struct lnet_paths *set, u64 now, struct list_head *dropped)
 	rcu_read_unlock();
 }
 
+static bool is_unplugged(const struct lnet_path *path)
+{
+	const struct lnet_ni *ni;
+	bool unplugged;
+
+	rcu_read_lock();
+	ni = lnet_ni_find(path->set->lnet, &path->status.source);
+	unplugged = ni && READ_ONCE(ni->health.vitals.link_failed);
+	rcu_read_unlock();
+	return unplugged;
+}
+
 static void gather(struct review *review)
 {
 	struct lnet_paths *set = review->set;
@@ -85,6 +97,8 @@ static void gather(struct review *review)
 		.fails_over = lnet_fails_over(set->lnet),
 	};
 	list_for_each_entry(path, &set->paths, node) {
+		if (path->status.doubted_at && is_unplugged(path))
+			path->status.unplugged = true;
 		review->verdict[review->count] =
 			(struct verdict){ .path = lnet_path_get(path), .was = path->status.state };
 		review->status[review->count++] = &path->status;

@@ -103,10 +103,11 @@ struct lnet_path_status {
 	uint8_t misses; /* probes in a row without an answer */
 	uint8_t stalls, setbacks; /* lately */
 	bool probing, probe_is_full;
+	bool unplugged; /* its source's link has been down since it fell into doubt */
 	bool hinted; /* something that it may have carried was sent again */
 	uint64_t since;
 	uint64_t doubted_at, witnessed_at; /* it fell overdue; its peer then answered elsewhere */
-	uint64_t condemned_at; /* when a doubt was last borne out */
+	uint64_t condemned_at, aborted_at; /* a doubt was last borne out; its driver was told so */
 	uint64_t probed_at, unanswered_since; /* the last probe; the first that is still owed */
 	uint64_t stalled_at, held_until;
 };
@@ -210,7 +211,8 @@ bool lnet_path_failed(struct lnet_path_status *path, uint64_t began);
 void lnet_path_probing(struct lnet_path_status *path, bool full, uint64_t now);
 void lnet_path_probed(struct lnet_path_status *path, struct lnet_load *load,
 		      enum lnet_probe_end end, uint64_t now);
-void lnet_path_reported(struct lnet_path_status *path, enum lnet_path_cause cause, uint64_t since,
+/* This one returns whether the driver is to abort its connections. */
+bool lnet_path_reported(struct lnet_path_status *path, enum lnet_path_cause cause, uint64_t since,
 			uint64_t now);
 struct lnet_patience lnet_passage_patience(const struct lnet_gauge *gauge,
 					   const struct lnet_passage *passage, uint64_t queue_us);
