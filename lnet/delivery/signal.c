@@ -66,7 +66,7 @@ static bool tell_request(struct lnet *lnet, const struct lnet_tag *tag, unsigned
 		record_ack(request, ack);
 	if (fits && ack && request->tag.flags & LNET_TAG_REPORT && !request->grant.target_ms)
 		lnet_grant_decode(&request->grant, &ack->xfer.hdr);
-	if (fits && ack)
+	if (fits && ack && news & LNET_NEWS_ARRIVED)
 		lnet_msg_note_answer(request, ack);
 	claimed = fits && lnet_msg_tell(request, news);
 	lnet_outbox_unlock(request);
@@ -109,6 +109,7 @@ static bool take_news(struct lnet_msg *msg, u8 signal)
 		[LNET_SIGNAL_STOCK_ACK] = LNET_NEWS_ACKED,
 		[LNET_SIGNAL_ACK] = LNET_NEWS_ACKED,
 		[LNET_SIGNAL_TAKEN] = LNET_NEWS_TAKEN,
+		[LNET_SIGNAL_BUSY] = LNET_NEWS_SEEN,
 		[LNET_SIGNAL_UNSEEN] = LNET_NEWS_UNSEEN,
 		[LNET_SIGNAL_AGAIN] = LNET_NEWS_LOST,
 		[LNET_SIGNAL_REBOOTED] = LNET_NEWS_REBOOTED,

@@ -92,7 +92,7 @@ static bool is_to_be_chased(struct lnet_msg *msg, struct allowance *allowance)
 static bool is_stranded(const struct lnet_msg *msg)
 {
 	return lnet_choice_has_fallen(&msg->path) && msg->path.has_alternative && !msg->probe &&
-	       (msg->reliable || lnet_msg_is_own(msg)) &&
+	       READ_ONCE(msg->path.passage.began) && (msg->reliable || lnet_msg_is_own(msg)) &&
 	       (lnet_msg_is_small(msg) ||
 		lnet_worst_state(&msg->path.whole->status) == LNET_PATH_DEAD);
 }

@@ -176,9 +176,23 @@ private:
         return most(facts_.queue_us, silence.calm_at - least(now_, silence.calm_at));
     }
 
+    // One that has not been measured is taken for a few times slower than the slowest that has.
+    uint64_t hidden_queue(const Path &path) const
+    {
+        const uint64_t own = lnet_gauge_hidden_queue(&path.gauge);
+        uint64_t others = 0;
+
+        if (path.gauge.best_ns_per_kib)
+            return own;
+        for (const Path *other : paths_)
+            if (other->gauge.best_ns_per_kib)
+                others = most(others, 1 + 4 * lnet_gauge_hidden_queue(&other->gauge));
+        return others ? least(own, others) : own;
+    }
+
     uint64_t condemnable_at(const Path &path, const lnet_hop_silence &silence) const
     {
-        const uint64_t queue = most(queue_at(silence), lnet_gauge_hidden_queue(&path.gauge));
+        const uint64_t queue = most(queue_at(silence), hidden_queue(path));
         const uint64_t limit = silence_limit + least(queue, longest_excuse);
 
         // A spare dials only for as long as each of its probes waits.
@@ -276,7 +290,7 @@ private:
         // A dial may simply take long, and so may a queue.
         const bool stalled = path.state == LNET_PATH_SUSPECT && path.cause != LNET_CAUSE_DIALLING &&
                              path.cause != LNET_CAUSE_FAILED &&
-                             now_ > path.doubted_at + lnet_gauge_hidden_queue(&path.gauge);
+                             now_ > path.doubted_at + hidden_queue(path);
 
         path.doubted_at = path.witnessed_at = 0;
         if (path.state == LNET_PATH_DEAD) {

@@ -40,10 +40,12 @@ enum lnet_news {
 	LNET_NEWS_RIVAL = BIT(9), /* incoming: a later copy waits */
 	LNET_NEWS_MISDIRECTED = BIT(10), /* another incarnation has refused its only copy */
 	LNET_NEWS_STRANDED = BIT(11), /* its path has fallen, and it is worth a copy by another */
+	LNET_NEWS_SEEN = BIT(12), /* its receiver is busy with it */
 
 	LNET_NEWS_ARRIVED = LNET_NEWS_ACKED | LNET_NEWS_REPLIED | LNET_NEWS_TAKEN,
 	LNET_NEWS_PASSING = LNET_NEWS_LOST | LNET_NEWS_DUE | LNET_NEWS_UNSEEN | LNET_NEWS_RIVAL |
-			    LNET_NEWS_REBOOTED | LNET_NEWS_MISDIRECTED | LNET_NEWS_STRANDED,
+			    LNET_NEWS_REBOOTED | LNET_NEWS_MISDIRECTED | LNET_NEWS_STRANDED |
+			    LNET_NEWS_SEEN,
 };
 
 /* How far the copies of one reliable message have got at its receiver. */

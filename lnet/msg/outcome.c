@@ -293,6 +293,10 @@ static bool take_in_news(struct lnet_msg *msg, unsigned int news, struct list_he
 
 	if (unlikely(msg->step == LNET_STEP_DISCOVERY))
 		return await_discovery(msg, news, runnable);
+	/* The REPLY is late, then, and that is for its sender's paths to answer for. */
+	if (news & LNET_NEWS_SEEN && msg->xfer.hdr.type == LNET_MSG_GET &&
+	    msg->step == LNET_STEP_AWAIT)
+		lnet_choice_end(&msg->path, LNET_PASSAGE_UNKNOWN);
 	if (news & LNET_NEWS_LOST) {
 		if (lnet_msg_is_routed(msg) && !lnet_choice_has_broken(&msg->path))
 			lnet_choice_fail(&msg->path, true);
