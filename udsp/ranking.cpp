@@ -16,9 +16,8 @@ constexpr uint64_t us = 1000, ms = 1000 * us;
 constexpr uint32_t unknown = UINT32_MAX;
 // Until some path has been measured: about 8 Gbit/s.
 constexpr uint32_t assumed_ns_per_kib = 1000;
-// A path that has been passed over gets one message now and then, to show whether it has improved.
-constexpr uint32_t messages_between_trials = 64, messages_between_late_trials = 16;
-constexpr uint64_t trial_wait_factor = 32, longest_trial_wait = 10'000 * ms;
+constexpr uint32_t messages_between_late_trials = 16;
+constexpr uint64_t longest_trial_wait = 10'000 * ms;
 constexpr uint64_t light_load = 64 << 10, slight_delay = 20 * ms;
 
 constexpr lnet_path_status untried = {};
@@ -51,6 +50,19 @@ uint64_t rounded(uint32_t value, uint32_t best, uint32_t margin)
 uint64_t time_for(uint64_t bytes, uint64_t ns_per_kib)
 {
     return bytes / LNET_HEADER_WEIGHT * ns_per_kib / (1024 / LNET_HEADER_WEIGHT);
+}
+
+// A path that has been passed over gets one message now and then, to show whether it has improved.
+// One bad figure may be chance, so that is soon at first, and twice as late whenever it is borne
+// out.
+bool is_due_for_trial(const lnet_estimate &estimate, uint32_t passed, uint64_t idle, uint64_t time)
+{
+    const uint32_t borne_out =
+        most(read_once(estimate.samples), LNET_ESTIMATE_SAMPLES) - LNET_ESTIMATE_SAMPLES;
+
+    if (idle >= longest_trial_wait && passed >= messages_between_late_trials)
+        return true;
+    return passed >= 1U << borne_out && idle >= (time << borne_out) / 2;
 }
 
 struct NoRecord {
@@ -99,9 +111,9 @@ void forecast(const udsp_table &table, const udsp_query &query, Set paths, uint6
             const uint64_t idle =
                 (query.now - least(read_once(status.gauge.sent_at), query.now)) * us;
             const uint32_t passed = read_once(table.clock) - read_once(path.used);
-            const bool trial = idle >= longest_trial_wait ? passed >= messages_between_late_trials
-                                                          : passed >= messages_between_trials &&
-                                                                idle >= trial_wait_factor * time;
+            const bool trial = is_due_for_trial(
+                query.size >= LNET_BULKY_PAYLOAD ? status.gauge.ns_per_kib : status.gauge.delay_us,
+                passed, idle, time);
 
             // A path that stands idle adds nothing, so it is given work a little early. What slowed
             // it may have been others' messages, so the older its figures, the earlier.

@@ -44,15 +44,16 @@ static void ask_once(struct socklnd_path *path)
 static void sample_socket(struct lnet_silence_sample *sample, const struct socklnd_socket *socket,
 			  u64 now)
 {
-	u64 quiet_ms = jiffies64_to_msecs(socklnd_socket_quiet(socket));
+	const struct tcp_sock *tp = socklnd_tcp(socket);
+	const u64 quiet_ms = jiffies64_to_msecs(socklnd_socket_quiet(socket));
+	const u32 rtt_us = min(READ_ONCE(tp->srtt_us) >> 3, READ_ONCE(tp->rack.rtt_us));
 
 	sample->sign_ms = max(sample->sign_ms, now - min(quiet_ms, now));
-	/* Without queues: the core knows when those have drained, and TCP only by its next samples. */
-	if (READ_ONCE(socklnd_tcp(socket)->srtt_us)) {
-		const u32 rtt_us = max(tcp_min_rtt(socklnd_tcp(socket)), 1U);
-
-		sample->rtt_us = min_not_zero(sample->rtt_us, rtt_us);
-	}
+	if (READ_ONCE(tp->srtt_us))
+		sample->rtt_us = min_not_zero(sample->rtt_us, max(tcp_min_rtt(tp), 1U));
+	/* Queues drain, which TCP learns only from its next samples. */
+	sample->queued_rtt_us =
+		max_t(s64, sample->queued_rtt_us, rtt_us - (s64)quiet_ms * USEC_PER_MSEC / 2);
 }
 
 static bool is_sending(const struct socklnd_conn *conn)

@@ -135,6 +135,7 @@ static void tick(struct work_struct *work)
 	struct allowance allowance = { EAGER_MESSAGES, 1, 2, LIST_HEAD_INIT(allowance.chased) };
 	struct lnet *lnet = hop->lnet;
 	struct lnet_msg *msg, *next;
+	const long late = jiffies - READ_ONCE(watch->tick.timer.expires) - 1;
 	unsigned long wait = FIRST_LOOK;
 	unsigned int count = 0;
 	LIST_HEAD(claimed);
@@ -152,9 +153,10 @@ static void tick(struct work_struct *work)
 		if (news && lnet_msg_tell(msg, news))
 			list_add_tail(&msg->queue, &claimed);
 	}
-	/* A long line is costly to walk, and its messages expect to wait. */
+	/* A long line is costly to walk, and a node that is behind with its timers eases off. */
+	wait = count > EAGER_MESSAGES ? TICK : clamp_t(long, 4 * late, wait, TICK);
 	if (!idle)
-		queue_delayed_work(lnet_wq, &watch->tick, count > EAGER_MESSAGES ? TICK : wait);
+		queue_delayed_work(lnet_wq, &watch->tick, wait);
 	list_splice_tail(&allowance.chased, &watch->awaiting);
 	spin_unlock(&hop->lock);
 

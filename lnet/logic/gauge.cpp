@@ -10,8 +10,7 @@ using lnet::most;
 namespace {
 
 constexpr uint32_t large = LNET_LARGE_PAYLOAD;
-// A message of this size tells more of the rate than of the delay.
-constexpr uint32_t bulky = 4096;
+constexpr uint32_t bulky = LNET_BULKY_PAYLOAD;
 constexpr uint32_t short_queue = 16384, hidden_bytes = 256 << 10;
 constexpr uint64_t longest_pause_us = 4'000'000, longest_queue_us = 3'000'000;
 // Until something has been measured, or in spite of it.
@@ -30,9 +29,14 @@ void follow(lnet_estimate &estimate, uint64_t measured, bool alone)
 {
     const auto sample = uint32_t(least(most(measured, 1), UINT32_MAX / 2));
 
-    if (!lnet_estimate_is_known(&estimate))
+    if (!lnet_estimate_is_known(&estimate)) {
         estimate.value = estimate.samples++ ? least(estimate.value, sample) : sample;
-    else if (sample > estimate.value)
+        return;
+    }
+    estimate.samples = sample / 2 > estimate.value
+                           ? LNET_ESTIMATE_SAMPLES
+                           : least(estimate.samples + 1, LNET_ESTIMATE_SETTLED);
+    if (sample > estimate.value)
         estimate.value += least((sample - estimate.value) / 4, estimate.value / 2 + 1);
     else
         estimate.value -= (estimate.value - sample) / (alone ? 1 : 4);

@@ -1,22 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 // The one place where a path changes state. A path is only ever compared with its peer's others, so
 // a peer that is busy or gone condemns none.
-#include <lnet/logic/path.h>
+#include "lnet/logic/judge.hpp"
 
-#include <span>
-
-#include "lnet/logic/bounds.hpp"
-
-using lnet::least;
-using lnet::most;
-
+namespace lnet::judge {
 namespace {
-
-using Path = lnet_path_status;
-using Paths = std::span<Path *const>;
-
-constexpr uint64_t ms = 1000, second = 1000 * ms;
-constexpr uint64_t never = ~uint64_t(0);
 
 constexpr uint64_t least_grace = 5 * ms;
 // Longer than TCP's least retransmission timeout, so that one lost packet condemns nothing.
@@ -31,55 +19,24 @@ constexpr uint64_t stalls_remembered = 20 * second, setbacks_remembered = 30 * s
 // trusted.
 constexpr uint8_t setbacks_of_a_death = 2;
 constexpr uint64_t longest_hold = 8 * second, longest_blind_hold = 256 * second;
-constexpr uint64_t longest_probe_interval = 4 * second, spare_interval = 30 * second;
 // More than this is not allowed for queues, where the first hop is in trouble.
 constexpr uint64_t longest_excuse = 1500 * ms;
 // Nothing tells a routed path's judge of its first hop's silence.
 constexpr uint64_t between_looks = 100 * ms;
-constexpr int witnesses_asked = 4;
 
-uint64_t doubled(uint64_t first, unsigned times, uint64_t limit)
-{
-    return least(first << least(times, 16), limit);
-}
-
-// Another peer's lock guards a shared first hop.
-lnet_hop_silence silence_of(const Path &path)
-{
-    const volatile lnet_hop_silence &silence = (path.first_hop ? *path.first_hop : path).silence;
-
-    return {silence.since,     silence.reported_at, silence.given_up_at,
-            silence.proven_at, silence.calm_at,     silence.cause};
-}
-
-class Judge {
+class Judge : Review {
 public:
-    Judge(Paths paths, const lnet_judge_facts &facts, uint64_t now)
-        : paths_(paths), facts_(facts), now_(now), result_{.next_at = now + spare_interval}
-    {
-    }
+    using Review::Review;
 
     lnet_judgement run()
     {
         for (place_ = 0; place_ < paths_.size(); place_++)
             review(*paths_[place_]);
-        for (place_ = 0; place_ < paths_.size(); place_++)
-            plan_probe(*paths_[place_]);
         result_.listens = asking_since_ && paths_.size() > 1;
-        if (asking_since_ && facts_.wanted)
-            ask_witnesses();
-        return result_;
+        return with_probes(*this);
     }
 
 private:
-    // If not, the judge comes back then.
-    bool has_come(uint64_t time)
-    {
-        if (now_ < time)
-            result_.next_at = least(result_.next_at, time);
-        return now_ >= time;
-    }
-
     void set(Path &path, lnet_path_state state, uint8_t cause)
     {
         if (path.state != state) {
@@ -88,14 +45,6 @@ private:
         }
         path.state = state;
         path.cause = cause;
-    }
-
-    bool is_reported(const Path &path, const lnet_hop_silence &silence) const
-    {
-        if (silence.cause == LNET_CAUSE_DIALLING &&
-            most(path.gauge.heard_at, path.gauge.unproven_at) > silence.reported_at)
-            return false;
-        return silence.reported_at && lnet_report_lapses_at(&silence) > now_;
     }
 
     // Over one hop the transport knows best: a late answer there means a busy receiver.
@@ -311,102 +260,6 @@ private:
             set(path, LNET_PATH_DEGRADED, LNET_CAUSE_UNSTEADY);
         path.unplugged = false;
     }
-
-    enum Urgency : bool {
-        can_wait,
-        urgent
-    };
-    enum Size : bool {
-        small,
-        full
-    };
-
-    void probe(size_t place, Urgency urgency, Size size)
-    {
-        result_.probe |= uint64_t(1) << place;
-        result_.urgent |= uint64_t(urgency) << place;
-        result_.full |= uint64_t(size) << place;
-    }
-
-    void plan_probe(const Path &path)
-    {
-        const lnet_gauge &gauge = path.gauge;
-        const uint64_t known_at = most(gauge.heard_at, most(path.probed_at, path.since));
-
-        const bool just_doubted = path.doubted_at && !path.failures && path.state != LNET_PATH_DEAD;
-
-        if (path.probing ||
-            (!(facts_.carries && path.doubted_at && path.gauge.heard_at) &&
-             (paths_.size() == 1 || !(facts_.in_use || (facts_.wanted && just_doubted)))))
-            return;
-        if (path.first_hop && lnet_worst_state(path.first_hop) == LNET_PATH_DEAD) {
-            has_come(now_ + second);
-            return;
-        }
-        if (path.doubted_at) {
-            const uint64_t first = path.state == LNET_PATH_DEAD ? 250 * ms : 25 * ms;
-
-            const uint64_t since =
-                gauge.awaited ? most(path.probed_at, path.doubted_at) : path.probed_at;
-            const uint64_t pause = doubled(first, path.misses, longest_probe_interval);
-
-            // What is stuck there is a probe already, unless a router has lost it.
-            if (!is_reported(path, silence_of(path)) &&
-                has_come(since + (gauge.awaited ? most(pause, facts_.queue_us) : pause)))
-                probe(place_, urgent, full);
-        } else if (path.hinted) {
-            if (has_come(path.probed_at + 100 * ms + facts_.queue_us))
-                probe(place_, urgent, full);
-        } else if (gauge.unproven_at > gauge.heard_at || now_ < path.held_until) {
-            if (has_come(known_at + (now_ < path.held_until ? second / 2 : second)))
-                probe(place_, can_wait, small);
-        } else if (has_come(known_at + spare_interval)) {
-            probe(place_, can_wait, full);
-        }
-    }
-
-    // Those that have least in common with the path in doubt, and then that were asked least
-    // lately.
-    uint64_t rank_as_witness(const Path &path) const
-    {
-        const uint64_t shared = lnet_nid_equal(&path.source, &asking_for_->source) +
-                                lnet_nid_equal(&path.hop, &asking_for_->hop) +
-                                lnet_nid_equal(&path.destination, &asking_for_->destination);
-
-        return shared << 60 | path.probed_at;
-    }
-
-    // Ever more rarely, while none answers.
-    void ask_witnesses()
-    {
-        const uint64_t pause = least(most((now_ - asking_since_) / 2, 100 * ms), 2 * second);
-
-        for (int asked = 0; asked < witnesses_asked; asked++) {
-            uint64_t best = never;
-            size_t its_place = 0;
-
-            for (size_t place = 0; const Path *path : paths_) {
-                if (!path->doubted_at && !path->probing && !(result_.urgent >> place & 1) &&
-                    (path->probed_at < asking_since_ || has_come(path->probed_at + pause)) &&
-                    rank_as_witness(*path) < best) {
-                    best = rank_as_witness(*path);
-                    its_place = place;
-                }
-                place++;
-            }
-            if (best == never)
-                return;
-            probe(its_place, urgent, small);
-        }
-    }
-
-    Paths paths_;
-    const lnet_judge_facts &facts_;
-    uint64_t now_;
-    lnet_judgement result_;
-    size_t place_ = 0;
-    uint64_t asking_since_ = 0;
-    const Path *asking_for_ = nullptr;
 };
 
 // Whether every path that shares this end with @dead is in trouble too.
@@ -419,6 +272,9 @@ bool all_fail(Paths paths, const Path &dead, lnet_nid Path::*end)
 }
 
 } // namespace
+} // namespace lnet::judge
+
+using namespace lnet::judge;
 
 lnet_judgement lnet_judge(lnet_path_status *const *paths, uint32_t count,
                           const lnet_judge_facts *facts, uint64_t now)
@@ -431,8 +287,8 @@ lnet_path_blame lnet_judge_blame(lnet_path_status *const *all, uint32_t count,
 {
     const Paths paths(all, count);
 
-    // The driver's own failures are charged as they happen.
-    if (dead->cause == LNET_CAUSE_FAILED)
+    // The driver's own failures are charged as they happen, and a lost link is nobody's.
+    if (dead->cause == LNET_CAUSE_FAILED || dead->unplugged)
         return LNET_BLAME_NOBODY;
     if (!lnet_cause_is_about_hop(dead->cause))
         return all_fail(paths, *dead, &Path::destination) ? LNET_BLAME_DESTINATION
@@ -440,12 +296,6 @@ lnet_path_blame lnet_judge_blame(lnet_path_status *const *all, uint32_t count,
     if (all_fail(paths, *dead, &Path::hop))
         return LNET_BLAME_HOP;
     return all_fail(paths, *dead, &Path::source) ? LNET_BLAME_SOURCE : LNET_BLAME_NOBODY;
-}
-
-uint64_t lnet_probe_timeout(const lnet_path_status *path, uint64_t queue_us)
-{
-    return doubled(250 * ms, path->misses, longest_probe_interval) +
-           2 * lnet_gauge_patience(&path->gauge, queue_us);
 }
 
 const char *lnet_path_state_text(uint8_t state)
@@ -466,7 +316,7 @@ const char *lnet_path_cause_text(uint8_t cause)
         "nothing comes back from beyond the gateway",
         "sending on it has failed",
         "it keeps stalling",
-        "it has failed repeatedly, and is waiting to return",
+        "it works again, and must stay so for a while",
     };
 
     return texts[cause];

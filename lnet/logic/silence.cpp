@@ -19,7 +19,8 @@ constexpr uint64_t punctual_ms = 10;
 // too.
 uint32_t tick_for(const lnet_silence &silence, const lnet_silence_sample &sample, uint64_t late_ms)
 {
-    const uint64_t more = silence.rtt_us / 1000 + 4 * late_ms + silence.quiet_ms / 256 * 16;
+    const uint64_t more = most(silence.rtt_us, sample.queued_rtt_us) / 1000 + 4 * late_ms +
+                          silence.quiet_ms / 256 * 16;
 
     if (sample.dialling && silence.quiet_ms / 4 > longest_tick_ms)
         return least(silence.quiet_ms / 4, longest_dial_tick_ms);
@@ -28,7 +29,7 @@ uint32_t tick_for(const lnet_silence &silence, const lnet_silence_sample &sample
 
 lnet_liveness judge(const lnet_silence &silence, const lnet_silence_sample &sample)
 {
-    const uint32_t rtt_ms = (silence.rtt_us ? silence.rtt_us : assumed_rtt_us) / 1000;
+    const uint32_t rtt_ms = most(silence.rtt_us ?: assumed_rtt_us, sample.queued_rtt_us) / 1000;
 
     if (silence.quiet_ms >= sample.limit_ms + 4 * rtt_ms)
         return LNET_HOP_SILENT;

@@ -174,6 +174,7 @@ static void check_link(struct work_struct *work)
 	if (READ_ONCE(ni->stopping) || !!trouble == ni->health.vitals.link_failed)
 		return;
 
+	WRITE_ONCE(ni->link_changed_at, lnet_now());
 	WRITE_ONCE(ni->health.vitals.link_failed, !!trouble);
 	lnet_notify(lnet, &(struct lnet_notice){ .kind = LNET_NOTICE_LINK,
 						 .nid = &ni->iface.nid,

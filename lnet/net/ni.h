@@ -29,6 +29,7 @@ struct lnet_ni {
 
 	struct list_head watch_node; /* device.c's */
 	struct work_struct link_work;
+	u64 link_changed_at; /* lnet_now(), or 0; written by @link_work */
 	bool driver_failed; /* link_work makes vitals.link_failed of this and the device's state */
 	struct lnet_source_routing *source_routing; /* under lnet->mutex; may be NULL */
 	struct list_head source_routing_node; /* under its lock */

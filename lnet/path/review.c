@@ -69,14 +69,17 @@ static void prune(struct lnet_paths *set, u64 now, struct list_head *dropped)
 	rcu_read_unlock();
 }
 
+/* A connection may be found to have died with the link only once that is back. */
 static bool is_unplugged(const struct lnet_path *path)
 {
 	const struct lnet_ni *ni;
-	bool unplugged;
+	bool unplugged = false;
 
 	rcu_read_lock();
 	ni = lnet_ni_find(path->set->lnet, &path->status.source);
-	unplugged = ni && READ_ONCE(ni->health.vitals.link_failed);
+	if (ni && READ_ONCE(ni->link_changed_at))
+		unplugged = READ_ONCE(ni->health.vitals.link_failed) ||
+			    lnet_now() < READ_ONCE(ni->link_changed_at) + MSEC_PER_SEC;
 	rcu_read_unlock();
 	return unplugged;
 }

@@ -1,18 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Real Lustre: `stat` during a write that fills a slow link, and the write's pause at a cut rail.
+"""Real Lustre: `stat` beside a saturating write, the pause at a cut rail, and a slow second rail.
 
 Needs STOCK_LUSTRE, built with servers. Times are taken in the client.
 """
 
+import argparse
 import os
 import statistics
 
-from lab import open_lab, wait_for
+from lab import Lab, open_lab, wait_for
 from lab.lustre import MOUNT, SLOW_S, FileSystem, machine
 from lab.node import Node
 from lab.routed import join
 
 LINK = "tbf rate 32mbit burst 64k latency 50ms"
+SLOW_LINK = "tbf rate 3200kbit burst 64k latency 50ms"
+STREAM_MIB = 128
 WRITES = 60
 WRITE = f"dd if=/dev/zero of={MOUNT}/data bs=48M count=2 oflag=direct conv=notrunc"
 
@@ -63,25 +66,64 @@ def report_cut(name: str, fs: FileSystem) -> None:
           f"{fs.connections() - connections} reconnections", flush=True)
 
 
+def stream_rates(client: Node) -> list[float]:
+    """MiB/s of a direct write, and then of a direct read."""
+    def rate(command: str) -> float:
+        seconds, = gaps(client.run(f"echo $EPOCHREALTIME; {command} bs={STREAM_MIB}M count=1; "
+                                   "echo $EPOCHREALTIME", timeout=SLOW_S))
+        return STREAM_MIB / seconds
+
+    return [rate(f"dd if=/dev/zero of={MOUNT}/data oflag=direct conv=notrunc"),
+            rate(f"dd if={MOUNT}/data of=/dev/null iflag=direct")]
+
+
+def stat(lab: Lab) -> None:
+    fs = FileSystem(*lab.guests(server=machine("tcp"), client=machine("tcp")))
+    report_stat(fs)
+    fs.close()
+
+
+def cut(lab: Lab) -> None:
+    fs = FileSystem(*lab.guests(server=machine("tcp tcp"), client=machine("tcp")))
+    report_cut("direct", fs)
+    fs.close()
+
+
+def routed_cut(lab: Lab) -> None:
+    server, router, client = lab.guests(server=machine("tcp2 tcp2"), router=machine("tcp1 tcp2"),
+                                        client=machine("tcp1"))
+    join(client, [router], server)
+    fs = FileSystem(server, client)
+    report_cut("routed", fs)
+    fs.close()
+
+
+def slow_rail(lab: Lab) -> None:
+    nodes = lab.guests(server=machine("tcp tcp1"), client=machine("tcp tcp1"))
+    fs = FileSystem(*nodes)
+    for node in nodes:
+        node.rails[0].shape(LINK)
+        node.rails[1].shape(SLOW_LINK)
+    both = stream_rates(fs.client)
+    for node in nodes:
+        node.lnetctl("net del --net tcp1")
+    for name, with_slow, alone in zip(("write", "read"), both, stream_rates(fs.client)):
+        print(f"slow rail, {name}: {with_slow:.2f} MiB/s, which is {with_slow / alone:.2f} of the "
+              "sound rail's alone", flush=True)
+    fs.close()
+
+
 def main() -> None:
+    scenes = {scene.__name__: scene for scene in (stat, cut, routed_cut, slow_rail)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=scenes)
+    only = parser.parse_args().only
     if not os.environ.get("STOCK_LUSTRE"):
         print("lustre: skipped; set STOCK_LUSTRE")
         return
-    with open_lab() as lab:
-        fs = FileSystem(*lab.guests(server=machine("tcp"), client=machine("tcp")))
-        report_stat(fs)
-        fs.close()
-    with open_lab() as lab:
-        fs = FileSystem(*lab.guests(server=machine("tcp tcp"), client=machine("tcp")))
-        report_cut("direct", fs)
-        fs.close()
-    with open_lab() as lab:
-        server, router, client = lab.guests(server=machine("tcp2 tcp2"),
-                                            router=machine("tcp1 tcp2"), client=machine("tcp1"))
-        join(client, [router], server)
-        fs = FileSystem(server, client)
-        report_cut("routed", fs)
-        fs.close()
+    for name in [only] if only else scenes:
+        with open_lab() as lab:
+            scenes[name](lab)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import random
 import re
 import subprocess
 
+import pytest
 import yaml
 
 from lab.image import CHECKOUT
@@ -64,6 +65,7 @@ def answers(output):
     return [settled(yaml.load(text, yaml.CSafeLoader)) for text in output.split("explain:\n")[1:]]
 
 
+@pytest.mark.clock
 def test_a_file_explains_as_the_kernel_does(lab, tmp_path):
     node, *gateways = lab.nodes(a="tcp tcp tcp1", g="tcp tcp1", h="tcp1")
     assert [gateway.nids for gateway in gateways] == [PEERS["gateway"], PEERS["other gateway"]]

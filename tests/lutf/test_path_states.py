@@ -128,3 +128,44 @@ def test_traffic_changes_plane_when_a_cable_beyond_the_router_is_cut(virtual_lab
     with takes(at_most=15):
         run.wait_for_progress(*a.nids)
     run.stop().check_prompt(0.15)
+
+
+def test_acks_avoid_a_dead_router_in_the_middle_of_a_chain(virtual_lab):
+    a, one, two, last, b = virtual_lab.nodes(a="tcp", one="tcp tcp1", two="tcp tcp1",
+                                             last="tcp1 tcp2", b="tcp2")
+    for router in one, two, last:
+        router.lnetctl("set routing 1")
+    b.lnetctl(f"route add --net tcp --gateway {last.nids[1]}")
+    for router in one, two:
+        router.lnetctl(f"route add --net tcp2 --gateway {last.nid}")
+        last.lnetctl(f"route add --net tcp --gateway {router.nids[1]}")
+        a.lnetctl(f"route add --net tcp2 --gateway {router.nid}")
+    b.serve("--buffers 1")
+    clock.sleep(8)
+    run = a.start_traffic(b, "--size 4k --pause 20")
+    run.wait_for_progress()
+
+    one.rails[0].cut()
+    clock.sleep(5)
+    assert {path["via"]: path["state"] for path in last.lnetctl(f"path show {a.nid}")["path"][0][
+        "paths"]} == {one.nids[1]: "dead", two.nids[1]: "good"}
+    run.stop().check_prompt(2)
+
+
+def test_checks_of_many_gateways_keep_to_the_pace_and_starve_no_path(pair):
+    a, b = pair
+    run = a.start_traffic(b, "--size 4k --pause 20")
+    run.wait_for_progress(*a.nids)
+    a.ip([f"route add 198.19.0.0/16 dev {a.rails[0].interface}"])
+
+    def pings():
+        return a.statistics()["send_count"] + a.statistics()["drop_count"] - run.completed
+
+    a.lnetctl("import -", "global: {router_ping_timeout: 1}")
+    began, before = clock.now(), pings()
+    a.lnetctl("route add --net tcp9 --gateway 198.19.[0-7].[1-125]@tcp")
+    b.rails[1].cut()
+    clock.sleep(4)
+    assert states(a, b) == ["good", "dead"]
+    assert 400 < pings() - before < 200 * (clock.now() - began)
+    run.stop().check_prompt(0.15)

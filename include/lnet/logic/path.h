@@ -53,7 +53,7 @@ struct lnet_passage {
 
 struct lnet_estimate {
 	uint32_t value;
-	uint32_t samples; /* counted only until it is known */
+	uint32_t samples; /* counted until it is settled, and again from being known after a shock */
 };
 
 struct lnet_gauge {
@@ -103,7 +103,7 @@ struct lnet_path_status {
 	uint8_t misses; /* probes in a row without an answer */
 	uint8_t stalls, setbacks; /* lately */
 	bool probing, probe_is_full;
-	bool unplugged; /* its source's link has been down since it fell into doubt */
+	bool unplugged; /* its source's link explains the doubt about it */
 	bool hinted; /* something that it may have carried was sent again */
 	uint64_t since;
 	uint64_t doubted_at, witnessed_at; /* it fell overdue; its peer then answered elsewhere */
@@ -147,8 +147,11 @@ enum lnet_path_blame {
 
 /* A path may pass all that is smaller and still swallow full packets. */
 #define LNET_LARGE_PAYLOAD 1024
+/* A message of this size tells more of the rate than of the delay. */
+#define LNET_BULKY_PAYLOAD 4096
 #define LNET_LEAST_PATIENCE_US 40000
 #define LNET_ESTIMATE_SAMPLES 3
+#define LNET_ESTIMATE_SETTLED (LNET_ESTIMATE_SAMPLES + 6)
 #define LNET_HEADER_WEIGHT 256
 
 static inline bool lnet_estimate_is_known(const struct lnet_estimate *estimate)

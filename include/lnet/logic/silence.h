@@ -17,6 +17,7 @@ static_assert(sizeof(struct lnet_silence) == 32, "one layout for C and C++");
 struct lnet_silence_sample {
 	uint64_t sign_ms; /* the latest sign of life, or 0 */
 	uint32_t rtt_us; /* 0 if unknown */
+	uint32_t queued_rtt_us; /* a longer one that may hold for now */
 	uint32_t limit_ms, tick_ms; /* the driver interface's */
 	bool outstanding;
 	bool dialling; /* its end needs no sampling to be noticed */

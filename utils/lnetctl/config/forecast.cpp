@@ -74,6 +74,7 @@ Request encode(const udsp_candidate &candidate)
         .nest(LNET_A_CANDIDATE_TARGET, encode(candidate.hop))
         .u32(LNET_A_CANDIDATE_NUMA_DISTANCE, candidate.numa_distance)
         .flag(LNET_A_CANDIDATE_PAIRED, candidate.paired)
+        .u8(LNET_A_CANDIDATE_STATE, candidate.state)
         .text(LNET_A_CANDIDATE_CRITERION, udsp_criterion_text(candidate.criterion));
     return nest;
 }
