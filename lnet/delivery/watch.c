@@ -6,6 +6,7 @@
 #include "lnet/peer/identity.h"
 
 #define TICK (HZ / 10)
+#define LONGEST_SLEEP (HZ / 2)
 #define FIRST_LOOK usecs_to_jiffies(LNET_LEAST_PATIENCE_US)
 #define CHASE_INTERVAL_MAX HZ
 
@@ -128,6 +129,16 @@ static unsigned int news_for(struct lnet_msg *msg, struct allowance *allowance)
 	       (is_to_be_chased(msg, allowance) ? LNET_NEWS_DUE : 0);
 }
 
+/* One that is due already is waiting for its turn, or for news of another kind. */
+static unsigned long time_until_news(const struct lnet_msg *msg)
+{
+	const unsigned long now = jiffies;
+	const unsigned long next =
+		time_before(msg->response_deadline, msg->due) ? msg->response_deadline : msg->due;
+
+	return time_after(next, now) && msg->step != LNET_STEP_IDENTITY ? next - now : TICK;
+}
+
 static void tick(struct work_struct *work)
 {
 	struct lnet_peer_ni *hop = container_of(work, struct lnet_peer_ni, watch.tick.work);
@@ -135,8 +146,7 @@ static void tick(struct work_struct *work)
 	struct allowance allowance = { EAGER_MESSAGES, 1, 2, LIST_HEAD_INIT(allowance.chased) };
 	struct lnet *lnet = hop->lnet;
 	struct lnet_msg *msg, *next;
-	const long late = jiffies - READ_ONCE(watch->tick.timer.expires) - 1;
-	unsigned long wait = FIRST_LOOK;
+	unsigned long wait = LONGEST_SLEEP;
 	unsigned int count = 0;
 	LIST_HEAD(claimed);
 	bool idle;
@@ -148,15 +158,15 @@ static void tick(struct work_struct *work)
 		unsigned int news = news_for(msg, &allowance);
 
 		count++;
-		if (time_after(msg->due, jiffies))
-			wait = min(wait, msg->due - jiffies);
+		wait = min(wait, time_until_news(msg));
 		if (news && lnet_msg_tell(msg, news))
 			list_add_tail(&msg->queue, &claimed);
 	}
-	/* A long line is costly to walk, and a node that is behind with its timers eases off. */
-	wait = count > EAGER_MESSAGES ? TICK : clamp_t(long, 4 * late, wait, TICK);
+	/* A long line is costly to walk, and its messages expect to wait. */
+	watch->crowded = count > EAGER_MESSAGES;
+	watch->next_tick = jiffies + (watch->crowded ? TICK : wait);
 	if (!idle)
-		queue_delayed_work(lnet_wq, &watch->tick, wait);
+		queue_delayed_work(lnet_wq, &watch->tick, watch->crowded ? TICK : wait);
 	list_splice_tail(&allowance.chased, &watch->awaiting);
 	spin_unlock(&hop->lock);
 
@@ -191,7 +201,13 @@ void lnet_watch_add(struct lnet_msg *msg, unsigned long pause)
 		watch->armed = true;
 		lnet_peer_ni_get(hop);
 		percpu_ref_get(&msg->lnet->active);
+		watch->crowded = false;
+		watch->next_tick = msg->left_at + FIRST_LOOK;
 		queue_delayed_work(lnet_wq, &watch->tick, FIRST_LOOK);
+	} else if (unlikely(time_before(msg->due, watch->next_tick)) && !watch->crowded) {
+		watch->next_tick = msg->due;
+		if (timer_pending(&watch->tick.timer))
+			mod_delayed_work(lnet_wq, &watch->tick, msg->due - msg->left_at);
 	}
 	spin_unlock(&hop->lock);
 }

@@ -57,7 +57,7 @@ private:
             owes_since = least(owes_since, path.unanswered_since);
         if (!path.first_hop || owes_since == never)
             return false;
-        has_come(now_ + between_looks);
+        has_come(now_ + most(between_looks, facts_.queue_us / 4));
         return has_come(owes_since + lnet_gauge_patience(&gauge, facts_.queue_us));
     }
 
@@ -67,7 +67,8 @@ private:
         const bool reported = is_reported(path, silence);
         const bool silent =
             reported && (silence.cause == LNET_CAUSE_DIALLING ||
-                         has_come(silence.since + least(queue_at(silence), stall_limit)));
+                         has_come(silence.since + most(least(queue_at(silence), stall_limit),
+                                                       queue_at(silence) / 2)));
 
         if (reported)
             has_come(lnet_report_lapses_at(&silence));
@@ -142,7 +143,8 @@ private:
     uint64_t condemnable_at(const Path &path, const lnet_hop_silence &silence) const
     {
         const uint64_t queue = most(queue_at(silence), hidden_queue(path));
-        const uint64_t limit = silence_limit + least(queue, longest_excuse);
+        // Half of a very long one still counts.
+        const uint64_t limit = silence_limit + most(least(queue, longest_excuse), queue / 2);
 
         // A spare dials only for as long as each of its probes waits.
         if (silence.cause == LNET_CAUSE_DIALLING)
@@ -183,7 +185,7 @@ private:
             path.witnessed_at = elsewhere;
         if (!has_come(path.witnessed_at + least_grace +
                       least(2 * uint64_t(path.gauge.delay_us.value), between_witnesses) +
-                      least(path.witnessed_at - path.doubted_at, between_witnesses)) ||
+                      least(path.witnessed_at - path.doubted_at, longest_excuse)) ||
             (silence.reported_at && silence.reported_at <= path.witnessed_at))
             return;
         if (silence.cause == LNET_CAUSE_STALLED && path.cause != LNET_CAUSE_STALLED)
@@ -194,7 +196,8 @@ private:
         const uint64_t due =
             most(condemnable_at(path, silence), path.witnessed_at + between_witnesses);
 
-        if (!has_come(due))
+        // What a router has lost is sent again without a verdict, so that can wait for a probe.
+        if (!has_come(due) || (silence.cause == LNET_CAUSE_UNANSWERED && !path.misses))
             return;
         if (elsewhere + between_witnesses / 2 < due)
             want_witness(path, due);

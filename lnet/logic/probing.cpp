@@ -8,6 +8,7 @@ namespace {
 constexpr uint64_t longest_probe_interval = 4 * second;
 // So that those which fell idle together are not probed together.
 constexpr uint64_t between_spares = spare_interval / 2 / LNET_PATHS_MAX;
+constexpr uint64_t heavy_load = 250 * ms;
 constexpr int witnesses_asked = 4;
 
 class Planner : Review {
@@ -40,6 +41,20 @@ private:
         result_.full |= uint64_t(size) << place;
     }
 
+    // Probes must never be much of a load that is heavy already.
+    bool has_passed(uint64_t since, uint64_t interval)
+    {
+        return has_come(since + interval + 2 * facts_.queue_us);
+    }
+
+    bool has_good_path() const
+    {
+        for (const Path *path : paths_)
+            if (path->state == LNET_PATH_GOOD)
+                return true;
+        return false;
+    }
+
     void plan_probe(const Path &path)
     {
         const lnet_gauge &gauge = path.gauge;
@@ -62,13 +77,16 @@ private:
 
             // What is stuck there is a probe already, unless a router has lost it.
             if (!is_reported(path, silence_of(path)) &&
-                has_come(since + (gauge.awaited ? most(pause, facts_.queue_us) : pause)))
+                has_come(since + most(pause, facts_.queue_us)))
                 probe(place_, urgent, full);
         } else if (path.hinted) {
-            if (has_come(path.probed_at + 100 * ms + facts_.queue_us))
+            if (has_passed(path.probed_at, 100 * ms))
                 probe(place_, urgent, full);
-        } else if (gauge.unproven_at > gauge.heard_at || now_ < path.held_until) {
-            if (has_come(known_at + (now_ < path.held_until ? second / 2 : second)))
+        } else if (now_ < path.held_until && has_good_path()) {
+            if (has_passed(known_at, second / 2))
+                probe(place_, can_wait, small);
+        } else if (gauge.unproven_at > gauge.heard_at) {
+            if (has_passed(known_at, second))
                 probe(place_, can_wait, small);
         } else if (has_come(known_at + spare_interval - place_ * between_spares)) {
             probe(place_, can_wait, full);
@@ -89,15 +107,21 @@ private:
     // Ever more rarely, while none answers.
     void ask_witnesses()
     {
-        const uint64_t pause = least(most((now_ - asking_since_) / 2, 100 * ms), 2 * second);
+        const uint64_t pause =
+            most(least(most((now_ - asking_since_) / 2, 100 * ms), 2 * second), facts_.queue_us);
+        int asked = 0;
 
-        for (int asked = 0; asked < witnesses_asked; asked++) {
+        for (const Path *path : paths_)
+            asked += path->probing && !path->doubted_at;
+        // Under load, messages are witnesses too.
+        for (; asked < (facts_.queue_us > heavy_load ? 1 : witnesses_asked); asked++) {
             uint64_t best = never;
             size_t its_place = 0;
 
             for (size_t place = 0; const Path *path : paths_) {
                 if (!path->doubted_at && !path->probing && !(result_.urgent >> place & 1) &&
-                    (path->probed_at < asking_since_ || has_come(path->probed_at + pause)) &&
+                    has_come(path->probed_at +
+                             (path->probed_at < asking_since_ ? facts_.queue_us : pause)) &&
                     rank_as_witness(*path) < best) {
                     best = rank_as_witness(*path);
                     its_place = place;
@@ -122,8 +146,9 @@ lnet_judgement with_probes(const Review &review)
 
 using namespace lnet::judge;
 
+// A late answer is no longer heard, so this is generous.
 uint64_t lnet_probe_timeout(const lnet_path_status *path, uint64_t queue_us)
 {
-    return doubled(250 * ms, path->misses, longest_probe_interval) +
+    return doubled(2 * second, path->misses, longest_probe_interval) +
            2 * lnet_gauge_patience(&path->gauge, queue_us);
 }

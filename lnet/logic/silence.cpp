@@ -10,21 +10,21 @@ namespace {
 
 // Until one has been measured.
 constexpr uint32_t assumed_rtt_us = 100'000;
-constexpr uint32_t longest_tick_ms = 50, longest_dial_tick_ms = 500;
+constexpr uint32_t longest_tick_ms = 50, longest_eased_tick_ms = 500;
 // As coarse as a kernel's timers may be.
 constexpr uint64_t punctual_ms = 10;
 
 // Sampling more often than answers can come tells nothing. Nor does it once a silence has lasted,
-// and a failed switch silences thousands of paths. A node that is behind with its timers eases off
-// too.
+// and a failed switch silences thousands of paths. On a node that is short of CPU, sampling must
+// not take the rest.
 uint32_t tick_for(const lnet_silence &silence, const lnet_silence_sample &sample, uint64_t late_ms)
 {
-    const uint64_t more = most(silence.rtt_us, sample.queued_rtt_us) / 1000 + 4 * late_ms +
-                          silence.quiet_ms / 256 * 16;
+    const uint64_t more = silence.rtt_us / 1000 + silence.quiet_ms / 256 * 16;
+    const uint64_t usual = least(sample.tick_ms + more, most(sample.tick_ms, longest_tick_ms));
+    const uint64_t eased = most(most(16 * late_ms, sample.queued_rtt_us / 1000),
+                                sample.dialling ? silence.quiet_ms / 4 : 0);
 
-    if (sample.dialling && silence.quiet_ms / 4 > longest_tick_ms)
-        return least(silence.quiet_ms / 4, longest_dial_tick_ms);
-    return least(sample.tick_ms + more, most(sample.tick_ms, longest_tick_ms));
+    return most(usual, least(eased, longest_eased_tick_ms));
 }
 
 lnet_liveness judge(const lnet_silence &silence, const lnet_silence_sample &sample)
@@ -61,7 +61,7 @@ lnet_liveness lnet_silence_step(lnet_silence *silence, const lnet_silence_sample
         // Time for which this node stood still asked the peer nothing, and is not held against it.
         const uint64_t elapsed = now_ms - silence->sampled_ms;
 
-        silence->quiet_ms += least(elapsed, tick_ms);
+        silence->quiet_ms += least(elapsed, silence->next_ms - silence->sampled_ms + punctual_ms);
     }
 
     const lnet_liveness liveness = judge(*silence, *sample);

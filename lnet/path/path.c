@@ -9,6 +9,9 @@
 /* Paths are made under RCU, on the way that writes pages back. A sender can do without one. */
 #define GFP_PATH (GFP_ATOMIC | __GFP_NOWARN)
 
+/* The kernel's longer timers are coarse. */
+#define PUNCTUAL_US (60 * USEC_PER_MSEC)
+
 static void set_put(struct lnet_paths *set)
 {
 	if (refcount_dec_and_test(&set->ref))
@@ -34,6 +37,7 @@ void lnet_paths_review_by(struct lnet_paths *set, u64 at, u64 now)
 	if (set->closed || (set->review_at && set->review_at <= at))
 		return;
 	set->review_at = at;
+	set->expected_at = at > now + PUNCTUAL_US ? 0 : at > now ? at : lnet_now_us();
 	mod_delayed_work(lnet_wq, &set->review, at > now ? usecs_to_jiffies(at - now) : 0);
 }
 

@@ -36,6 +36,7 @@ struct lnet_paths {
 	bool closed;
 	bool listening; /* for the peer's next message; may be read without the lock */
 	u64 review_at; /* 0 while the review is under way */
+	u64 expected_at; /* the same, if its timer is short enough to be punctual; else 0 */
 	u64 opened_at, answered_at;
 	u64 wanted_at, used_at; /* for anything but a probe; for a consumer's message */
 	struct rcu_head rcu;

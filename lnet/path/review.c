@@ -6,6 +6,7 @@
 #include "lnet/path/evidence.h"
 
 #define CLOSES_AFTER_US (120 * USEC_PER_SEC)
+#define STEPS_OF_A_ROUND_TRIP 16
 #define WITHOUT_MEMORY_RETRY_US (100 * USEC_PER_MSEC)
 
 struct verdict {
@@ -237,6 +238,16 @@ static void carry_out(struct review *review, u64 wanted_at)
 	}
 }
 
+/* On a node that is short of CPU, every step of a round trip waits as long as this work did. */
+static void note_own_lateness(struct lnet_paths *set, u64 now)
+{
+	const u64 excused_at = set->expected_at + jiffies_to_usecs(2);
+
+	if (set->expected_at && now > excused_at)
+		lnet_load_waited(&set->load, STEPS_OF_A_ROUND_TRIP * (now - excused_at), now);
+	set->expected_at = 0;
+}
+
 void lnet_paths_review(struct work_struct *work)
 {
 	struct lnet_paths *set = container_of(work, struct lnet_paths, review.work);
@@ -252,6 +263,7 @@ void lnet_paths_review(struct work_struct *work)
 	spin_lock(&set->lock);
 	now = lnet_now_us();
 	next_at = review ? now : now + WITHOUT_MEMORY_RETRY_US;
+	note_own_lateness(set, now);
 	set->review_at = 0;
 	prune(set, now, &dropped);
 	closed = set->closed;

@@ -15,7 +15,9 @@
 struct lnet_watch {
 	struct list_head awaiting; /* by msg->awaiting_node */
 	struct delayed_work tick; /* holds references to the NI and the instance while @armed */
+	unsigned long next_tick; /* jiffies */
 	bool armed;
+	bool crowded; /* it then ticks at a steady rate */
 };
 
 /* Each gives way to a later one. */

@@ -92,7 +92,7 @@ TEST(Judge, MovesEarlyAndCondemnsLate)
         {"a cut", true, LNET_CAUSE_SILENT, for_ever, 0, 60, 400, 500},
         {"a lost packet", true, LNET_CAUSE_SILENT, 220, 0, 60, never, never},
         {"full packets vanish", true, LNET_CAUSE_STALLED, for_ever, 0, 60, 1000, 1100},
-        {"a cut behind a router", true, LNET_CAUSE_UNANSWERED, for_ever, 0, 60, 1000, 1300},
+        {"a cut behind a router", true, LNET_CAUSE_UNANSWERED, for_ever, 0, 60, 2000, 2400},
         {"a slow router", true, LNET_CAUSE_UNANSWERED, 900, 0, 60, never, never},
         {"the peer pauses", true, LNET_CAUSE_SILENT, 5000, 5000, never, never, never},
         {"the peer has gone", true, LNET_CAUSE_SILENT, for_ever, for_ever, never, never, never},
