@@ -42,9 +42,9 @@ uint32_t value_of(const lnet_estimate &estimate)
 }
 
 // Measurements are noisy, and equal paths must take turns. What is untried may be as good as any.
-uint64_t rounded(uint32_t value, uint32_t best, uint32_t margin)
+uint64_t rounded(uint32_t value, uint32_t best, uint32_t factor, uint32_t margin)
 {
-    return value == unknown || value <= 2 * uint64_t(best) + margin ? best : value;
+    return value == unknown || value <= factor * uint64_t(best) + margin ? best : value;
 }
 
 uint64_t time_for(uint64_t bytes, uint64_t ns_per_kib)
@@ -101,9 +101,11 @@ void forecast(const udsp_table &table, const udsp_query &query, Set paths, uint6
         const lnet_path_status &status = status_of(path);
         const uint64_t in_flight = read_once(status.gauge.in_flight);
         const uint64_t doubted_at = doubt_of(status);
-        uint64_t time =
-            rounded(value_of(status.gauge.delay_us), best_delay, 20) * us +
-            time_for(in_flight + weight, rounded(value_of(status.gauge.ns_per_kib), best_pace, 0));
+        // One that is used less is measured in TCP's slow start, which must not keep it so.
+        const uint32_t pace_factor = in_flight ? 2 : 4;
+        uint64_t time = rounded(value_of(status.gauge.delay_us), best_delay, 2, 20) * us +
+                        time_for(in_flight + weight, rounded(value_of(status.gauge.ns_per_kib),
+                                                             best_pace, pace_factor, 0));
 
         if (doubted_at) {
             time += 2 * slight_delay + (query.now - least(doubted_at, query.now)) * us;

@@ -12,8 +12,7 @@ namespace {
 constexpr uint32_t large = LNET_LARGE_PAYLOAD;
 constexpr uint32_t bulky = LNET_BULKY_PAYLOAD;
 constexpr uint32_t short_queue = 16384, hidden_bytes = 256 << 10;
-constexpr uint64_t longest_pause_us = 4'000'000, longest_queue_us = 3'000'000,
-                   longest_wait_us = 10'000'000;
+constexpr uint64_t longest_pause_us = 4'000'000, longest_queue_us = 3'000'000;
 // Until something has been measured, or in spite of it.
 constexpr uint64_t longest_guess_us = 1'500'000;
 // A GET and its REPLY may each be copied, and together stay under 1%. A peer that has next to
@@ -160,7 +159,7 @@ void lnet_gauge_end(lnet_gauge *gauge, const lnet_passage *passage, lnet_passage
 
 void lnet_load_waited(lnet_load *load, uint64_t took_us, uint64_t now)
 {
-    load->calm_at = most(load->calm_at, now + memory * least(took_us, longest_wait_us));
+    load->calm_at = most(load->calm_at, now + memory * least(took_us, longest_queue_us));
 }
 
 void lnet_load_end(lnet_load *load, const lnet_passage *passage, lnet_passage_end end, uint64_t now)

@@ -143,8 +143,7 @@ private:
     uint64_t condemnable_at(const Path &path, const lnet_hop_silence &silence) const
     {
         const uint64_t queue = most(queue_at(silence), hidden_queue(path));
-        // Half of a very long one still counts.
-        const uint64_t limit = silence_limit + most(least(queue, longest_excuse), queue / 2);
+        const uint64_t limit = silence_limit + least(queue, longest_excuse);
 
         // A spare dials only for as long as each of its probes waits.
         if (silence.cause == LNET_CAUSE_DIALLING)

@@ -50,7 +50,9 @@ lnet_liveness lnet_silence_step(lnet_silence *silence, const lnet_silence_sample
     }
 
     const uint64_t due_ms = silence->since_ms ? silence->next_ms + punctual_ms : now_ms;
-    const uint32_t tick_ms = tick_for(*silence, *sample, now_ms - least(due_ms, now_ms));
+    const uint32_t late_ms = least(now_ms - least(due_ms, now_ms), longest_eased_tick_ms);
+    // Once may have been a pause.
+    const uint32_t tick_ms = tick_for(*silence, *sample, least(late_ms, silence->late_ms));
 
     if (silence->since_ms == 0 || sample->sign_ms > silence->since_ms) {
         silence->since_ms = now_ms;
@@ -61,12 +63,13 @@ lnet_liveness lnet_silence_step(lnet_silence *silence, const lnet_silence_sample
         // Time for which this node stood still asked the peer nothing, and is not held against it.
         const uint64_t elapsed = now_ms - silence->sampled_ms;
 
-        silence->quiet_ms += least(elapsed, silence->next_ms - silence->sampled_ms + punctual_ms);
+        silence->quiet_ms += least(elapsed, tick_ms);
     }
 
     const lnet_liveness liveness = judge(*silence, *sample);
 
     // Asking twice as often makes it that much less likely that every question is lost.
+    silence->late_ms = most(late_ms, silence->late_ms / 2);
     silence->sampled_ms = now_ms;
     silence->next_ms = now_ms + (liveness == LNET_HOP_QUIET ? tick_ms / 2 : tick_ms);
     return liveness;

@@ -234,6 +234,7 @@ static bool unseen_means_lost(const struct lnet_msg *msg)
 		return false;
 	patience = lnet_choice_patience(&msg->path);
 	return has_waited(msg, patience.lost_us) ||
+	       time_after(jiffies, msg->left_at + (msg->response_deadline - msg->born) / 4) ||
 	       (lnet_msg_is_small(msg) && has_waited(msg, patience.overdue_us) &&
 		lnet_choice_may_copy(&msg->path));
 }

@@ -123,6 +123,9 @@ def test_a_server_alerts_the_routers_that_have_not_noticed(lab):
     doomed = server.rails[1]
     run = client.start_traffic(server, "--pause 5")
     wait_for_arrivals(doomed, 10)
+    # Without a connection it would dial, and a slow dial costs no health.
+    for nid in server.nids:
+        quiet.lnetctl(f"ping {nid} --source {quiet.nids[1]}")
 
     doomed.cut()
     with takes(at_most=3):

@@ -123,10 +123,10 @@ TEST(Judge, AllowsForTheQueueThatItsOwnMessagesMake)
         Peer peer(true, cause == LNET_CAUSE_UNANSWERED);
 
         peer.queue_us = 800 * ms;
-        peer.live(cause, 700, 0, 3000);
+        peer.live(cause, 600, 0, 3000);
         EXPECT_EQ(peer.first_seen[LNET_PATH_SUSPECT], never);
         EXPECT_EQ(peer.probes, 0);
-        peer.live(cause, for_ever, 0, 5000);
+        peer.live(cause, for_ever, 0, 10000);
         EXPECT_GT(peer.first_seen[LNET_PATH_DEAD], 1200);
     }
 }

@@ -68,6 +68,19 @@ TEST_F(Silence, DoesNotCountItsOwnAbsence)
     EXPECT_EQ(questions, 4);
 }
 
+TEST_F(Silence, EasesOffWhileItsSamplesKeepComingLate)
+{
+    for (int i = 0; i < 3; i++) {
+        sample.sign_ms = now;
+        step();
+        now = silence.next_ms + 30;
+    }
+    EXPECT_GT(silence.next_ms - silence.sampled_ms, 300U);
+    now = silence.next_ms;
+    step();
+    EXPECT_LE(silence.next_ms - now, 50U);
+}
+
 TEST_F(Silence, IsNotHurriedByEarlySamples)
 {
     for (const uint64_t end = now + 50; now < end; now++)

@@ -11,8 +11,9 @@ struct lnet_silence {
 	uint64_t next_ms; /* when to sample again */
 	uint32_t quiet_ms; /* the part of that time for which we were watching */
 	uint32_t rtt_us; /* the last one measured */
+	uint32_t late_ms; /* how late its samples have lately been */
 };
-static_assert(sizeof(struct lnet_silence) == 32, "one layout for C and C++");
+static_assert(sizeof(struct lnet_silence) == 40, "one layout for C and C++");
 
 struct lnet_silence_sample {
 	uint64_t sign_ms; /* the latest sign of life, or 0 */
