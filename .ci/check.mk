@@ -202,11 +202,14 @@ lint-python:
 lint-shell:
 	@grep -rlE '^#!/bin/(ba)?sh' .ci $(wildcard $(SOURCE_DIRS)) --exclude='*.py' | xargs shellcheck
 
-# Everything. The guests of lutf get the machine to themselves.
+# Everything. The guests of lutf get the machine to themselves, and the soak's six nodes need it all.
+
+SOAK_TEST := tests/lutf/test_soak.py
 
 .PHONY: check smoke
 check:
 	@.ci/install-packages check
 	+@$(MAKE) WERROR=-Werror lint unit fuzz-briefly lab modules-for-clock modules-for-6.12
-	+@$(MAKE) WERROR=-Werror lutf ARGS='$(SIDE_BY_SIDE) --durations 10'
+	+@$(MAKE) WERROR=-Werror lutf ARGS='$(SIDE_BY_SIDE) --durations 10 --ignore $(SOAK_TEST)'
+	+@$(MAKE) WERROR=-Werror lutf TESTS=$(SOAK_TEST)
 	+@$(MAKE) WERROR=-Werror smoke

@@ -21,6 +21,8 @@ public:
             plan_probe(*paths_[place_]);
         if (asking_since_ && facts_.wanted)
             ask_witnesses();
+        if (facts_.queue_us > heavy_load && result_.probe)
+            keep_one();
         return result_;
     }
 
@@ -93,6 +95,23 @@ private:
         }
     }
 
+    // Under a heavy load a peer gets one probe at a time, however many of its paths are in doubt.
+    void keep_one()
+    {
+        uint64_t latest = 0, stalest = never, kept = 0;
+
+        for (size_t place = 0; const Path *path : paths_) {
+            latest = most(latest, path->probed_at);
+            if (result_.probe >> place & 1 && path->probed_at < stalest) {
+                stalest = path->probed_at;
+                kept = uint64_t(1) << place;
+            }
+            place++;
+        }
+        result_.probe = has_come(latest + facts_.queue_us) ? kept : 0;
+        has_come(now_ + facts_.queue_us);
+    }
+
     // Those that have least in common with the path in doubt, and then that were asked least
     // lately.
     uint64_t rank_as_witness(const Path &path) const
@@ -113,8 +132,7 @@ private:
 
         for (const Path *path : paths_)
             asked += path->probing && !path->doubted_at;
-        // Under load, messages are witnesses too.
-        for (; asked < (facts_.queue_us > heavy_load ? 1 : witnesses_asked); asked++) {
+        for (; asked < witnesses_asked; asked++) {
             uint64_t best = never;
             size_t its_place = 0;
 

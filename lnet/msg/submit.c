@@ -79,7 +79,7 @@ int lnet_submit(struct lnet *lnet, struct lnet_handle_md handle, const struct ln
 
 	msg->target = request->target.nid;
 	msg->probe = request->probe;
-	msg->signal = request->via;
+	msg->signal = !!request->via;
 	msg->needs_discovery = !own;
 	msg->wants_response = request->type == LNET_MSG_GET || request->ack;
 	describe_header(msg, request);
