@@ -78,11 +78,11 @@ static bool is_to_be_chased(struct lnet_msg *msg, struct allowance *allowance)
 		return false;
 	}
 
-	interval = max(FIRST_LOOK << min_t(int, msg->chases, 5), patience / 2);
+	interval =
+		min_t(unsigned long, FIRST_LOOK << min_t(int, msg->chases, 5), CHASE_INTERVAL_MAX);
 	WRITE_ONCE(msg->chases, msg->chases == U8_MAX ? U8_MAX - 1 : msg->chases + 1);
 	/* A long wait most often means an overloaded node, which questions would only slow further. */
-	msg->due = jiffies + max(min_t(unsigned long, interval, CHASE_INTERVAL_MAX),
-				 (jiffies - msg->left_at) / 4);
+	msg->due = jiffies + max3(interval, patience / 2, (jiffies - msg->left_at) / 4);
 	/* However many there are, each gets its turn before another has a second. */
 	if (msg->chases >= EAGER_CHASES)
 		list_move_tail(&msg->awaiting_node, &allowance->chased);

@@ -20,7 +20,7 @@ constexpr uint64_t longest_guess_us = 1'500'000;
 constexpr int32_t copy_costs = 256, most_saved = 32 * copy_costs, most_borrowed = 16 * copy_costs;
 constexpr uint64_t next_to_nothing = 40 << 10;
 // A wait is remembered for this many times its length.
-constexpr uint64_t memory = 4;
+constexpr uint64_t memory = 4, longest_wait_us = 12'000'000;
 constexpr int period_bits = 22;
 
 // Interference only ever adds time. So a message that had the path to itself is believed at once if
@@ -159,7 +159,7 @@ void lnet_gauge_end(lnet_gauge *gauge, const lnet_passage *passage, lnet_passage
 
 void lnet_load_waited(lnet_load *load, uint64_t took_us, uint64_t now)
 {
-    load->calm_at = most(load->calm_at, now + memory * least(took_us, longest_queue_us));
+    load->calm_at = most(load->calm_at, now + memory * least(took_us, longest_wait_us));
 }
 
 void lnet_load_end(lnet_load *load, const lnet_passage *passage, lnet_passage_end end, uint64_t now)
@@ -219,6 +219,11 @@ uint64_t lnet_gauge_hidden_queue(const lnet_gauge *gauge)
     return longest_guess_us;
 }
 
+uint64_t lnet_load_longest_wait(const lnet_load *load, uint64_t now)
+{
+    return (load->calm_at - least(now, load->calm_at)) / memory;
+}
+
 uint64_t lnet_load_queue(const lnet_load *load, uint64_t now)
 {
     constexpr lnet_estimate slow = {.value = 2'000'000};
@@ -227,7 +232,7 @@ uint64_t lnet_load_queue(const lnet_load *load, uint64_t now)
             ? least(time_for(load->in_flight, load->ns_per_kib), longest_queue_us)
             : least(time_for(load->in_flight, slow), longest_guess_us);
 
-    return most(backlog_us, (load->calm_at - least(now, load->calm_at)) / memory);
+    return most(backlog_us, least(lnet_load_longest_wait(load, now), longest_queue_us));
 }
 
 bool lnet_load_take_copy(lnet_load *load, const lnet_passage *passage)

@@ -108,7 +108,7 @@ private:
             }
             place++;
         }
-        result_.probe = has_come(latest + facts_.queue_us) ? kept : 0;
+        result_.probe = has_come(latest + most(facts_.queue_us, facts_.longest_wait_us)) ? kept : 0;
         has_come(now_ + facts_.queue_us);
     }
 

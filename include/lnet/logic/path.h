@@ -114,7 +114,7 @@ struct lnet_path_status {
 
 struct lnet_judge_facts {
 	uint64_t answered_at; /* when the peer was last heard while the judge listened */
-	uint64_t queue_us; /* lnet_load_queue() */
+	uint64_t queue_us, longest_wait_us; /* of its load */
 	bool wanted; /* something has lately been sent to it */
 	bool in_use; /* by a consumer */
 	bool carries; /* it is the gateway of a peer that is in use */
@@ -199,7 +199,9 @@ uint64_t lnet_gauge_patience(const struct lnet_gauge *gauge, uint64_t queue_us);
 uint64_t lnet_gauge_hidden_queue(const struct lnet_gauge *gauge);
 /* Something has taken this long to arrive. */
 void lnet_load_waited(struct lnet_load *load, uint64_t took_us, uint64_t now);
-/* How long a message may now spend in queues. */
+/* What is remembered of that. */
+uint64_t lnet_load_longest_wait(const struct lnet_load *load, uint64_t now);
+/* How long a message may now spend in queues; at most 3 s, so that verdicts still come. */
 uint64_t lnet_load_queue(const struct lnet_load *load, uint64_t now);
 /* Whether a message may be repeated on suspicion alone, which then counts. */
 bool lnet_load_take_copy(struct lnet_load *load, const struct lnet_passage *passage);
