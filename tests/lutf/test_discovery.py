@@ -47,7 +47,8 @@ def test_two_rails_are_discovered_from_either_side(lab, ipv6):
     wait_for(lambda: knows(a, b))
 
     assert_changes_are_pushed(a, b)
-    assert set(b.traffic(a, "--count 20")["peer_rails"]) == set(a.nids)
+    # A rail that has just come back, or is slow to connect, is passed over for a while.
+    wait_for(lambda: set(b.traffic(a, "--count 20")["peer_rails"]) == set(a.nids), timeout=60)
 
 
 def test_nids_met_one_by_one_merge_into_one_peer(lab):
