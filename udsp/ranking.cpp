@@ -109,6 +109,9 @@ void forecast(const udsp_table &table, const udsp_query &query, Set paths, uint6
 
         if (doubted_at) {
             time += 2 * slight_delay + (query.now - least(doubted_at, query.now)) * us;
+        } else if (!in_flight && query.size >= LNET_BULKY_PAYLOAD && time <= 3 * ideal) {
+            // Bulk does not measure the round trip anew, so an old one must not decide for ever.
+            time = ideal;
         } else if (!in_flight && time > ideal) {
             const uint64_t idle =
                 (query.now - least(read_once(status.gauge.sent_at), query.now)) * us;
