@@ -49,7 +49,8 @@ protected:
 
     bool is_reported(const Path &path, const lnet_hop_silence &silence) const
     {
-        if (silence.cause == LNET_CAUSE_DIALLING &&
+        // A silence is over as soon as something gets through.
+        if (silence.cause != LNET_CAUSE_STALLED &&
             most(path.gauge.heard_at, path.gauge.unproven_at) > silence.reported_at)
             return false;
         return silence.reported_at && lnet_report_lapses_at(&silence) > now_;

@@ -55,7 +55,9 @@ def test_one_network_is_preferred_while_it_lives(lab):
     assert rule["matches"] == {"src": {"count": 1, "nids": [a.nids[1]]}}
     assert rule["steered"] >= 48
     a.lnetctl("udsp del --idx 0")
-    assert used() == [0, 1]
+    # Long enough that a rail which is passed over after one late answer still gets its share.
+    assert rails_used(a, lambda: a.traffic(b, "--count 100 --size 32k --window 1 --pause 20")) \
+        == [0, 1]
 
 
 def test_pairs_steer_both_ends(lab):
