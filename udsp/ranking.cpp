@@ -47,11 +47,6 @@ uint64_t rounded(uint32_t value, uint32_t best, uint32_t factor, uint32_t margin
     return value == unknown || value <= factor * uint64_t(best) + margin ? best : value;
 }
 
-uint64_t time_for(uint64_t bytes, uint64_t ns_per_kib)
-{
-    return bytes / LNET_HEADER_WEIGHT * ns_per_kib / (1024 / LNET_HEADER_WEIGHT);
-}
-
 // A path that has been passed over gets one message now and then, to show whether it has improved.
 // One bad figure may be chance, so that is soon at first, and twice as late whenever it is borne
 // out.
@@ -94,7 +89,7 @@ void forecast(const udsp_table &table, const udsp_query &query, Set paths, uint6
     best_delay = best_delay == unknown ? 0 : best_delay;
     best_pace = best_pace == unknown ? assumed_ns_per_kib : best_pace;
 
-    const uint64_t ideal = best_delay * us + time_for(weight, best_pace);
+    const uint64_t ideal = best_delay * us + lnet_ns_for(weight, best_pace);
 
     for (const uint32_t place : paths) {
         const udsp_path &path = table.path[place];
@@ -104,8 +99,8 @@ void forecast(const udsp_table &table, const udsp_query &query, Set paths, uint6
         // One that is used less is measured in TCP's slow start, which must not keep it so.
         const uint32_t pace_factor = in_flight ? 2 : 4;
         uint64_t time = rounded(value_of(status.gauge.delay_us), best_delay, 2, 20) * us +
-                        time_for(in_flight + weight, rounded(value_of(status.gauge.ns_per_kib),
-                                                             best_pace, pace_factor, 0));
+                        lnet_ns_for(in_flight + weight, rounded(value_of(status.gauge.ns_per_kib),
+                                                                best_pace, pace_factor, 0));
 
         if (doubted_at) {
             time += 2 * slight_delay + (query.now - least(doubted_at, query.now)) * us;

@@ -18,6 +18,7 @@
 #include <linux/stringify.h>
 #include <linux/uio.h>
 #include <lnet/charge.h>
+#include <lnet/clock.h>
 #include <lnet/logic/header.h>
 #include <lnet/logic/nid.h>
 #include <lnet/logic/path.h>
@@ -92,6 +93,8 @@ enum lnet_xfer_flag {
 	 * unnoticed. A buffer of the core's then holds nothing that came from another.
 	 */
 	LNET_XFER_UNCOUNTED = BIT(6),
+	/* Sending: somebody waits for it, so keep it out of a queue of large transfers. */
+	LNET_XFER_SMALL = BIT(7),
 };
 
 /* One message on one hop. */
@@ -106,7 +109,7 @@ struct lnet_xfer {
 	 */
 	const struct bio_vec *bvec;
 	unsigned int nr_bvec, offset, length;
-	unsigned long deadline; /* jiffies; fail it if it has not begun to leave by then */
+	u64 deadline_ms; /* fail it if it has not begun to leave by then */
 	/* The driver sets these before it reports a failure. */
 	int error;
 	enum lnet_failure failure;
@@ -248,7 +251,7 @@ bool lnet_path_silent(struct lnet_iface *iface, const struct lnet_nid *hop,
  * The path's connections have closed, or could not be made, so what had left on them is in doubt.
  * Call it after failing their transfers, and before sending on new connections.
  */
-void lnet_path_broken(struct lnet_iface *iface, const struct lnet_nid *hop, enum lnet_failure why);
+void lnet_path_broken(struct lnet_iface *iface, const struct lnet_nid *hop);
 /* May a connection from @address, whose net is ignored, call itself @nid? Does not sleep. */
 bool lnet_neighbour_may_claim(const struct lnet_iface *iface, const struct lnet_nid *address,
 			      const struct lnet_nid *nid);

@@ -3,52 +3,46 @@
 #ifndef LNET_LIVENESS_H
 #define LNET_LIVENESS_H
 
-#include <linux/jiffies.h>
 #include <linux/minmax.h>
 #include <lnet/driver.h>
+#include <lnet/logic/series.h>
 #include <lnet/logic/silence.h>
 
 /* Zeroed, it refuses nothing. The driver's lock for the path guards it. */
-struct lnet_backoff {
-	unsigned long until; /* jiffies */
+struct lnet_redial {
+	u64 until_ms;
 	unsigned int interval_ms;
 	int error;
 	enum lnet_failure failure;
 };
 
 /* The path has failed: refuse transfers, with this cause, for twice as long as the last time. */
-static inline void lnet_backoff_extend(struct lnet_backoff *backoff, unsigned int min_ms,
-				       unsigned int max_ms, int error, enum lnet_failure failure)
+static inline void lnet_redial_extend(struct lnet_redial *backoff, unsigned int min_ms,
+				      unsigned int max_ms, int error, enum lnet_failure failure)
 {
-	backoff->interval_ms = max(min_ms, min(2 * backoff->interval_ms, max_ms));
-	backoff->until = jiffies + msecs_to_jiffies(backoff->interval_ms);
+	backoff->interval_ms = max_t(u32, min_ms, lnet_backoff(backoff->interval_ms, 1, max_ms));
+	backoff->until_ms = lnet_now_ms() + backoff->interval_ms;
 	backoff->error = error;
 	backoff->failure = failure;
 }
 
-static inline void lnet_backoff_clear(struct lnet_backoff *backoff)
+static inline void lnet_redial_clear(struct lnet_redial *backoff)
 {
 	backoff->interval_ms = 0;
 }
 
-static inline bool lnet_backoff_active(const struct lnet_backoff *backoff)
+static inline bool lnet_redial_active(const struct lnet_redial *backoff)
 {
-	return backoff->interval_ms && time_before(jiffies, backoff->until);
+	return backoff->interval_ms && lnet_now_ms() < backoff->until_ms;
 }
 
 /* Marks @xfer as failed if it may not make the driver dial yet. */
-static inline bool lnet_backoff_refuses(const struct lnet_backoff *backoff, struct lnet_xfer *xfer)
+static inline bool lnet_redial_refuses(const struct lnet_redial *backoff, struct lnet_xfer *xfer)
 {
-	if (!lnet_backoff_active(backoff) || (xfer->flags & LNET_XFER_PROBE))
+	if (!lnet_redial_active(backoff) || (xfer->flags & LNET_XFER_PROBE))
 		return false;
 	lnet_xfer_fail(xfer, backoff->error, backoff->failure, false);
 	return true;
-}
-
-/* The clock of struct lnet_silence. */
-static inline u64 lnet_silence_now(void)
-{
-	return jiffies64_to_msecs(get_jiffies_64());
 }
 
 /* lnet_path_silent(), for when lnet_silence_step() has said LNET_HOP_SILENT. */
@@ -56,7 +50,7 @@ static inline bool lnet_silence_report(const struct lnet_silence *silence, struc
 				       const struct lnet_nid *hop, bool connected)
 {
 	return lnet_path_silent(iface, hop, connected ? LNET_CAUSE_SILENT : LNET_CAUSE_DIALLING,
-				(lnet_silence_now() - silence->since_ms) * USEC_PER_MSEC);
+				(lnet_now_ms() - silence->since_ms) * USEC_PER_MSEC);
 }
 
 #endif

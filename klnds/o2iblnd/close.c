@@ -63,17 +63,17 @@ static void report_break(struct o2ib_path *path, enum o2ib_fault fault)
 		path->reserved_dialled = false;
 	}
 	o2ib_ops_report(path);
-	lnet_path_broken(iface, &path->hop.nid, o2ib_outcomes[fault].failure);
+	lnet_path_broken(iface, &path->hop.nid);
 	if (o2ib_path_is_connected(path))
 		lnet_path_up(iface, &path->hop.nid);
 }
 
 static void back_off(struct o2ib_path *path, enum o2ib_fault fault)
 {
-	lnet_backoff_extend(&path->backoff,
-			    fault == O2IB_FAULT_ABANDONED ? BACKOFF_SILENT_MS : BACKOFF_MIN_MS,
-			    BACKOFF_MAX_MS, o2ib_outcomes[fault].error,
-			    o2ib_outcomes[fault].failure);
+	lnet_redial_extend(&path->backoff,
+			   fault == O2IB_FAULT_ABANDONED ? BACKOFF_SILENT_MS : BACKOFF_MIN_MS,
+			   BACKOFF_MAX_MS, o2ib_outcomes[fault].error,
+			   o2ib_outcomes[fault].failure);
 }
 
 /* The peer had already given it up and dialled again, and nothing here was waiting on it. */

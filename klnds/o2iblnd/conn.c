@@ -15,7 +15,7 @@ struct o2ib_conn *o2ib_conn_alloc(struct o2ib_path *path, const struct o2ib_term
 	conn->ib = device->ib;
 	conn->lkey = device->pd->local_dma_lkey;
 	conn->terms = *terms;
-	conn->started = jiffies;
+	conn->started = lnet_now_ms();
 	conn->not_before = conn->started;
 	conn->heard_at = conn->started;
 	for (int stage = 0; stage < O2IB_STAGES; stage++)
@@ -52,7 +52,7 @@ static void on_qp_event(struct ib_event *event, void *context)
 /* Each queue has one entry for draining it, and a flush completes even unsignalled requests. */
 static unsigned int completions(const struct o2ib_conn *conn)
 {
-	return conn->sendq.nr_slots + conn->recvq.count + 1;
+	return conn->sendq.nr_entries + conn->recvq.count + 1;
 }
 
 int o2ib_conn_make_queues(struct o2ib_conn *conn)
@@ -78,7 +78,7 @@ int o2ib_conn_make_queues(struct o2ib_conn *conn)
 
 	attr.send_cq = cq;
 	attr.recv_cq = cq;
-	attr.cap.max_send_wr = conn->sendq.nr_slots;
+	attr.cap.max_send_wr = conn->sendq.nr_entries;
 	attr.cap.max_send_sge = conn->sendq.max_sges;
 	attr.cap.max_recv_wr = conn->recvq.count + 1;
 	attr.cap.max_recv_sge = 1;

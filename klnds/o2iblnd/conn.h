@@ -50,19 +50,19 @@ struct o2ib_conn {
 	struct o2ib_terms terms;
 
 	/* Until it is established. */
-	unsigned long started, not_before;
+	u64 started, not_before;
 	unsigned int redials;
 
 	/* Written by handlers, in any context. */
 	enum o2ib_fault fault; /* the first one; the path's work then closes it */
-	unsigned long heard_at;
+	u64 heard_at;
 	bool doubted; /* the peer dialled again, and this one has shown no life since */
 	unsigned long events; /* bits for the connection manager's; these two precede theirs */
 	u8 reply[O2IB_HELLO_SIZE];
 	u8 reply_size;
 
 	struct o2ib_credits credits;
-	unsigned long sent_at;
+	u64 sent_at;
 	u64 last_cookie;
 	struct list_head ops[O2IB_STAGES];
 	struct o2ib_recvq recvq;
@@ -87,7 +87,7 @@ static inline bool o2ib_conn_failed(const struct o2ib_conn *conn)
 
 static inline void o2ib_conn_heard(struct o2ib_conn *conn)
 {
-	WRITE_ONCE(conn->heard_at, jiffies);
+	WRITE_ONCE(conn->heard_at, lnet_now_ms());
 	WRITE_ONCE(conn->doubted, false);
 }
 

@@ -14,9 +14,9 @@
 /* The resolver misses an ARP reply that beats it to its own queue, and then waits this long. */
 #define ADDRESS_ATTEMPT_MS 500
 
-static unsigned long connect_timeout(const struct o2ib_path *path)
+static u64 connect_timeout(const struct o2ib_path *path)
 {
-	return max(5UL * HZ, o2ib_timeout(path->port->iface) / 4);
+	return max_t(u64, 5 * MSEC_PER_SEC, o2ib_timeout(path->port->iface) / 4);
 }
 
 static void note_event(struct o2ib_conn *conn, const struct rdma_cm_event *event, bool with_reply)
@@ -112,7 +112,7 @@ static void review_siblings(struct o2ib_conn *newcomer)
 			o2ib_conn_fail(conn, O2IB_FAULT_DISCONNECTED);
 		} else if (!newcomer->dialled && !newcomer->terms.reserved) {
 			WRITE_ONCE(conn->doubted, true);
-			o2ib_sendq_knock(conn);
+			o2ib_sendq_probe(conn);
 		}
 	}
 }
@@ -126,10 +126,10 @@ static void establish(struct o2ib_conn *conn)
 	o2ib_credits_init(&conn->credits, conn->terms.depth, iface->tunables.peer_credits,
 			  o2ib_option(iface, O2IB_OPT_HIGH_WATER));
 	WRITE_ONCE(conn->state, O2IB_CONN_ESTABLISHED);
-	conn->sent_at = jiffies;
+	conn->sent_at = lnet_now_ms();
 	o2ib_conn_heard(conn);
 	list_move(&conn->node, &path->conns);
-	lnet_backoff_clear(&path->backoff);
+	lnet_redial_clear(&path->backoff);
 	o2ib_count(iface, O2IB_CONNECTIONS_OPENED);
 	if (first)
 		lnet_path_up(iface, &path->hop.nid);
@@ -284,7 +284,7 @@ static int resolve_route(struct o2ib_conn *conn)
 	if (tos >= 0)
 		rdma_set_service_type(conn->id, tos);
 	WRITE_ONCE(conn->state, O2IB_CONN_RESOLVING_ROUTE);
-	return rdma_resolve_route(conn->id, jiffies_to_msecs(connect_timeout(conn->path)));
+	return rdma_resolve_route(conn->id, min_t(u64, connect_timeout(conn->path), INT_MAX));
 }
 
 static int request_connection(struct o2ib_conn *conn)
@@ -328,7 +328,7 @@ static void on_reject(struct o2ib_conn *conn)
 		again->started = conn->started;
 		again->redials = conn->redials + 1;
 		if (redial == O2IB_REDIAL_LATER || again->redials > REDIALS_AT_ONCE)
-			again->not_before += 2 * O2IB_TICK;
+			again->not_before += 2 * O2IB_TICK_MS;
 	}
 	o2ib_conn_fail(conn, again ? O2IB_FAULT_REDUNDANT : O2IB_FAULT_REFUSED);
 }
@@ -361,7 +361,7 @@ static int advance(struct o2ib_conn *conn)
 {
 	switch (conn->state) {
 	case O2IB_CONN_IDLE:
-		if (time_before(jiffies, conn->not_before))
+		if (lnet_now_ms() < conn->not_before)
 			return 0;
 		if (!conn->redials || !peer_dialled_first(conn))
 			return begin_dial(conn);
@@ -413,7 +413,7 @@ void o2ib_connect_advance(struct o2ib_path *path)
 		if (err)
 			o2ib_conn_fail(conn, o2ib_fault_of_errno(err));
 		else if (conn->state != O2IB_CONN_ESTABLISHED &&
-			 time_after(jiffies, conn->started + connect_timeout(path)))
+			 lnet_now_ms() > conn->started + connect_timeout(path))
 			o2ib_conn_fail(conn, conn->state == O2IB_CONN_RESOLVING_ADDRESS ?
 						     O2IB_FAULT_UNRESOLVED :
 						     O2IB_FAULT_UNREACHABLE);

@@ -23,7 +23,7 @@ static int on_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	case RDMA_CM_EVENT_ESTABLISHED:
 		/* A negative status is a local error; any other is the peer's. */
 		if (event->status >= 0)
-			WRITE_ONCE(echoes->alive_until, jiffies + O2IB_ECHO_GRACE);
+			WRITE_ONCE(echoes->alive_until, lnet_now_ms() + O2IB_ECHO_GRACE_MS);
 		break;
 	default:
 		break;
@@ -33,7 +33,7 @@ static int on_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 
 void o2ib_echoes_init(struct o2ib_echoes *echoes)
 {
-	echoes->sent_at = jiffies;
+	echoes->sent_at = lnet_now_ms();
 	echoes->alive_until = echoes->sent_at;
 }
 
@@ -49,17 +49,17 @@ void o2ib_echo_send(struct o2ib_echoes *echoes, const struct o2ib_port *port, u6
 	const struct o2ib_device *device = port->device;
 	struct sockaddr_in from = o2ib_sockaddr(port->end.nid4, 0);
 	struct sockaddr_in to = o2ib_sockaddr(nid4, o2ib_params.service);
-	struct rdma_cm_id **slot = &echoes->ids[echoes->next++ % O2IB_ECHOES_MAX], *id;
+	struct rdma_cm_id **place = &echoes->ids[echoes->next++ % O2IB_ECHOES_MAX], *id;
 
 	/* InfiniBand does not lose packets, and there each lookup would ask the subnet manager. */
 	if (!rdma_protocol_roce(device->ib, device->listener->port_num))
 		return;
-	cancel(slot);
-	echoes->sent_at = jiffies;
+	cancel(place);
+	echoes->sent_at = lnet_now_ms();
 	id = rdma_create_id(device->ns, on_event, echoes, RDMA_PS_UDP, IB_QPT_UD);
 	if (IS_ERR(id))
 		return;
-	*slot = id;
+	*place = id;
 	rdma_resolve_addr(id, (struct sockaddr *)&from, (struct sockaddr *)&to, RESOLVE_TIMEOUT_MS);
 }
 

@@ -10,13 +10,13 @@
 
 #define O2IB_ECHOES_MAX 4
 /* How long an answer vouches for a path. Without it, questions would swamp one that is slow. */
-#define O2IB_ECHO_GRACE (HZ / 2)
+#define O2IB_ECHO_GRACE_MS 500
 
 struct o2ib_echoes {
 	struct rdma_cm_id *ids[O2IB_ECHOES_MAX];
 	unsigned int next;
-	unsigned long sent_at;
-	unsigned long alive_until; /* written by the handler */
+	u64 sent_at;
+	u64 alive_until; /* written by the handler */
 };
 
 void o2ib_echoes_init(struct o2ib_echoes *echoes);

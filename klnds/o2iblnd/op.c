@@ -6,7 +6,7 @@
 void o2ib_op_await(struct o2ib_op *op)
 {
 	op->cookie = ++op->conn->last_cookie;
-	op->since = jiffies;
+	op->since = lnet_now_ms();
 	o2ib_op_move(op, O2IB_STAGE_AWAIT);
 }
 

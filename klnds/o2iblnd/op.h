@@ -28,7 +28,7 @@ struct o2ib_op {
 		struct o2ib_receive * receive; /* holds its payload or its target */
 		struct o2ib_region * region; struct o2ib_descriptor target;
 		struct o2ib_cursor cursor; u64 cookie, peer_cookie;
-		unsigned long since; /* when it began to wait for its turn, or for an answer */
+		u64 since; /* when it began to wait for its turn, or for an answer */
 		u32 number; /* of its last work request */
 		u32 length; /* to move by RDMA */
 		u16 payload_offset; u8 role;

@@ -110,7 +110,7 @@ static struct o2ib_path *alloc_path(struct o2ib_port *port, u64 nid4)
 	INIT_LIST_HEAD(&path->orphans);
 	o2ib_spares_init(&path->spares, &port->device->pool);
 	o2ib_echoes_init(&path->echoes);
-	path->started_at = jiffies;
+	path->started_at = lnet_now_ms();
 	return path;
 }
 

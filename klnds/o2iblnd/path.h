@@ -61,10 +61,10 @@ struct o2ib_path {
 	struct list_head finished, orphans;
 	struct o2ib_spares spares;
 	struct o2ib_echoes echoes;
-	struct lnet_backoff backoff;
+	struct lnet_redial backoff;
 	struct lnet_silence silence;
 	bool reserved_wanted, reserved_dialled; /* since the path last connected */
-	unsigned long started_at; /* when a transfer last left the queue */
+	u64 started_at; /* when a transfer last left the queue */
 	unsigned int rtt_us; /* 0 until it has been measured */
 };
 
@@ -114,11 +114,11 @@ static inline bool o2ib_path_is_connected(const struct o2ib_path *path)
 	return o2ib_any_conn(&path->conns, false);
 }
 
-static inline void o2ib_path_timed(struct o2ib_path *path, unsigned long round_trip)
+static inline void o2ib_path_timed(struct o2ib_path *path, u64 round_trip_us)
 {
-	unsigned int sample = max(jiffies_to_usecs(round_trip), 1U);
+	const u32 sample = clamp_t(u64, round_trip_us, 1, U32_MAX);
 
-	path->rtt_us = path->rtt_us ? (3 * path->rtt_us + sample) / 4 : sample;
+	path->rtt_us = lnet_average(path->rtt_us ?: sample, sample, 4);
 }
 
 /* Why the port takes no transfers. */

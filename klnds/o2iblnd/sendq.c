@@ -10,7 +10,7 @@
 
 static void on_completion(struct ib_cq *cq, struct ib_wc *wc)
 {
-	struct o2ib_slot *slot = container_of(wc->wr_cqe, struct o2ib_slot, cqe);
+	struct o2ib_entry *entry = container_of(wc->wr_cqe, struct o2ib_entry, cqe);
 	struct o2ib_conn *conn = wc->qp->qp_context;
 	struct o2ib_sendq *queue = &conn->sendq;
 
@@ -18,11 +18,11 @@ static void on_completion(struct ib_cq *cq, struct ib_wc *wc)
 		o2ib_conn_fail(conn, o2ib_fault_of_completion(wc->status));
 		return;
 	}
-	if (!slot->local)
+	if (!entry->local)
 		o2ib_conn_heard(conn);
-	if (slot->timed)
-		queue->timed_completion = jiffies;
-	smp_store_release(&queue->completed, slot->number + 1);
+	if (entry->timed)
+		queue->round_trip_us = lnet_now_us() - queue->asked_us;
+	smp_store_release(&queue->completed, entry->number + 1);
 	/* Pairs with o2ib_sendq_want(): one of us sees the other's store. */
 	smp_mb();
 	if (READ_ONCE(queue->wanted))
@@ -50,16 +50,16 @@ int o2ib_sendq_init(struct o2ib_conn *conn)
 	u32 depth = conn->terms.depth;
 	u32 sends = o2ib_option(conn->path->port->iface, O2IB_OPT_CONCURRENT_SENDS);
 
-	queue->nr_slots = rounddown_pow_of_two(
+	queue->nr_entries = rounddown_pow_of_two(
 		min_t(u32, max(SLOTS_MIN, SLOTS_PER_CREDIT * depth), limits->max_qp_wr));
 	queue->nr_buffers = min(sends, 2 * depth) + O2IB_NOOPS_MAX;
 	queue->max_sges = min(O2IB_SGES_MAX, limits->max_send_sge);
 	queue->window = WINDOW_PER_CREDIT * depth;
-	queue->slots =
-		lnet_charged(memcg, GFP_KERNEL, kvcalloc, queue->nr_slots, sizeof(*queue->slots));
+	queue->entries = lnet_charged(memcg, GFP_KERNEL, kvcalloc, queue->nr_entries,
+				      sizeof(*queue->entries));
 	queue->buffers = lnet_charged(memcg, GFP_KERNEL, kcalloc, queue->nr_buffers,
 				      sizeof(*queue->buffers));
-	if (!queue->slots || !queue->buffers)
+	if (!queue->entries || !queue->buffers)
 		return -ENOMEM;
 	for (u32 i = 0; i < queue->nr_buffers; i++)
 		if (o2ib_buffer_alloc(&queue->buffers[i], conn->ib, DMA_TO_DEVICE, memcg))
@@ -74,12 +74,12 @@ void o2ib_sendq_destroy(struct o2ib_conn *conn)
 	for (u32 i = 0; queue->buffers && i < queue->nr_buffers; i++)
 		o2ib_buffer_free(&queue->buffers[i], conn->ib, DMA_TO_DEVICE);
 	kfree(queue->buffers);
-	kvfree(queue->slots);
+	kvfree(queue->entries);
 }
 
-static struct o2ib_slot *slot_of(struct o2ib_sendq *queue, u32 number)
+static struct o2ib_entry *entry_of(struct o2ib_sendq *queue, u32 number)
 {
-	return &queue->slots[number & (queue->nr_slots - 1)];
+	return &queue->entries[number & (queue->nr_entries - 1)];
 }
 
 void o2ib_sendq_post(struct o2ib_conn *conn)
@@ -112,19 +112,21 @@ static union o2ib_request *stage(struct o2ib_conn *conn, enum ib_wr_opcode opcod
 	struct ib_sge *sges = o2ib_sendq_sges(conn);
 	struct o2ib_sendq *queue = &conn->sendq;
 	union o2ib_request *request = &queue->staged[queue->nr_staged];
-	struct o2ib_slot *slot = slot_of(queue, queue->next);
+	struct o2ib_entry *entry = entry_of(queue, queue->next);
 
 	lockdep_assert_held(&conn->path->lock);
-	*slot = (struct o2ib_slot){ .cqe.done = on_completion,
-				    .number = queue->next,
-				    .local = opcode == IB_WR_REG_MR || opcode == IB_WR_LOCAL_INV };
+	*entry =
+		(struct o2ib_entry){ .cqe.done = on_completion,
+				     .number = queue->next,
+				     .local = opcode == IB_WR_REG_MR || opcode == IB_WR_LOCAL_INV };
 	if (o2ib_sendq_is_empty(queue)) {
-		queue->asked_at = jiffies;
+		queue->asked_us = lnet_now_us();
+		queue->asked_at = lnet_now_ms();
 		queue->moved_at = queue->asked_at;
-		slot->timed = signal && !slot->local;
+		entry->timed = signal && !entry->local;
 	}
 	queue->next++;
-	request->wr = (struct ib_send_wr){ .wr_cqe = &slot->cqe,
+	request->wr = (struct ib_send_wr){ .wr_cqe = &entry->cqe,
 					   .sg_list = sges,
 					   .opcode = opcode,
 					   .send_flags = signal ? IB_SEND_SIGNALED : 0 };
@@ -159,12 +161,12 @@ u32 o2ib_sendq_send(struct o2ib_conn *conn, struct o2ib_message *message)
 	wr->sg_list[0] = (struct ib_sge){ buffer->dma, size, conn->lkey };
 	wr->num_sge = 1;
 
-	slot_of(queue, queue->next - 1)->type = message->type;
+	entry_of(queue, queue->next - 1)->type = message->type;
 	queue->filling = false;
 	queue->busy_buffers++;
 	if (++queue->next_buffer == queue->nr_buffers)
 		queue->next_buffer = 0;
-	conn->sent_at = jiffies;
+	conn->sent_at = lnet_now_ms();
 	return queue->next - 1;
 }
 
@@ -194,14 +196,14 @@ void o2ib_sendq_write(struct o2ib_conn *conn, u32 nr_sges, u32 length, u64 addre
 	write->wr.num_sge = nr_sges;
 	write->remote_addr = address;
 	write->rkey = key;
-	slot_of(queue, queue->next - 1)->written = length;
+	entry_of(queue, queue->next - 1)->written = length;
 	queue->written += length;
 }
 
 /* A write of no bytes needs no key, and a receiver that missed a packet answers it with a NAK. */
-void o2ib_sendq_knock(struct o2ib_conn *conn)
+void o2ib_sendq_probe(struct o2ib_conn *conn)
 {
-	if (o2ib_sendq_room(&conn->sendq) > conn->sendq.nr_slots / 8)
+	if (o2ib_sendq_room(&conn->sendq) > conn->sendq.nr_entries / 8)
 		o2ib_sendq_write(conn, 0, 0, 0, 0);
 }
 
@@ -215,14 +217,14 @@ void o2ib_sendq_retire(struct o2ib_conn *conn)
 	if (queue->retired == completed)
 		return;
 	for (; queue->retired != completed; queue->retired++) {
-		const struct o2ib_slot *slot = slot_of(queue, queue->retired);
+		const struct o2ib_entry *entry = entry_of(queue, queue->retired);
 
-		queue->written -= slot->written;
-		queue->busy_buffers -= !!slot->type;
-		if (slot->type == O2IB_NOOP)
+		queue->written -= entry->written;
+		queue->busy_buffers -= !!entry->type;
+		if (entry->type == O2IB_NOOP)
 			o2ib_credits_noop_done(&conn->credits);
-		if (slot->timed)
-			o2ib_path_timed(conn->path, queue->timed_completion - queue->asked_at);
+		if (entry->timed)
+			o2ib_path_timed(conn->path, queue->round_trip_us);
 	}
-	queue->moved_at = jiffies;
+	queue->moved_at = lnet_now_ms();
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * A connection's send queue. Work requests are staged, and posted as one chain. They complete in
- * order, so each is known by its number, and its slot and buffer come from rings.
+ * order, so each is known by its number, and its entry and buffer come from rings.
  */
 #ifndef O2IB_SENDQ_H
 #define O2IB_SENDQ_H
@@ -16,7 +16,7 @@
 
 struct o2ib_conn;
 
-struct o2ib_slot {
+struct o2ib_entry {
 	struct ib_cqe cqe;
 	u32 number;
 	u32 written; /* bytes */
@@ -32,21 +32,21 @@ union o2ib_request {
 };
 
 struct o2ib_sendq {
-	struct o2ib_slot *slots;
+	struct o2ib_entry *entries;
 	struct o2ib_buffer *buffers;
-	u32 nr_slots, nr_buffers, max_sges, window;
+	u32 nr_entries, nr_buffers, max_sges, window;
 
 	/* Shared with the completion handler. */
 	u32 completed;
 	bool wanted; /* the path's work is to be told of completions */
-	unsigned long timed_completion;
+	u64 round_trip_us; /* of the timed request */
 
 	u32 next, retired; /* numbers */
 	u32 next_buffer, busy_buffers;
 	bool filling; /* the next buffer is the CPU's */
 	u32 written, unsignalled; /* bytes in flight, and those since the last signalled request */
-	unsigned long asked_at; /* when it last ceased to be empty */
-	unsigned long moved_at; /* that, or when a request was last retired */
+	u64 asked_at, asked_us; /* when it last ceased to be empty */
+	u64 moved_at; /* that, or when a request was last retired */
 
 	u32 nr_staged;
 	union o2ib_request staged[O2IB_CHAIN_MAX];
@@ -61,10 +61,10 @@ static inline bool o2ib_sendq_is_empty(const struct o2ib_sendq *queue)
 	return queue->next == queue->retired;
 }
 
-/* One slot is kept for draining the queue pair. */
+/* One entry is kept for draining the queue pair. */
 static inline u32 o2ib_sendq_room(const struct o2ib_sendq *queue)
 {
-	return queue->nr_slots - 1 - (queue->next - queue->retired);
+	return queue->nr_entries - 1 - (queue->next - queue->retired);
 }
 
 /* There is room for a message, and for a registration before it. */
@@ -76,7 +76,7 @@ static inline bool o2ib_sendq_can_send(const struct o2ib_sendq *queue)
 /* Writes leave room for the messages that should pass them. */
 static inline bool o2ib_sendq_can_write(const struct o2ib_sendq *queue)
 {
-	return queue->written < queue->window && o2ib_sendq_room(queue) > queue->nr_slots / 4;
+	return queue->written < queue->window && o2ib_sendq_room(queue) > queue->nr_entries / 4;
 }
 
 static inline bool o2ib_sendq_has_retired(const struct o2ib_sendq *queue, u32 number)
@@ -94,7 +94,7 @@ void o2ib_sendq_register(struct o2ib_conn *conn, const struct o2ib_region *regio
 struct ib_sge *o2ib_sendq_sges(struct o2ib_conn *conn);
 void o2ib_sendq_write(struct o2ib_conn *conn, u32 nr_sges, u32 length, u64 address, u32 key);
 /* Asks the peer's device for an acknowledgement, if there is room. It needs no credit or buffer. */
-void o2ib_sendq_knock(struct o2ib_conn *conn);
+void o2ib_sendq_probe(struct o2ib_conn *conn);
 
 void o2ib_sendq_post(struct o2ib_conn *conn);
 /* Frees what has completed. */

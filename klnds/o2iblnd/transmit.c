@@ -10,7 +10,7 @@ bool o2ib_drop_if_stale(struct o2ib_path *path, struct o2ib_op *op)
 
 	if (unlikely(lnet_tx_cancelled(xfer)))
 		o2ib_op_set_error(op, -ECANCELED, LNET_FAIL_ABANDONED);
-	else if (unlikely(time_after(jiffies, xfer->deadline)))
+	else if (unlikely(lnet_now_ms() > xfer->deadline_ms))
 		o2ib_op_set_error(op, -ETIMEDOUT, LNET_FAIL_LOCAL_TIMEOUT);
 	else
 		return false;
@@ -167,7 +167,7 @@ static void begin_queued(struct o2ib_path *path, bool reserved)
 			send_immediates(conn, op);
 		else if (!send_request(conn, op, type))
 			return;
-		path->started_at = jiffies;
+		path->started_at = lnet_now_ms();
 	}
 }
 

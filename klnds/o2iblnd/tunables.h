@@ -40,12 +40,11 @@ static inline s32 o2ib_option(const struct lnet_iface *iface, enum o2ib_option o
 	return READ_ONCE(iface->options[option]);
 }
 
-/* In jiffies. */
-static inline unsigned long o2ib_timeout(const struct lnet_iface *iface)
+/* In milliseconds. */
+static inline u64 o2ib_timeout(const struct lnet_iface *iface)
 {
-	return (unsigned long)(o2ib_option(iface, O2IB_OPT_TIMEOUT) ?:
-				       lnet_iface_default_timeout(iface)) *
-	       HZ;
+	return (u64)(o2ib_option(iface, O2IB_OPT_TIMEOUT) ?: lnet_iface_default_timeout(iface)) *
+	       MSEC_PER_SEC;
 }
 
 static inline void o2ib_count(struct lnet_iface *iface, enum o2ib_counter counter)

@@ -30,10 +30,10 @@ static void admit_one(struct o2ib_path *path, struct o2ib_op *op)
 
 	if (unlikely(!READ_ONCE(path->port->open))) {
 		o2ib_op_fail(path, op, o2ib_port_fault(path->port));
-	} else if (unlikely(lnet_backoff_refuses(&path->backoff, xfer))) {
+	} else if (unlikely(lnet_redial_refuses(&path->backoff, xfer))) {
 		o2ib_op_finish(path, op);
 	} else {
-		op->since = jiffies;
+		op->since = lnet_now_ms();
 		list_move_tail(&op->node, &path->queue[classify(path, xfer)]);
 	}
 }
@@ -53,12 +53,12 @@ static void admit(struct o2ib_path *path)
 		admit_one(path, op);
 }
 
-static void knock(struct o2ib_path *path)
+static void probe(struct o2ib_path *path)
 {
 	struct o2ib_conn *conn;
 
 	list_for_each_entry(conn, &path->conns, node)
-		o2ib_sendq_knock(conn);
+		o2ib_sendq_probe(conn);
 }
 
 static void serve(struct o2ib_path *path)
@@ -86,7 +86,7 @@ static void serve(struct o2ib_path *path)
 	if (unlikely((asked | READ_ONCE(path->asked)) & BIT(O2IB_ASK_CLOSE)))
 		o2ib_close_failed(path);
 	if (unlikely(asked & BIT(O2IB_ASK_PROBE)))
-		knock(path);
+		probe(path);
 
 	do {
 		admit(path);

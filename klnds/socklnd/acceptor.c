@@ -208,7 +208,7 @@ static void serve(struct socklnd_acceptor *acceptor)
 {
 	struct socklnd_greeting *greeting, *next;
 	struct lnet_accept_params params;
-	u64 now = socklnd_now_ms(), limit;
+	u64 now = lnet_now_ms(), limit;
 	struct door *door;
 
 	lnet_accept_params(&params);

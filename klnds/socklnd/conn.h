@@ -35,6 +35,7 @@ struct socklnd_conn {
 	bool stalled; /* the socket did not take everything */
 	bool contended; /* the work item found another writer */
 	bool asked; /* send a keepalive */
+	bool has_large; /* it has had a payload that is not small, since it was last found idle */
 	bool halted; /* its path has moved on */
 
 	/* The writer's. */
@@ -52,7 +53,7 @@ struct socklnd_conn {
 	unsigned int noop_bytes;
 	u8 noops[SOCKLND_NOOPS_MAX * SOCKLND_FRAME_SIZE];
 
-	/* The monitor's: where each direction stood, and since when. */
+	/* The watch's: where each direction stood, and since when. */
 	u32 seen_acked, seen_read;
 	u64 acked_ms, read_ms;
 };

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "conn.h"
 #include "connect.h"
-#include "monitor.h"
+#include "watch.h"
 #include "send.h"
 #include "table.h"
 
@@ -27,7 +27,7 @@ static void open_conn(struct socklnd_path *path, struct socklnd_conn *conn,
 		      struct socklnd_greeting *greeting, bool dialled)
 {
 	bool first_control = conn->type == SOCKLND_CONTROL && !path->control;
-	u64 now = socklnd_now_ms();
+	u64 now = lnet_now_ms();
 
 	if (socklnd_path_is_kernel(path)) {
 		struct lnet_nid far_end;
@@ -41,7 +41,7 @@ static void open_conn(struct socklnd_path *path, struct socklnd_conn *conn,
 	socklnd_conn_adopt(conn, greeting);
 	spin_lock(&path->lock);
 	socklnd_link_opened(&path->link, conn->type, &greeting->hello, dialled, now);
-	lnet_backoff_clear(&path->backoff);
+	lnet_redial_clear(&path->backoff);
 	list_add_tail(&conn->node, &path->conns);
 	if (conn->type == SOCKLND_BULK_OUT)
 		list_add_tail(&conn->bulk_node, &path->bulk_out);
@@ -82,7 +82,7 @@ static int introduce(struct socklnd_path *path, struct socklnd_greeting *dial)
 
 	make_hello(&hello, path, version_to_dial(path), dial->type);
 	dial->phase = SOCKLND_READING_HELLO;
-	dial->phase_ms = socklnd_now_ms();
+	dial->phase_ms = lnet_now_ms();
 	return socklnd_greeting_say(dial, &path->id.nid, &hello);
 }
 
@@ -96,7 +96,7 @@ static int hear_answer(struct socklnd_path *path, struct socklnd_greeting *dial)
 		return -EPROTO;
 	if (answer->type == SOCKLND_REFUSED) {
 		spin_lock(&path->lock);
-		socklnd_link_refused(&path->link, dial->type, socklnd_now_ms());
+		socklnd_link_refused(&path->link, dial->type, lnet_now_ms());
 		spin_unlock(&path->lock);
 		path->silence.since_ms = 0;
 		socklnd_greeting_free(dial);
@@ -119,7 +119,7 @@ static int hear_answer(struct socklnd_path *path, struct socklnd_greeting *dial)
 
 static void advance(struct socklnd_path *path, struct socklnd_greeting *greeting)
 {
-	u64 age = socklnd_now_ms() - greeting->phase_ms;
+	u64 age = lnet_now_ms() - greeting->phase_ms;
 	int error = socklnd_greeting_advance(greeting);
 
 	if (greeting->phase == SOCKLND_PARTING) {
@@ -165,7 +165,7 @@ static enum socklnd_admission judge(struct socklnd_path *path, const struct sock
 	list_for_each_entry(dial, &path->greetings, node)
 		if (is_dial(dial, type) && dial->phase == SOCKLND_READING_HELLO)
 			arrival.rival_ms = max(arrival.rival_ms, dial->phase_ms);
-	return socklnd_link_admit(&path->link, &arrival, socklnd_now_ms());
+	return socklnd_link_admit(&path->link, &arrival, lnet_now_ms());
 }
 
 /* A dial that has said hello is left for the peer to refuse: it may have been admitted. */
@@ -185,7 +185,7 @@ static void refuse(struct socklnd_path *path, struct socklnd_greeting *greeting)
 	make_hello(&answer, path, greeting->hello.version, SOCKLND_REFUSED);
 	socklnd_greeting_say(greeting, NULL, &answer);
 	greeting->phase = SOCKLND_PARTING;
-	greeting->phase_ms = socklnd_now_ms();
+	greeting->phase_ms = lnet_now_ms();
 	list_move_tail(&greeting->node, &path->greetings);
 	socklnd_greeting_set_owner(greeting, &path->work);
 }
@@ -250,7 +250,7 @@ static void receive_arrival(struct socklnd_path *path, struct socklnd_greeting *
 		break;
 	case SOCKLND_REFUSE_AND_ASK:
 		spin_lock(&path->lock);
-		socklnd_monitor_ask(path);
+		socklnd_watch_ask(path);
 		spin_unlock(&path->lock);
 		fallthrough;
 	case SOCKLND_REFUSE:
@@ -284,7 +284,7 @@ static void dial_missing(struct socklnd_path *path)
 			demand.dialling[greeting->type]++;
 	spin_lock(&path->lock);
 	demand.waiting = !list_empty(&path->waiting);
-	socklnd_link_plan(&path->link, &demand, socklnd_now_ms(), dials);
+	socklnd_link_plan(&path->link, &demand, lnet_now_ms(), dials);
 	spin_unlock(&path->lock);
 
 	for (enum socklnd_type type = SOCKLND_CONTROL; type < SOCKLND_TYPES; type++)

@@ -29,7 +29,7 @@ void socklnd_flush_receipts(struct socklnd_conn *conn, struct list_head *done)
 		WRITE_ONCE(conn->receipt_seq, end_seq);
 		WRITE_ONCE(conn->wants_receipt, true);
 		set_bit(SOCK_NOSPACE, &conn->socket.sock->flags);
-		/* Pairs with tcp_check_space(): the hook sees the wish, or we the acknowledgement. */
+		/* Pairs with tcp_check_space(): the hook sees the request, or we the acknowledgement. */
 		smp_mb__after_atomic();
 		if (before(READ_ONCE(tp->snd_una), end_seq))
 			return;
@@ -78,7 +78,7 @@ static void settle(struct socklnd_conn *conn, struct list_head *written)
 			list_move_tail(&tx->node, &conn->receipts);
 		} else if (!tx->acknowledged) {
 			tx->written = true;
-			tx->written_at = jiffies;
+			tx->written_ms = lnet_now_ms();
 			list_del(&tx->node);
 		}
 	}

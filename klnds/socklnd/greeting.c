@@ -35,7 +35,7 @@ static struct socklnd_greeting *create(struct socklnd_socket *socket,
 	INIT_LIST_HEAD(&greeting->node);
 	greeting->socket = *socket;
 	greeting->phase = phase;
-	greeting->phase_ms = socklnd_now_ms();
+	greeting->phase_ms = lnet_now_ms();
 	socklnd_greeting_set_owner(greeting, owner);
 	return greeting;
 }

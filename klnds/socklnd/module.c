@@ -4,7 +4,7 @@
 #include "buffer.h"
 #include "iface.h"
 #include "module.h"
-#include "monitor.h"
+#include "watch.h"
 #include "params.h"
 #include "receive.h"
 #include "send.h"

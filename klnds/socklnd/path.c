@@ -3,7 +3,7 @@
 
 #include "conn.h"
 #include "connect.h"
-#include "monitor.h"
+#include "watch.h"
 #include "params.h"
 #include "table.h"
 
@@ -54,10 +54,10 @@ static void back_off(struct socklnd_path *path, enum socklnd_ending ending)
 	lockdep_assert_held(&path->lock);
 	if (ending != SOCKLND_END_UNREACHABLE && ending != SOCKLND_END_SILENT)
 		return;
-	lnet_backoff_extend(&path->backoff, READ_ONCE(socklnd_params.min_reconnectms),
-			    READ_ONCE(socklnd_params.max_reconnectms), -EHOSTUNREACH,
-			    ending == SOCKLND_END_SILENT ? LNET_FAIL_ABANDONED :
-							   LNET_FAIL_REMOTE_ERROR);
+	lnet_redial_extend(&path->backoff, READ_ONCE(socklnd_params.min_reconnectms),
+			   READ_ONCE(socklnd_params.max_reconnectms), -EHOSTUNREACH,
+			   ending == SOCKLND_END_SILENT ? LNET_FAIL_ABANDONED :
+							  LNET_FAIL_REMOTE_ERROR);
 }
 
 /* Senders keep off the connections from the moment the path is ending. */
@@ -65,7 +65,7 @@ static void close_path(struct socklnd_path *path)
 {
 	bool was_active = !list_empty(&path->conns) || path->link.attempt_ms;
 	struct socklnd_conn *conn, *next;
-	u64 now = socklnd_now_ms();
+	u64 now = lnet_now_ms();
 	enum socklnd_ending ending;
 	enum lnet_failure failure;
 	LIST_HEAD(failed);
@@ -102,18 +102,15 @@ static void close_path(struct socklnd_path *path)
 		socklnd_conn_destroy(conn, error, failure);
 	socklnd_tx_fail_all(&failed, error, failure);
 	if (was_active && socklnd_path_is_kernel(path))
-		lnet_path_broken(path->iface->core, &path->id.nid, failure);
+		lnet_path_broken(path->iface->core, &path->id.nid);
 }
 
 /* Until then, another failure doubles the backoff. */
 static u64 forget_at_ms(const struct socklnd_path *path)
 {
-	long left = path->backoff.until - jiffies +
-		    msecs_to_jiffies(READ_ONCE(socklnd_params.max_reconnectms));
+	const u64 at_ms = path->backoff.until_ms + READ_ONCE(socklnd_params.max_reconnectms);
 
-	if (path->backoff.interval_ms && left > 0)
-		return socklnd_now_ms() + jiffies64_to_msecs(left);
-	return path->link.redial_ms;
+	return path->backoff.interval_ms && at_ms > lnet_now_ms() ? at_ms : path->link.redial_ms;
 }
 
 /* Returns when to run again, or 0 if the path has no reason to exist. */
@@ -130,21 +127,21 @@ static u64 run(struct socklnd_path *path)
 	}
 
 	socklnd_connect_run(path);
-	wake_ms = socklnd_monitor_run(path);
+	wake_ms = socklnd_watch_run(path);
 	if (wake_ms)
 		return wake_ms;
 	wake_ms = forget_at_ms(path);
-	return wake_ms > socklnd_now_ms() ? wake_ms : 0;
+	return wake_ms > lnet_now_ms() ? wake_ms : 0;
 }
 
 static void path_work(struct work_struct *work)
 {
 	struct socklnd_path *path = container_of(work, struct socklnd_path, work);
 	unsigned int scope = memalloc_noio_save();
-	u64 wake_ms = run(path), now = socklnd_now_ms();
+	u64 wake_ms = run(path), now = lnet_now_ms();
 
 	if (wake_ms) {
-		timer_reduce(&path->timer, jiffies + msecs_to_jiffies(max(wake_ms, now) - now));
+		timer_reduce(&path->timer, jiffies + lnet_jiffies_until(wake_ms, now));
 	} else {
 		/* With no connection, nobody else sets the timer. */
 		timer_delete_sync(&path->timer);

@@ -52,7 +52,7 @@ struct socklnd_path {
 	/* The work item changes these under the lock, and so may read them without it. */
 	struct list_head conns;
 	struct socklnd_link link;
-	struct lnet_backoff backoff;
+	struct lnet_redial backoff;
 
 	/* The work item's own. */
 	struct list_head greetings;

@@ -9,7 +9,7 @@
 
 struct socklnd_conn;
 
-/* The work item's, though the monitor samples it. */
+/* The work item's, though the watch samples it. */
 struct socklnd_rx {
 	/* Bytes that were read ahead are in a borrowed @buffer, or else in @stub. */
 	u8 *buffer;

@@ -37,7 +37,7 @@ static bool has_reserved(struct socklnd_path *path)
 
 static struct socklnd_conn *choose(struct socklnd_path *path, const struct lnet_xfer *xfer)
 {
-	struct socklnd_conn *control = path->control;
+	struct socklnd_conn *control = path->control, *bulk;
 
 	lockdep_assert_held(&path->lock);
 	/* Without a control connection, a stock peer has nowhere to send its response. */
@@ -50,9 +50,16 @@ static struct socklnd_conn *choose(struct socklnd_path *path, const struct lnet_
 	if (SOCKLND_FRAME_SIZE + control->form + xfer->hdr.payload_length <
 	    READ_ONCE(socklnd_params.min_bulk))
 		return control;
-	if (likely(!list_empty(&path->bulk_out)))
-		return least_loaded_bulk(path);
-	return path->expects_bulk ? NULL : control;
+	if (unlikely(list_empty(&path->bulk_out)))
+		return path->expects_bulk ? NULL : control;
+	bulk = least_loaded_bulk(path);
+	/* Nothing passes what is in a socket, and that can be seconds' worth. */
+	if (bulk->has_large && !bulk->backlog && !socklnd_socket_has_unacked(&bulk->socket))
+		bulk->has_large = false;
+	if (xfer->flags & LNET_XFER_SMALL && bulk->has_large)
+		return control;
+	bulk->has_large |= xfer->hdr.payload_length > LNET_SMALL_PAYLOAD;
+	return bulk;
 }
 
 static bool should_splice(const struct socklnd_conn *conn, const struct lnet_xfer *xfer)
@@ -181,7 +188,7 @@ static enum lnet_tx_status hold(struct socklnd_path *path, struct lnet_xfer *xfe
 		lnet_xfer_fail(xfer, -ESHUTDOWN, LNET_FAIL_LOCAL_ABORTED, false);
 	} else if (path->id.pid & LNET_PID_USER_FLAG) {
 		lnet_xfer_fail(xfer, -EHOSTUNREACH, LNET_FAIL_REMOTE_ERROR, false);
-	} else if (!lnet_backoff_refuses(&path->backoff, xfer)) {
+	} else if (!lnet_redial_refuses(&path->backoff, xfer)) {
 		if (list_empty(&path->waiting))
 			socklnd_path_kick(path);
 		list_add_tail(&socklnd_tx_of(xfer)->node, &path->waiting);
@@ -220,7 +227,7 @@ void socklnd_send_waiting(struct socklnd_path *path)
 	LIST_HEAD(failed);
 
 	spin_lock(&path->lock);
-	path->expects_bulk = socklnd_link_expects_bulk(&path->link, socklnd_now_ms());
+	path->expects_bulk = socklnd_link_expects_bulk(&path->link, lnet_now_ms());
 	list_for_each_entry_safe(tx, next, &path->waiting, node) {
 		struct lnet_xfer *xfer = socklnd_xfer_of(tx);
 		struct socklnd_conn *conn = choose(path, xfer);
@@ -247,7 +254,7 @@ static void expire_queue(struct list_head *queue, struct socklnd_conn *conn,
 		struct lnet_xfer *xfer = socklnd_xfer_of(tx);
 
 		if (!fail_if_cancelled(xfer)) {
-			if (!time_after(jiffies, xfer->deadline))
+			if (lnet_now_ms() <= xfer->deadline_ms)
 				continue;
 			lnet_xfer_fail(xfer, -ETIMEDOUT,
 				       conn ? LNET_FAIL_ABANDONED : LNET_FAIL_NETWORK_TIMEOUT,

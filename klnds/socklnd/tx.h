@@ -17,7 +17,7 @@ struct socklnd_tx {
 	struct list_head spliced_node;
 	struct socklnd_conn *conn;
 	u64 end; /* how far into the stream it reaches, once written */
-	unsigned long written_at;
+	u64 written_ms;
 	u8 head[SOCKLND_HEAD_MAX];
 };
 static_assert(sizeof(struct socklnd_tx) <= sizeof_field(struct lnet_xfer, priv));

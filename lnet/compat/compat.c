@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lnet/compat/parts.h"
-#include "lnet/core/registry.h"
+#include "lnet/setup/registry.h"
 
 struct lnet *lnet_host_enter(void)
 {
@@ -28,16 +28,11 @@ int lnet_compat_init(void)
 	error = lnet_ioctl_init();
 	if (error)
 		goto exit_checksums;
-	error = lnet_libcfs_init();
-	if (error)
-		goto exit_ioctl;
 	error = lnet_lctl_init();
 	if (error)
-		goto exit_libcfs;
+		goto exit_ioctl;
 	return 0;
 
-exit_libcfs:
-	lnet_libcfs_exit();
 exit_ioctl:
 	lnet_ioctl_exit();
 exit_checksums:
@@ -48,7 +43,6 @@ exit_checksums:
 void lnet_compat_exit(void)
 {
 	lnet_lctl_exit();
-	lnet_libcfs_exit();
 	lnet_ioctl_exit();
 	lnet_checksums_exit();
 }

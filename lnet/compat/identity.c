@@ -5,8 +5,8 @@
 #include <net/net_namespace.h>
 
 #include "lnet/compat/parts.h"
-#include "lnet/net/ni.h"
-#include "lnet/routing/config.h"
+#include "lnet/topology/ni.h"
+#include "lnet/monitor/routes.h"
 
 /* Among targets at one distance, Lustre prefers the lowest order. */
 enum {

@@ -5,7 +5,8 @@
 #include <net/sock.h>
 
 #include "lnet/compat/parts.h"
-#include "lnet/peer/ping.h"
+#include "lnet/monitor/ping.h"
+#include "lnet/setup/registry.h"
 
 enum command {
 	CMD_CONFIGURE = 1,

@@ -6,6 +6,7 @@
 #include <linux/topology.h>
 #include <lnet/logic/nid_partition.h>
 
+#include "lnet/base/instance.h"
 #include "lnet/compat/numbers.h"
 #include "lnet/compat/parts.h"
 
@@ -246,7 +247,7 @@ int lnet_partitions_init(void)
 {
 	struct lnet_cpu *cpus = kcalloc(nr_cpu_ids, sizeof(*cpus), GFP_KERNEL);
 	char *page = kmalloc(PAGE_SIZE, GFP_KERNEL);
-	int count = cpus && page ? plan(cpus, page) : -ENOMEM;
+	int count = cpus && page ? plan(cpus, page) : -ENOMEM, each;
 
 	cfs_cpt_tab = cfs_cpt_table_alloc(count);
 	for (unsigned int cpu = 0; cfs_cpt_tab && cpu < nr_cpu_ids; cpu++)
@@ -257,7 +258,14 @@ int lnet_partitions_init(void)
 	kfree(cpus);
 	if (count < 0)
 		return count;
-	return cfs_cpt_tab ? 0 : -ENOMEM;
+	if (!cfs_cpt_tab)
+		return -ENOMEM;
+
+	lnet_nr_partitions = count;
+	for_each_possible_cpu(each)
+		per_cpu(lnet_partition, each) =
+			cfs_cpt_tab->of_cpu[each] < 0 ? each % count : cfs_cpt_tab->of_cpu[each];
+	return 0;
 }
 
 void lnet_partitions_exit(void)

@@ -30,8 +30,6 @@ int lnet_distance(struct lnet *lnet, const struct net *ns, const struct lnet_nid
 
 /* Writes the value of libcfs.ko's parameter to @page. False if it is not loaded. */
 bool lnet_libcfs_parameter(const char *name, char *page);
-int lnet_libcfs_init(void);
-void lnet_libcfs_exit(void);
 
 /* Lustre asks for the speeds of its bulk checksums where it cannot wait for a measurement. */
 void lnet_checksums_measure(void);

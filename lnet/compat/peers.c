@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What Lustre tells of its servers, and asks about them. */
 #include "lnet/compat/parts.h"
-#include "lnet/net/ni.h"
-#include "lnet/peer/ping.h"
+#include "lnet/topology/ni.h"
+#include "lnet/monitor/ping.h"
 
 static bool discovers(const struct lnet *lnet)
 {

@@ -7,7 +7,7 @@ namespace {
 
 constexpr uint8_t marker = 0xfe;
 constexpr uint8_t flag_down = 0x01, flag_more = 0x02;
-constexpr uint8_t flag_blames_nid = 0x04, type_mask = 0x03;
+constexpr uint8_t flag_postponed = 0x08, flag_blames_nid = 0x04, type_mask = 0x03;
 constexpr size_t advert_head = 6, nid_head = 8;
 
 // What an ACK has room for, once it has a marker and a signal.
@@ -97,7 +97,8 @@ bool lnet_advert_decode(lnet_advert *advert, const lnet_hdr *hdr)
 void lnet_nack_encode(const lnet_nack *nack, lnet_hdr *hdr)
 {
     Body body = {};
-    body.byte[0] = (nack->type & type_mask) | (nack->blames_nid ? flag_blames_nid : 0);
+    body.byte[0] = (nack->type & type_mask) | (nack->blames_nid ? flag_blames_nid : 0) |
+                   (nack->postponed ? flag_postponed : 0);
     __builtin_memcpy(body.byte + 1, &nack->nid, sizeof(lnet_nid));
     store(body.byte + 21, nack->handle.word[0], 8);
     store(body.byte + 29, nack->handle.word[1], 8);
@@ -111,6 +112,7 @@ bool lnet_nack_decode(lnet_nack *nack, const lnet_hdr *hdr)
         return false;
     nack->type = body.byte[0] & type_mask;
     nack->blames_nid = body.byte[0] & flag_blames_nid;
+    nack->postponed = body.byte[0] & flag_postponed;
     __builtin_memcpy(&nack->nid, body.byte + 1, sizeof(lnet_nid));
     nack->handle = {{load(body.byte + 21, 8), load(body.byte + 29, 8)}};
     return lnet_nid_is_valid(&nack->nid);

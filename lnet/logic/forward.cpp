@@ -40,17 +40,17 @@ lnet_steering lnet_forward_steering(const lnet_steering_facts *facts)
 bool lnet_loop_lap(lnet_loop_table *table, const lnet_hdr *hdr, uint64_t now)
 {
     const uint64_t signature = signature_of(*hdr);
-    auto &slot = table->slot[signature % LNET_LOOP_SLOTS];
+    auto &entry = table->entry[signature % LNET_LOOP_ENTRIES];
 
-    // A slot stays with its message, or two that share one would keep each other alive.
-    if (!slot.laps || now - slot.seen > longest_lap_ms)
-        slot = {.signature = signature};
-    if (slot.signature != signature)
+    // An entry stays with its message, or two that share one would keep each other alive.
+    if (!entry.laps || now - entry.seen > longest_lap_ms)
+        entry = {.signature = signature};
+    if (entry.signature != signature)
         return false;
-    slot.seen = now;
-    if (++slot.laps < LNET_LOOP_LAPS)
+    entry.seen = now;
+    if (++entry.laps < LNET_LOOP_LAPS)
         return false;
-    slot.laps = 0;
+    entry.laps = 0;
     return true;
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // What a path's messages show of it. One takes delay + (bytes ahead + its own) x pace.
 #include <lnet/logic/path.h>
+#include <lnet/logic/series.h>
 
 #include "lnet/logic/bounds.hpp"
 
@@ -36,10 +37,8 @@ void follow(lnet_estimate &estimate, uint64_t measured, bool alone)
     estimate.samples = sample / 2 > estimate.value
                            ? LNET_ESTIMATE_SAMPLES
                            : least(estimate.samples + 1, LNET_ESTIMATE_SETTLED);
-    if (sample > estimate.value)
-        estimate.value += least((sample - estimate.value) / 4, estimate.value / 2 + 1);
-    else
-        estimate.value -= (estimate.value - sample) / (alone ? 1 : 4);
+    estimate.value = lnet_average(estimate.value, least(sample, 3 * uint64_t(estimate.value)),
+                                  alone && sample < estimate.value ? 1 : 4);
 }
 
 uint64_t pace_of(uint64_t us, uint64_t bytes)
@@ -49,7 +48,7 @@ uint64_t pace_of(uint64_t us, uint64_t bytes)
 
 uint64_t time_for(uint64_t bytes, const lnet_estimate &ns_per_kib)
 {
-    return bytes / 1024 * ns_per_kib.value / 1000;
+    return lnet_ns_for(bytes, ns_per_kib.value) / 1000;
 }
 
 void note_best(lnet_gauge &gauge, uint64_t pace)
@@ -65,7 +64,7 @@ void measure_rate(lnet_gauge &gauge, const lnet_passage &passage, uint64_t took_
     const uint64_t pace = pace_of(moving_us, uint64_t(passage.ahead) + passage.size);
 
     // One that is far smaller than those ahead of it may have passed them.
-    if (4 * uint64_t(passage.size) * (gauge.awaited + 1) < passage.ahead)
+    if (passage.overtakes || 4 * uint64_t(passage.size) * (gauge.awaited + 1) < passage.ahead)
         return;
     follow(gauge.ns_per_kib, pace, !passage.ahead);
     note_best(gauge, pace);
@@ -85,7 +84,7 @@ void bound_delay(lnet_gauge &gauge, uint64_t took_us)
 void note_movement(lnet_gauge &gauge, uint64_t now)
 {
     gauge.pause_us =
-        most(gauge.pause_us - gauge.pause_us / 8, least(now - gauge.moved_at, longest_pause_us));
+        most(lnet_average(gauge.pause_us, 0, 8), least(now - gauge.moved_at, longest_pause_us));
     gauge.moved_at = now;
 }
 
@@ -105,6 +104,8 @@ void lnet_passage_begin(lnet_passage *passage, lnet_gauge *gauge, lnet_load *loa
                 .weight = uint32_t(most(size, reply_size)),
                 .ahead = uint32_t(least(gauge->in_flight, UINT32_MAX)),
                 .all_ahead = uint32_t(least(load->in_flight, UINT32_MAX))};
+    passage->overtakes = passage->weight <= LNET_SMALL_PAYLOAD && load->ordinary;
+    load->ordinary += passage->weight > LNET_SMALL_PAYLOAD;
     load->in_flight += passage->weight + LNET_HEADER_WEIGHT;
     load->copy_credit += load->copy_credit < most_saved;
     if (!gauge->awaited++) {
@@ -127,11 +128,9 @@ void lnet_gauge_end(lnet_gauge *gauge, const lnet_passage *passage, lnet_passage
     gauge->in_flight -= passage->size + LNET_HEADER_WEIGHT;
     if (end == LNET_PASSAGE_UNKNOWN)
         return;
-    gauge->lost_ppm -= (gauge->lost_ppm + 63) / 64;
-    if (end == LNET_PASSAGE_LOST) {
-        gauge->lost_ppm += 1'000'000 / 64;
+    gauge->lost_ppm = lnet_average(gauge->lost_ppm, end == LNET_PASSAGE_LOST ? 1'000'000 : 0, 64);
+    if (end == LNET_PASSAGE_LOST)
         return;
-    }
 
     if (end == LNET_PASSAGE_HANDED_ON)
         gauge->unproven_at = now;
@@ -167,13 +166,14 @@ void lnet_load_end(lnet_load *load, const lnet_passage *passage, lnet_passage_en
     const uint64_t took_us = now - passage->began;
 
     load->in_flight -= passage->weight + LNET_HEADER_WEIGHT;
+    load->ordinary -= passage->weight > LNET_SMALL_PAYLOAD;
     if (end <= LNET_PASSAGE_LOST || end == LNET_PASSAGE_ARRIVED_UNTIMED)
         return;
     // One that had nothing ahead of it and was quick shows that the queues have drained.
     if (passage->all_ahead < short_queue && load->calm_at > now + 4 * memory * took_us)
         load->calm_at -= (load->calm_at - now) / 4;
     lnet_load_waited(load, took_us, now);
-    if (passage->weight >= bulky)
+    if (passage->weight >= bulky && !passage->overtakes)
         follow(load->ns_per_kib, pace_of(took_us, uint64_t(passage->all_ahead) + passage->weight),
                !passage->all_ahead);
 }
@@ -235,14 +235,16 @@ uint64_t lnet_load_queue(const lnet_load *load, uint64_t now)
     return most(backlog_us, least(lnet_load_longest_wait(load, now), longest_queue_us));
 }
 
-bool lnet_load_take_copy(lnet_load *load, const lnet_passage *passage)
+bool lnet_load_affords_copy(const lnet_load *load, const lnet_passage *passage)
 {
     const bool light = most(load->in_flight, passage->all_ahead) < next_to_nothing;
 
-    if (load->copy_credit - copy_costs < (light ? -most_borrowed : 0))
-        return false;
+    return load->copy_credit - copy_costs >= (light ? -most_borrowed : 0);
+}
+
+void lnet_load_spend_copy(lnet_load *load)
+{
     load->copy_credit -= copy_costs;
-    return true;
 }
 
 lnet_patience lnet_passage_patience(const lnet_gauge *gauge, const lnet_passage *passage,

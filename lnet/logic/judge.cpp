@@ -231,7 +231,7 @@ private:
         if (now_ > path.held_until + setbacks_remembered)
             path.setbacks = 0;
         path.setbacks = most(path.setbacks, least_setbacks);
-        path.held_until = now_ + doubled(second, path.setbacks, longest);
+        path.held_until = now_ + lnet_backoff(second, path.setbacks, longest);
         path.setbacks += path.setbacks < 16;
         set(path, LNET_PATH_DEGRADED, cause);
     }

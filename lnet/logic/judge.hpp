@@ -3,6 +3,7 @@
 #pragma once
 
 #include <lnet/logic/path.h>
+#include <lnet/logic/series.h>
 #include <span>
 
 #include "lnet/logic/bounds.hpp"
@@ -15,11 +16,6 @@ using Paths = std::span<Path *const>;
 constexpr uint64_t ms = 1000, second = 1000 * ms;
 constexpr uint64_t never = ~uint64_t(0);
 constexpr uint64_t spare_interval = 30 * second;
-
-inline uint64_t doubled(uint64_t first, unsigned times, uint64_t limit)
-{
-    return least(first << least(times, 16), limit);
-}
 
 // Another peer's lock guards a shared first hop.
 inline lnet_hop_silence silence_of(const Path &path)

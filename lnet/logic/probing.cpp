@@ -75,7 +75,7 @@ private:
             const uint64_t first = path.state == LNET_PATH_DEAD ? 250 * ms : 25 * ms;
             const uint64_t since =
                 gauge.awaited ? most(path.probed_at, path.doubted_at) : path.probed_at;
-            const uint64_t pause = doubled(first, path.misses, longest_probe_interval);
+            const uint64_t pause = lnet_backoff(first, path.misses, longest_probe_interval);
 
             // What is stuck there is a probe already, unless a router has lost it.
             if (!is_reported(path, silence_of(path)) &&
@@ -167,6 +167,6 @@ using namespace lnet::judge;
 // A late answer is no longer heard, so this is generous.
 uint64_t lnet_probe_timeout(const lnet_path_status *path, uint64_t queue_us)
 {
-    return doubled(2 * second, path->misses, longest_probe_interval) +
+    return lnet_backoff(2 * second, path->misses, longest_probe_interval) +
            2 * lnet_gauge_patience(&path->gauge, queue_us);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <lnet/logic/health.h>
+#include <lnet/logic/series.h>
 
 #include "lnet/logic/bounds.hpp"
 
@@ -52,11 +53,10 @@ uint64_t next_turn(lnet_recovery &recovery, lnet_rota &rota, uint64_t interval, 
 uint64_t back_off(lnet_recovery &recovery, lnet_rota &rota, const lnet_recovery_limits &limits,
                   uint64_t now)
 {
-    const uint64_t longest = most(limits.max_interval_s, 1);
+    const uint64_t longest = most(limits.max_interval_s, 1) * second;
+    const uint64_t interval = lnet_backoff(second, recovery.ping_count, longest);
 
-    if (recovery.ping_count < 32 && uint64_t(1) << recovery.ping_count < longest)
-        return now + (second << recovery.ping_count);
-    return next_turn(recovery, rota, longest * second, now);
+    return interval < longest ? now + interval : next_turn(recovery, rota, longest, now);
 }
 
 } // namespace

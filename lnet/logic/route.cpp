@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <lnet/logic/route.h>
+#include <lnet/logic/series.h>
 
 namespace {
 
@@ -97,8 +98,8 @@ uint32_t lnet_gateway_check_delay(int32_t interval_s, uint32_t setbacks, uint32_
         seconds = longest_s;
 
     const uint32_t spread_s = troubled / 2 < seconds ? troubled / 2 : seconds;
-    if (setbacks && setbacks < 18 && 1U << (setbacks - 1) < seconds)
-        seconds = 1U << (setbacks - 1);
+    if (setbacks)
+        seconds = lnet_backoff(1, setbacks - 1, seconds);
     // Many are checked at random times, so that the first to return is still soon found.
     if (setbacks && spread_s > seconds)
         return seconds * 1000 + random % ((spread_s - seconds) * 1000);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <lnet/logic/hash.hpp>
+#include <lnet/logic/series.h>
 #include <lnet/logic/window.h>
 
 #include "lnet/logic/bytes.hpp"
@@ -20,6 +21,9 @@ constexpr uint64_t one_request = 256;
 // A change shows in the reports two or three rounds later, so a round corrects only part of the
 // error.
 constexpr uint64_t damping = 6;
+
+// Trying for more room may cost a copy, and those are to stay under 1%.
+constexpr uint32_t between_trials = 128;
 
 constexpr size_t grant_offset = 4;
 constexpr uint8_t report_waited = 0x10;
@@ -42,11 +46,6 @@ uint32_t excess_over(lnet_floor &floor, uint32_t sample, uint64_t now)
         floor = {.since = now, .newer = entry, .older = floor.newer ? floor.newer : entry};
     floor.newer = uint32_t(least(floor.newer, entry));
     return entry - uint32_t(least(floor.newer, floor.older));
-}
-
-uint32_t smoothed(uint32_t mean, uint64_t sample)
-{
-    return uint32_t((7 * uint64_t(mean) + sample) / 8);
 }
 
 uint64_t bounded_size(uint64_t size, const lnet_budget_bounds &bounds)
@@ -192,9 +191,32 @@ void lnet_window_answered(lnet_window_state *window, const lnet_grant *grant,
 
     const uint64_t delay =
         uint64_t(window->network_delay_us) + excess_over(window->held, held, now);
-    window->delay_us = smoothed(window->delay_us, delay);
-    window->round_trip_us =
-        window->round_trip_us ? smoothed(window->round_trip_us, round_trip_us) : round_trip_us;
+    window->delay_us = lnet_average(window->delay_us, least(delay, UINT32_MAX), 8);
+    window->round_trip_us = window->round_trip_us
+                                ? lnet_average(window->round_trip_us, round_trip_us, 8)
+                                : round_trip_us;
+}
+
+uint32_t lnet_room_size(lnet_room *room, uint32_t in_flight, uint64_t now)
+{
+    if (!in_flight && now > room->used_at + LNET_WINDOW_LIFETIME_US)
+        room->size = 0;
+    return room->size ?: LNET_WINDOW_UNLIMITED;
+}
+
+void lnet_room_exceeded(lnet_room *room, uint32_t in_flight, uint64_t now)
+{
+    *room = {.used_at = now,
+             .size = uint32_t(most(least(in_flight, room->size ?: LNET_WINDOW_UNLIMITED), 1))};
+}
+
+void lnet_room_confirmed(lnet_room *room, uint64_t now)
+{
+    room->used_at = now;
+    if (room->size && room->size < LNET_WINDOW_UNLIMITED && ++room->confirmed == between_trials) {
+        room->size++;
+        room->confirmed = 0;
+    }
 }
 
 void lnet_budget_note_sender(lnet_budget_state *budget, uint32_t sender, uint64_t now)

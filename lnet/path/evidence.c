@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lnet/path/evidence.h"
 
-#include "lnet/net/ni.h"
+#include <lnet/logic/pool.h>
+
+#include "lnet/topology/ni.h"
 
 /* A router hears nothing of what it has handed on, but a copy shows that something was lost. */
 static void hint_at_loss(struct lnet_paths *set, u64 now)
@@ -89,17 +91,22 @@ void lnet_choice_fail(struct lnet_choice *choice, bool beyond)
 	lnet_choice_end(choice, LNET_PASSAGE_LOST);
 }
 
-bool lnet_choice_may_copy(const struct lnet_choice *choice)
+/* A copy of what is on a dead path is no guess, and costs nothing. */
+bool lnet_choice_affords_copy(const struct lnet_choice *choice)
+{
+	return lnet_worst_state(&choice->whole->status) == LNET_PATH_DEAD ||
+	       lnet_load_affords_copy(&choice->whole->set->load, &choice->passage);
+}
+
+void lnet_choice_spend_copy(const struct lnet_choice *choice)
 {
 	struct lnet_paths *set = choice->whole->set;
-	bool may;
 
 	if (lnet_worst_state(&choice->whole->status) == LNET_PATH_DEAD)
-		return true;
+		return;
 	spin_lock(&set->lock);
-	may = lnet_load_take_copy(&set->load, &choice->passage);
+	lnet_load_spend_copy(&set->load);
 	spin_unlock(&set->lock);
-	return may;
 }
 
 struct lnet_patience lnet_choice_patience(const struct lnet_choice *choice)
@@ -130,6 +137,46 @@ void lnet_paths_heard(const struct lnet_peer_ni *pni)
 		spin_unlock(&set->lock);
 	}
 	rcu_read_unlock();
+}
+
+static bool any_path(const struct lnet_peer *peer, bool (*is)(struct lnet_path *path))
+{
+	struct lnet_paths *set = peer ? rcu_dereference(peer->paths) : NULL;
+	struct lnet_path *path;
+	bool found = false;
+
+	if (!set)
+		return false;
+	spin_lock(&set->lock);
+	list_for_each_entry(path, &set->paths, node)
+		found |= is(path);
+	spin_unlock(&set->lock);
+	return found;
+}
+
+static bool is_on_trial(struct lnet_path *path)
+{
+	return lnet_path_is_in_doubt(path) && lnet_worst_state(&path->status) < LNET_PATH_DEAD;
+}
+
+bool lnet_paths_are_in_doubt(const struct lnet_peer *peer)
+{
+	return any_path(peer, is_on_trial);
+}
+
+static bool is_connected(struct lnet_path *path)
+{
+	const struct lnet_path_status *first = &lnet_path_first(path)->status;
+
+	return READ_ONCE(path->status.gauge.sent_at) && !READ_ONCE(first->failures) &&
+	       READ_ONCE(first->state) < LNET_PATH_DEAD &&
+	       (READ_ONCE(first->silence.cause) != LNET_CAUSE_DIALLING ||
+		!READ_ONCE(first->doubted_at));
+}
+
+bool lnet_paths_are_connected(const struct lnet_peer *peer)
+{
+	return any_path(peer, is_connected);
 }
 
 void lnet_paths_broken(const struct lnet_peer_ni *hop, const struct lnet_nid *source)
@@ -171,6 +218,15 @@ static bool is_news(const struct lnet_path *path)
 	       max(status->silence.given_up_at, status->silence.proven_at) >= status->silence.since;
 }
 
+/* A neighbour's only path gets the driver's whole timeout, unless a router needs what it holds. */
+static bool holds_up_router(const struct lnet *lnet, u64 silent_us)
+{
+	const u64 wanted_ms = READ_ONCE(lnet->buffers_wanted_ms);
+
+	return wanted_ms && silent_us > LNET_STUCK_MS * USEC_PER_MSEC &&
+	       lnet_now_ms() < wanted_ms + MSEC_PER_SEC;
+}
+
 bool lnet_path_silent(struct lnet_iface *iface, const struct lnet_nid *nid,
 		      enum lnet_path_cause cause, u64 silent_us)
 {
@@ -197,6 +253,6 @@ bool lnet_path_silent(struct lnet_iface *iface, const struct lnet_nid *nid,
 		lnet_paths_review_by(path->set, now, now);
 	spin_unlock(&path->set->lock);
 	lnet_path_put(path);
-	return condemned;
+	return condemned || holds_up_router(ni->lnet, silent_us);
 }
 EXPORT_SYMBOL(lnet_path_silent);

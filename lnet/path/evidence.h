@@ -6,7 +6,7 @@
 #include <lnet/logic/ping.h>
 
 #include "lnet/path/path.h"
-#include "lnet/select/select.h"
+#include "lnet/path/choice.h"
 
 /* A peer counts as in use for this long after a message. */
 #define LNET_IN_USE_US (60 * USEC_PER_SEC)
@@ -45,9 +45,9 @@ void lnet_choice_hand_on(const struct lnet_choice *choice);
 /* Its driver has failed it, or if @beyond a router has. */
 void lnet_choice_fail(struct lnet_choice *choice, bool beyond);
 
-/* For one that is under way: may it be repeated now that its path has fallen? That then counts. */
-bool lnet_choice_may_copy(const struct lnet_choice *choice);
-/* Likewise. */
+/* These three: for one that has a whole path. May it be repeated on suspicion? */
+bool lnet_choice_affords_copy(const struct lnet_choice *choice);
+void lnet_choice_spend_copy(const struct lnet_choice *choice);
 struct lnet_patience lnet_choice_patience(const struct lnet_choice *choice);
 
 /* Whether a message would now do better to choose again. Any context. */
@@ -71,11 +71,16 @@ static inline bool lnet_choice_has_broken(const struct lnet_choice *choice)
 	       unlikely(READ_ONCE(lnet_path_first(choice->whole)->breaks) != choice->breaks);
 }
 
-static inline bool lnet_choice_is_in_doubt(const struct lnet_choice *choice)
+static inline bool lnet_path_is_in_doubt(struct lnet_path *path)
 {
-	return choice->whole && (READ_ONCE(choice->whole->status.doubted_at) ||
-				 READ_ONCE(lnet_path_first(choice->whole)->status.doubted_at));
+	return READ_ONCE(path->status.doubted_at) ||
+	       READ_ONCE(lnet_path_first(path)->status.doubted_at);
 }
+
+/* These two: under RCU, and @peer may be NULL. Is some path overdue, with no verdict yet? */
+bool lnet_paths_are_in_doubt(const struct lnet_peer *peer);
+/* Has some path been used whose first hop is neither being dialled nor has failed? */
+bool lnet_paths_are_connected(const struct lnet_peer *peer);
 
 /* A message has come from the peer that has @pni, by any way. */
 void lnet_paths_heard(const struct lnet_peer_ni *pni);

@@ -4,7 +4,7 @@
 
 #include <linux/slab.h>
 
-#include "lnet/select/select.h"
+#include "lnet/path/choice.h"
 
 /* Paths are made under RCU, on the way that writes pages back. A sender can do without one. */
 #define GFP_PATH (GFP_ATOMIC | __GFP_NOWARN)

@@ -5,8 +5,8 @@
 
 #include <lnet/logic/path.h>
 
-#include "lnet/health/prober.h"
-#include "lnet/peer/peer.h"
+#include "lnet/monitor/prober.h"
+#include "lnet/topology/peer.h"
 
 /* Freed a grace period after its last reference. Tables, messages and probes hold them. */
 struct lnet_path {

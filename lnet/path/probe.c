@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Trying one path, and no other. */
 #include "lnet/path/evidence.h"
-#include "lnet/peer/ping.h"
+#include "lnet/monitor/ping.h"
 
 static void probed(void *context, int error, const struct lnet_ping_info *info)
 {

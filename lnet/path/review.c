@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Putting a peer's paths before the judge, and carrying out its verdicts. */
-#include "lnet/core/notice.h"
-#include "lnet/delivery/delivery.h"
-#include "lnet/msg/send.h"
+#include "lnet/base/notice.h"
+#include "lnet/monitor/health.h"
 #include "lnet/path/evidence.h"
 
 #define CLOSES_AFTER_US (120 * USEC_PER_SEC)
@@ -80,7 +79,7 @@ static bool is_unplugged(const struct lnet_path *path)
 	ni = lnet_ni_find(path->set->lnet, &path->status.source);
 	if (ni && READ_ONCE(ni->link_changed_at))
 		unplugged = READ_ONCE(ni->health.vitals.link_failed) ||
-			    lnet_now() < READ_ONCE(ni->link_changed_at) + MSEC_PER_SEC;
+			    lnet_now_ms() < READ_ONCE(ni->link_changed_at) + MSEC_PER_SEC;
 	rcu_read_unlock();
 	return unplugged;
 }
@@ -179,10 +178,10 @@ static void act(struct lnet *lnet, const struct verdict *verdict)
 	if (verdict->condemned && status->first_hop && lnet_cause_is_about_hop(verdict->cause))
 		condemn_first_hop(lnet_path_first(verdict->path));
 	else if (verdict->blame && ni)
-		lnet_health_convict(ni, hop, &status->destination, verdict->blame);
-	if (ni && verdict->state >= LNET_PATH_SUSPECT && verdict->state > verdict->was)
-		lnet_credits_evict(hop, ni);
-	lnet_watch_review(hop);
+		lnet_health_blame(ni, hop, &status->destination, verdict->blame);
+	lnet_hooks.hop_changed(
+		hop,
+		verdict->state >= LNET_PATH_SUSPECT && verdict->state > verdict->was ? ni : NULL);
 	if (ni)
 		lnet_ni_put(ni);
 	lnet_peer_ni_put(hop);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/rhashtable.h>
 
-#include "lnet/compat/lustre.h"
 #include "lnet/portal/entry.h"
+#include "lnet/topology/peer.h"
 
 #define TABLES_MAX 256U
 
@@ -72,7 +72,7 @@ static void add_wildcard(struct lnet_me *me, enum lnet_ins_pos position)
 	struct lnet_lane *lane = lane_of(me->lnet, me->key.portal, 0);
 
 	if (position == LNET_INS_LOCAL)
-		lane += cfs_cpt_current(cfs_cpt_tab, true);
+		lane += raw_cpu_read(lnet_partition);
 	me->lane = lane;
 	spin_lock(&lane->lock);
 	if (position == LNET_INS_BEFORE)
@@ -150,42 +150,42 @@ void lnet_me_detach(struct lnet_libmd *md)
 }
 
 /* An entry that names one NID of a peer matches them all. */
-static bool names_sender(const struct lnet_me *me, const struct lnet_msg *msg)
+static bool names_sender(const struct lnet_me *me, const struct lnet_matching *matching)
 {
 	struct lnet_nid primary;
 
-	if (me->id.pid != LNET_PID_ANY && me->id.pid != msg->xfer.hdr.src.pid)
+	if (me->id.pid != LNET_PID_ANY && me->id.pid != matching->hdr->src.pid)
 		return false;
-	if (lnet_nid_is_any(&me->id.nid) || lnet_nid_equal(&me->id.nid, &msg->initiator))
+	if (lnet_nid_is_any(&me->id.nid) || lnet_nid_equal(&me->id.nid, matching->initiator))
 		return true;
-	lnet_peer_primary(msg->lnet, &me->id.nid, &primary);
-	return lnet_nid_equal(&primary, &msg->initiator) ||
-	       lnet_nid_equal(&me->id.nid, &msg->xfer.hdr.src.nid);
+	lnet_peer_primary(me->lnet, &me->id.nid, &primary);
+	return lnet_nid_equal(&primary, matching->initiator) ||
+	       lnet_nid_equal(&me->id.nid, &matching->hdr->src.nid);
 }
 
-enum lnet_match lnet_me_try(struct lnet_me *me, struct lnet_msg *msg)
+enum lnet_match lnet_me_try(struct lnet_me *me, const struct lnet_matching *matching)
 {
-	const struct lnet_hdr *hdr = &msg->xfer.hdr;
+	const struct lnet_hdr *hdr = matching->hdr;
 	unsigned int operation = hdr->type == LNET_MSG_PUT ? LNET_MD_OP_PUT : LNET_MD_OP_GET;
 	struct lnet_libmd *md = rcu_dereference(me->md);
 
 	if (!md || (me->key.bits ^ hdr->match_bits) & ~me->ignore_bits ||
-	    !(md->options & operation) || !names_sender(me, msg))
+	    !(md->options & operation) || !names_sender(me, matching))
 		return LNET_MATCH_NONE;
-	return lnet_md_begin_match(md, msg);
+	return lnet_md_begin_match(md, hdr, matching->op);
 }
 
-static enum lnet_match match_wildcard(struct lnet_msg *msg)
+static enum lnet_match match_wildcard(struct lnet *lnet, const struct lnet_matching *matching)
 {
-	unsigned int count = msg->lnet->entries->nr_lanes;
-	unsigned int number = count > 1 ? lnet_nid_hash(&msg->initiator, 0) % count : 0;
+	unsigned int count = lnet->entries->nr_lanes;
+	unsigned int number = count > 1 ? lnet_nid_hash(matching->initiator, 0) % count : 0;
 
 	for (unsigned int left = count; left--; number = number + 1 < count ? number + 1 : 0) {
-		struct lnet_lane *lane = lane_of(msg->lnet, msg->xfer.hdr.portal, number);
+		struct lnet_lane *lane = lane_of(lnet, matching->hdr->portal, number);
 		struct lnet_me *me;
 
 		list_for_each_entry_rcu(me, &lane->entries, node) {
-			enum lnet_match result = lnet_me_try(me, msg);
+			enum lnet_match result = lnet_me_try(me, matching);
 
 			if (result != LNET_MATCH_NONE)
 				return result;
@@ -201,10 +201,10 @@ static bool precedes(const struct lnet_me *a, const struct lnet_me *b)
 }
 
 /* The table keeps no order among equal keys, but there is rarely more than one. */
-static enum lnet_match match_unique(struct lnet_msg *msg)
+static enum lnet_match match_unique(struct lnet *lnet, const struct lnet_matching *matching)
 {
-	struct lnet_match_key key = { msg->xfer.hdr.match_bits, msg->xfer.hdr.portal };
-	struct rhlist_head *list = rhltable_lookup(table_of(msg->lnet, key.bits), &key, me_table);
+	struct lnet_match_key key = { matching->hdr->match_bits, matching->hdr->portal };
+	struct rhlist_head *list = rhltable_lookup(table_of(lnet, key.bits), &key, me_table);
 	enum lnet_match result = LNET_MATCH_NONE;
 	struct lnet_me *tried = NULL;
 
@@ -218,18 +218,18 @@ static enum lnet_match match_unique(struct lnet_msg *msg)
 		if (!first)
 			break;
 		tried = first;
-		result = lnet_me_try(first, msg);
+		result = lnet_me_try(first, matching);
 	}
 	return result;
 }
 
-enum lnet_match lnet_entries_match(struct lnet_msg *msg)
+enum lnet_match lnet_entries_match(struct lnet *lnet, const struct lnet_matching *matching)
 {
-	bool unique = READ_ONCE(msg->lnet->entries->kind[msg->xfer.hdr.portal]) == UNIQUE;
+	bool unique = READ_ONCE(lnet->entries->kind[matching->hdr->portal]) == UNIQUE;
 	enum lnet_match result;
 
 	rcu_read_lock();
-	result = unique ? match_unique(msg) : match_wildcard(msg);
+	result = unique ? match_unique(lnet, matching) : match_wildcard(lnet, matching);
 	rcu_read_unlock();
 	return result;
 }
@@ -239,7 +239,7 @@ int lnet_entries_create(struct lnet *lnet)
 	unsigned int tables = min_t(unsigned int, roundup_pow_of_two(nr_cpu_ids), TABLES_MAX);
 	struct lnet_entries *entries =
 		lnet_alloc(lnet, GFP_KERNEL, kvzalloc, struct_size(entries, table, tables));
-	unsigned int lanes = cfs_cpt_number(cfs_cpt_tab);
+	unsigned int lanes = lnet_nr_partitions;
 
 	if (!entries)
 		return -ENOMEM;

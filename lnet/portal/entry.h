@@ -7,6 +7,18 @@
 
 #include "lnet/portal/md.h"
 
+/* An incoming PUT or GET that looks for its descriptor. */
+struct lnet_matching {
+	const struct lnet_hdr *hdr;
+	const struct lnet_nid *initiator;
+	struct lnet_operation *op; /* set on a match */
+	const struct lnet_ni *ni; /* where it arrived; only compared */
+	/* Under its portal's lock. The two flags start false. */
+	struct list_head node;
+	bool parked;
+	bool abandoned; /* its connection has closed */
+};
+
 struct lnet_match_key {
 	u64 bits;
 	u64 portal;
@@ -39,8 +51,8 @@ void lnet_me_remove(struct lnet_me *me);
 /* Under md->lock: @md has an entry, and leaves it. */
 void lnet_me_detach(struct lnet_libmd *md);
 
-/* On a match, these set msg->md. The first is called under RCU; the second tries a whole portal. */
-enum lnet_match lnet_me_try(struct lnet_me *me, struct lnet_msg *msg);
-enum lnet_match lnet_entries_match(struct lnet_msg *msg);
+/* The first is called under RCU; the second tries a whole portal. */
+enum lnet_match lnet_me_try(struct lnet_me *me, const struct lnet_matching *matching);
+enum lnet_match lnet_entries_match(struct lnet *lnet, const struct lnet_matching *matching);
 
 #endif

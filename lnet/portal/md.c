@@ -264,11 +264,11 @@ static void md_begin(struct lnet_libmd *md)
 
 static void md_cancel_waiting(struct lnet_libmd *md)
 {
-	struct lnet_msg *msg;
+	struct lnet_operation *op;
 
 	lockdep_assert_held(&md->lock);
-	list_for_each_entry(msg, &md->waiting, md_node)
-		lnet_msg_notify(msg, LNET_NEWS_CANCELLED);
+	list_for_each_entry(op, &md->waiting, node)
+		lnet_hooks.unlinked(op);
 }
 
 /* Delivers the last event. Nothing can begin on @md any more, and no handler is running. */
@@ -396,50 +396,50 @@ int lnet_md_unlink(struct lnet *lnet, struct lnet_handle_md handle)
 }
 EXPORT_SYMBOL(lnet_md_unlink);
 
-static void md_enlist_locked(struct lnet_libmd *md, struct lnet_msg *msg)
+static void md_enlist_locked(struct lnet_libmd *md, struct lnet_operation *op)
 {
 	lockdep_assert_held(&md->lock);
 	refcount_inc(&md->ref);
-	list_add_tail(&msg->md_node, &md->waiting);
+	list_add_tail(&op->node, &md->waiting);
 }
 
-void lnet_md_enlist(struct lnet_msg *msg)
+void lnet_md_enlist(struct lnet_operation *op)
 {
-	struct lnet_libmd *md = msg->md;
+	struct lnet_libmd *md = op->md;
 
 	spin_lock(&md->lock);
-	md_enlist_locked(md, msg);
+	md_enlist_locked(md, op);
 	if (md->aborted)
-		lnet_msg_tell(msg, LNET_NEWS_CANCELLED);
+		lnet_hooks.unlinked(op);
 	spin_unlock(&md->lock);
 }
 
 /* The caller inherits a reference to the descriptor. */
-void lnet_md_delist(struct lnet_msg *msg)
+void lnet_md_delist(struct lnet_libmd *md, struct lnet_operation *op)
 {
-	spin_lock(&msg->md->lock);
-	list_del(&msg->md_node);
-	spin_unlock(&msg->md->lock);
+	spin_lock(&md->lock);
+	list_del(&op->node);
+	spin_unlock(&md->lock);
 }
 
-int lnet_md_begin_send(struct lnet_msg *msg, struct lnet_handle_md handle)
+int lnet_md_begin_send(struct lnet *lnet, struct lnet_operation *op, struct lnet_handle_md handle)
 {
 	struct lnet_libmd *md;
 
 	rcu_read_lock();
-	md = md_find_and_lock(msg->lnet, handle);
+	md = md_find_and_lock(lnet, handle);
 	if (md) {
 		__acquire(&md->lock);
 		if (!md->unlinking && !md->attached && md->threshold) {
 			md_begin(md);
-			md_enlist_locked(md, msg);
-			msg->md = md;
-			msg->md_length = md->length;
+			md_enlist_locked(md, op);
+			op->md = md;
+			op->length = md->length;
 		}
 		spin_unlock(&md->lock);
 	}
 	rcu_read_unlock();
-	return msg->md ? 0 : -ENOENT;
+	return op->md ? 0 : -ENOENT;
 }
 
 bool lnet_md_begin_response(struct lnet_libmd *md, unsigned int length)
@@ -456,9 +456,9 @@ bool lnet_md_begin_response(struct lnet_libmd *md, unsigned int length)
 	return accepted;
 }
 
-enum lnet_match lnet_md_begin_match(struct lnet_libmd *md, struct lnet_msg *msg)
+enum lnet_match lnet_md_begin_match(struct lnet_libmd *md, const struct lnet_hdr *hdr,
+				    struct lnet_operation *op)
 {
-	const struct lnet_hdr *hdr = &msg->xfer.hdr;
 	unsigned int wanted = hdr->type == LNET_MSG_PUT ? hdr->payload_length : hdr->length;
 	enum lnet_match result = LNET_MATCH_NONE;
 	unsigned int offset, room;
@@ -478,10 +478,10 @@ enum lnet_match lnet_md_begin_match(struct lnet_libmd *md, struct lnet_msg *msg)
 		goto unlock;
 
 	result = LNET_MATCH_OK;
-	msg->md = md;
-	msg->md_offset = offset;
-	msg->md_length = min(wanted, room);
-	md->offset = offset + msg->md_length;
+	op->md = md;
+	op->offset = offset;
+	op->length = min(wanted, room);
+	md->offset = offset + op->length;
 	md_begin(md);
 	if (md->unlinking)
 		lnet_me_detach(md);

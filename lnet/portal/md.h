@@ -3,7 +3,16 @@
 #ifndef LNET_PORTAL_MD_H
 #define LNET_PORTAL_MD_H
 
-#include "lnet/msg/msg.h"
+#include <lnet/api.h>
+
+#include "lnet/base/instance.h"
+
+/* One message's use of a descriptor. */
+struct lnet_operation {
+	struct lnet_libmd *md;
+	unsigned int offset, length;
+	struct list_head node; /* under md->lock, while it is enlisted */
+};
 
 /*
  * A small bound one is reused with no grace period. So whoever finds one under RCU locks it, and checks
@@ -30,7 +39,7 @@ struct lnet_libmd {
 	int threshold;
 	unsigned int busy; /* operations that may touch the buffer */
 	unsigned int offset; /* of the next match */
-	struct list_head waiting; /* messages that unlinking cancels; by msg->md_node */
+	struct list_head waiting; /* operations that unlinking cancels */
 
 	struct rcu_head rcu;
 	unsigned int nr_bvec;
@@ -53,7 +62,7 @@ struct lnet_libmd *lnet_md_create(struct lnet *lnet, const struct lnet_md *spec,
 void lnet_md_abort(struct lnet_libmd *md);
 
 /* Each of these begins an operation, which lnet_md_event() ends. */
-int lnet_md_begin_send(struct lnet_msg *msg, struct lnet_handle_md handle);
+int lnet_md_begin_send(struct lnet *lnet, struct lnet_operation *op, struct lnet_handle_md handle);
 bool lnet_md_begin_response(struct lnet_libmd *md, unsigned int length);
 
 enum lnet_match {
@@ -63,14 +72,15 @@ enum lnet_match {
 };
 
 /* Under RCU. */
-enum lnet_match lnet_md_begin_match(struct lnet_libmd *md, struct lnet_msg *msg);
+enum lnet_match lnet_md_begin_match(struct lnet_libmd *md, const struct lnet_hdr *hdr,
+				    struct lnet_operation *op);
 
 /* Fills in the descriptor's part of @event, and delivers it. @md may be gone afterwards. */
 void lnet_md_event(struct lnet_libmd *md, struct lnet_event *event);
 
-/* Has @msg cancelled if msg->md is unlinked; and no longer. A send is enlisted from the start. */
-void lnet_md_enlist(struct lnet_msg *msg);
-void lnet_md_delist(struct lnet_msg *msg);
+/* Has @op cancelled if its descriptor is unlinked; and no longer. A send is enlisted from the start. */
+void lnet_md_enlist(struct lnet_operation *op);
+void lnet_md_delist(struct lnet_libmd *md, struct lnet_operation *op);
 void lnet_md_put(struct lnet_libmd *md);
 
 #endif

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "lnet/portal/entry.h"
 #include "lnet/portal/portal.h"
 
 /* While nothing waits, neither messages nor new descriptors take its lock. */
@@ -7,7 +6,7 @@ struct lnet_portal {
 	spinlock_t lock; /* guards the rest; nests outside md->lock */
 	bool lazy;
 	unsigned int waiters; /* those parked, and one that is about to be; read without the lock */
-	struct list_head parked; /* PUTs that wait for a descriptor; by msg->queue */
+	struct list_head parked; /* PUTs that wait for a descriptor */
 } ____cacheline_aligned;
 
 static void count_waiter(struct lnet_portal *portal, int change)
@@ -16,54 +15,38 @@ static void count_waiter(struct lnet_portal *portal, int change)
 	WRITE_ONCE(portal->waiters, portal->waiters + change);
 }
 
-static void apply_match(struct lnet_msg *msg)
+static bool park(struct lnet *lnet, struct lnet_portal *portal, struct lnet_matching *matching)
 {
-	if (msg->md)
-		lnet_msg_map(msg);
-	else
-		lnet_receive_discard(msg);
-}
-
-static bool park(struct lnet_portal *portal, struct lnet_msg *msg)
-{
-	bool parked;
-
-	if (!portal->lazy || msg->xfer.hdr.type != LNET_MSG_PUT)
+	if (!portal->lazy || matching->hdr->type != LNET_MSG_PUT || matching->abandoned)
 		return false;
-	if (lnet_has_too_many_msgs(msg->lnet)) {
-		lnet_stat_inc(msg->lnet, LNET_STAT_PARKING_REFUSALS);
+	if (lnet_has_too_many_msgs(lnet)) {
+		lnet_stat_inc(lnet, LNET_STAT_PARKING_REFUSALS);
 		return false;
 	}
-	/* Orders this against the news that lnet_portal_abandon() follows. */
-	spin_lock(&msg->lock);
-	parked = !(msg->news & LNET_NEWS_CANCELLED);
-	if (parked) {
-		WRITE_ONCE(msg->parked_on, portal);
-		list_add_tail(&msg->queue, &portal->parked);
-	}
-	spin_unlock(&msg->lock);
-	return parked;
+	matching->parked = true;
+	list_add_tail(&matching->node, &portal->parked);
+	return true;
 }
 
-static void unpark(struct lnet_msg *msg, struct list_head *released)
+static void unpark(struct lnet_portal *portal, struct lnet_matching *matching,
+		   struct list_head *released)
 {
-	count_waiter(msg->parked_on, -1);
-	WRITE_ONCE(msg->parked_on, NULL);
-	list_move_tail(&msg->queue, released);
+	count_waiter(portal, -1);
+	matching->parked = false;
+	list_move_tail(&matching->node, released);
 }
 
 static void release(struct list_head *released)
 {
-	struct lnet_msg *msg, *next;
+	struct lnet_matching *matching, *next;
 
-	list_for_each_entry_safe(msg, next, released, queue) {
-		apply_match(msg);
-		lnet_receive_unpause(msg);
-	}
+	list_for_each_entry_safe(matching, next, released, node)
+		lnet_hooks.unparked(matching);
 }
 
 /* True if it is parked. */
-static noinline bool match_or_park(struct lnet_portal *portal, struct lnet_msg *msg)
+static noinline bool match_or_park(struct lnet *lnet, struct lnet_portal *portal,
+				   struct lnet_matching *matching)
 {
 	bool parked;
 
@@ -71,36 +54,36 @@ static noinline bool match_or_park(struct lnet_portal *portal, struct lnet_msg *
 	count_waiter(portal, 1);
 	/* Pairs with publish(): we see its descriptor, or it sees us. */
 	smp_mb();
-	parked = lnet_entries_match(msg) == LNET_MATCH_NONE && park(portal, msg);
+	parked = lnet_entries_match(lnet, matching) == LNET_MATCH_NONE &&
+		 park(lnet, portal, matching);
 	if (!parked)
 		count_waiter(portal, -1);
 	spin_unlock(&portal->lock);
 	return parked;
 }
 
-enum lnet_rx_status lnet_portal_match(struct lnet_msg *msg)
+bool lnet_portal_match(struct lnet *lnet, struct lnet_matching *matching)
 {
-	if (likely(msg->xfer.hdr.portal < LNET_PORTALS)) {
-		struct lnet_portal *portal = &msg->lnet->portals[msg->xfer.hdr.portal];
+	struct lnet_portal *portal;
 
-		if ((READ_ONCE(portal->waiters) || lnet_entries_match(msg) == LNET_MATCH_NONE) &&
-		    match_or_park(portal, msg))
-			return LNET_RX_PAUSED;
-	}
-	apply_match(msg);
-	return LNET_RX_READY;
+	if (unlikely(matching->hdr->portal >= LNET_PORTALS))
+		return true;
+	portal = &lnet->portals[matching->hdr->portal];
+	if (!READ_ONCE(portal->waiters) && lnet_entries_match(lnet, matching) != LNET_MATCH_NONE)
+		return true;
+	return !match_or_park(lnet, portal, matching);
 }
 
-void lnet_portal_abandon(struct lnet_msg *msg)
+void lnet_portal_abandon(struct lnet *lnet, u32 index, struct lnet_matching *matching)
 {
-	struct lnet_portal *portal = READ_ONCE(msg->parked_on);
+	/* Any lock will do for one that names no portal, and so is never parked. */
+	struct lnet_portal *portal = &lnet->portals[index % LNET_PORTALS];
 	LIST_HEAD(released);
 
-	if (!portal)
-		return;
 	spin_lock(&portal->lock);
-	if (msg->parked_on)
-		unpark(msg, &released);
+	matching->abandoned = true;
+	if (matching->parked)
+		unpark(portal, matching, &released);
 	spin_unlock(&portal->lock);
 	release(&released);
 }
@@ -110,7 +93,7 @@ static void publish(struct lnet_me *me, struct lnet_libmd *md, struct list_head 
 {
 	struct lnet_portal *portal = &me->lnet->portals[me->key.portal];
 	bool awaited = READ_ONCE(portal->waiters);
-	struct lnet_msg *msg, *next;
+	struct lnet_matching *matching, *next;
 
 	if (!awaited) {
 		rcu_assign_pointer(me->md, md);
@@ -122,11 +105,11 @@ static void publish(struct lnet_me *me, struct lnet_libmd *md, struct list_head 
 	spin_lock(&portal->lock);
 	if (awaited)
 		rcu_assign_pointer(me->md, md);
-	list_for_each_entry_safe(msg, next, &portal->parked, queue) {
+	list_for_each_entry_safe(matching, next, &portal->parked, node) {
 		if (!rcu_access_pointer(me->md))
 			break;
-		if (lnet_me_try(me, msg) != LNET_MATCH_NONE)
-			unpark(msg, released);
+		if (lnet_me_try(me, matching) != LNET_MATCH_NONE)
+			unpark(portal, matching, released);
 	}
 	spin_unlock(&portal->lock);
 }
@@ -157,13 +140,13 @@ EXPORT_SYMBOL(LNetMDAttach);
 /* Those that came on @ni, or all for NULL. */
 static void portal_flush(struct lnet_portal *portal, const struct lnet_ni *ni)
 {
-	struct lnet_msg *msg, *next;
+	struct lnet_matching *matching, *next;
 	LIST_HEAD(released);
 
 	spin_lock(&portal->lock);
-	list_for_each_entry_safe(msg, next, &portal->parked, queue)
-		if (!ni || msg->path.ni == ni)
-			unpark(msg, &released);
+	list_for_each_entry_safe(matching, next, &portal->parked, node)
+		if (!ni || matching->ni == ni)
+			unpark(portal, matching, &released);
 	spin_unlock(&portal->lock);
 	release(&released);
 }

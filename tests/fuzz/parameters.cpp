@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // The strings of module parameters.
-#include <lnet/logic/parameters.h>
+#include "lnet/setup/syntax.h"
 
 #include "lnet/compat/numbers.h"
 #include "tests/fuzz/fuzz.hpp"

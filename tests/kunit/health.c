@@ -2,8 +2,8 @@
 /* The health of a real peer NI. */
 #include <lnet/api.h>
 
-#include "lnet/netlink/family.h"
-#include "lnet/peer/peer.h"
+#include "lnet/control/family.h"
+#include "lnet/monitor/health.h"
 #include "tests/kunit/instance.h"
 
 static struct lnet_peer_ni *stranger(struct kunit *test)
@@ -44,7 +44,7 @@ static void recovery_follows_health_once_it_was_heard(struct kunit *test)
 
 	lnet_health_lower(test->priv, health, "test");
 	KUNIT_EXPECT_FALSE(test, health->recovering);
-	health->last_heard = lnet_now();
+	health->last_heard = lnet_now_ms();
 	lnet_health_lower(test->priv, health, "test");
 	KUNIT_EXPECT_TRUE(test, health->recovering);
 	lnet_health_set(test->priv, health, LNET_HEALTH_MAX, "test");

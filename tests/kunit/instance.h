@@ -6,7 +6,7 @@
 #include <kunit/test.h>
 #include <net/net_namespace.h>
 
-#include "lnet/core/registry.h"
+#include "lnet/setup/registry.h"
 
 static inline int instance_init(struct kunit *test)
 {

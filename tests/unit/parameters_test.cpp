@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "lnet/setup/syntax.h"
 #include <gtest/gtest.h>
-#include <lnet/logic/parameters.h>
 #include <random>
 
 #include "tests/unit/nid_text.hpp"

@@ -62,6 +62,7 @@ struct lnet_nack {
 	struct lnet_wire_handle handle; /* none if it may have arrived */
 	uint8_t type;
 	bool blames_nid; /* else the router had no way onward */
+	bool postponed; /* or no room */
 };
 
 LNET_C_BEGIN

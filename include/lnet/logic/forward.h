@@ -43,22 +43,6 @@ static inline uint32_t lnet_pool_default(enum lnet_pool_kind kind)
 	return kind == LNET_POOL_SMALL ? 16384 : 1024;
 }
 
-/*
- * May a destination that holds @share buffers have another? Only while it holds fewer than are
- * free, so slow ones always leave room for the rest. Messages in @transit, for another router,
- * leave a quarter to those on their last hop, or two full routers could wait for each other.
- */
-static inline bool lnet_pool_admits(uint32_t limit, uint32_t held, uint32_t share, bool transit)
-{
-	return (uint64_t)held + share + (transit ? limit / 4 : 0) < limit;
-}
-
-/* An expedited message may also have half of what that rule keeps free. */
-static inline bool lnet_pool_admits_expedited(uint32_t limit, uint32_t held, uint32_t share)
-{
-	return (uint64_t)held + share / 2 < limit;
-}
-
 enum lnet_mr_forwarding {
 	LNET_MR_OFF,
 	LNET_MR_PARTIAL,
@@ -94,14 +78,14 @@ static inline bool lnet_hdr_is_exact(const struct lnet_hdr *hdr)
 }
 
 /* Headers have no hop count, so a loop shows only as the same header coming round again. */
-#define LNET_LOOP_SLOTS 512
+#define LNET_LOOP_ENTRIES 512
 #define LNET_LOOP_LAPS 16
 
 struct lnet_loop_table {
-	struct lnet_loop_slot {
+	struct lnet_loop_entry {
 		uint64_t signature, seen;
 		uint32_t laps;
-	} slot[LNET_LOOP_SLOTS];
+	} entry[LNET_LOOP_ENTRIES];
 };
 
 LNET_C_BEGIN

@@ -6,7 +6,7 @@
 #ifndef LNET_LOGIC_PATH_H
 #define LNET_LOGIC_PATH_H
 
-#include <lnet/types.h>
+#include <lnet/logic/gate.h>
 
 /* The most that one peer has at a time. */
 #define LNET_PATHS_MAX 64
@@ -49,6 +49,7 @@ struct lnet_passage {
 	uint32_t weight; /* the greater of that and its REPLY's */
 	uint32_t ahead; /* bytes that were in flight before it */
 	uint32_t all_ahead; /* the same, on all of its peer's paths */
+	bool overtakes; /* it is small, and some of those are not */
 };
 
 struct lnet_estimate {
@@ -80,6 +81,7 @@ struct lnet_load {
 	uint64_t in_flight; /* the sum of the weights */
 	uint64_t calm_at; /* when the longest wait that a message has had is forgotten */
 	struct lnet_estimate ns_per_kib;
+	uint32_t ordinary; /* messages in flight that are not small */
 	int32_t copy_credit; /* in messages */
 };
 
@@ -154,6 +156,11 @@ enum lnet_path_blame {
 #define LNET_ESTIMATE_SETTLED (LNET_ESTIMATE_SAMPLES + 6)
 #define LNET_HEADER_WEIGHT 256
 
+static inline uint64_t lnet_ns_for(uint64_t bytes, uint64_t ns_per_kib)
+{
+	return bytes / LNET_HEADER_WEIGHT * ns_per_kib / (1024 / LNET_HEADER_WEIGHT);
+}
+
 static inline bool lnet_estimate_is_known(const struct lnet_estimate *estimate)
 {
 	return estimate->samples >= LNET_ESTIMATE_SAMPLES;
@@ -203,8 +210,9 @@ void lnet_load_waited(struct lnet_load *load, uint64_t took_us, uint64_t now);
 uint64_t lnet_load_longest_wait(const struct lnet_load *load, uint64_t now);
 /* How long a message may now spend in queues; at most 3 s, so that verdicts still come. */
 uint64_t lnet_load_queue(const struct lnet_load *load, uint64_t now);
-/* Whether a message may be repeated on suspicion alone, which then counts. */
-bool lnet_load_take_copy(struct lnet_load *load, const struct lnet_passage *passage);
+/* Whether a message may be repeated on suspicion alone; and counting that. */
+bool lnet_load_affords_copy(const struct lnet_load *load, const struct lnet_passage *passage);
+void lnet_load_spend_copy(struct lnet_load *load);
 /* Bytes in the last four to eight seconds. */
 uint64_t lnet_gauge_carried(const struct lnet_gauge *gauge, uint64_t now);
 

@@ -27,6 +27,7 @@ enum lnet_capability {
 	LNET_CAN_SET_WINDOWS = 0x4,
 	LNET_CAN_RESERVE = 0x8, /* a connection for expedited messages */
 	LNET_CAN_ECHO = 0x10, /* full-size probes */
+	LNET_CAN_POSTPONE = 0x20, /* it keeps a message for which a router has no room */
 };
 
 struct lnet_ping_entry {

@@ -8,7 +8,7 @@
 #define LNET_TAG_SESSION_MASK ((1ULL << 48) - 1)
 /* Set in every session, so that a tag differs from stock's handles in either byte order. */
 #define LNET_TAG_SESSION_MARK 0x80ULL
-#define LNET_TAG_SLOTS 16384U
+#define LNET_TAG_INDEXES 16384U
 
 enum lnet_tag_flag {
 	LNET_TAG_RELIABLE = 0x01, /* confirm it, and deliver it once */
@@ -20,8 +20,8 @@ enum lnet_tag_flag {
 
 struct lnet_tag {
 	uint64_t session;
-	uint32_t sequence; /* counts the uses of the slot */
-	uint16_t slot;
+	uint32_t sequence; /* counts the uses of the index */
+	uint16_t index;
 	uint16_t incarnation; /* the receiver's, as the sender knows it */
 	uint8_t flags;
 };
@@ -59,7 +59,7 @@ enum lnet_arrival_state {
 	LNET_ARRIVAL_TAKEN,
 };
 
-/* What a receiver remembers of the latest message in one of a sender's slots. */
+/* What a receiver remembers of the latest message in one of a sender's indexes. */
 struct lnet_arrival_record {
 	uint32_t sequence;
 	uint32_t length : 24; /* accepted */
@@ -75,7 +75,38 @@ enum lnet_copy_kind {
 	LNET_COPY_FOR_ANOTHER, /* an earlier incarnation, or another node */
 };
 
+/* What a node makes of a message that is arriving. */
+enum lnet_reception {
+	LNET_WANTED,
+	LNET_UNWANTED, /* nothing takes it, or a rule drops it */
+	LNET_DUPLICATE, /* another copy counts instead */
+	LNET_UNRECORDED, /* there was no memory to remember it by */
+};
+
+/* What is left to do when its payload is in, or has broken off. */
+enum lnet_arrival_action {
+	LNET_FORGET, /* after any event that its descriptor is owed */
+	LNET_AWAIT_ANOTHER_COPY,
+	LNET_TAKE_ACK,
+	LNET_DELIVER_PUT,
+	LNET_DELIVER_REPLY,
+	LNET_ANSWER_GET,
+	LNET_CONFIRM_GET, /* with no REPLY */
+	LNET_ASK_AGAIN,
+	LNET_REPEAT_ANSWER,
+};
+
+struct lnet_arrival_facts {
+	uint8_t type, reception;
+	bool reliable;
+	bool recorded; /* it is one of the copies of a reliable message, or of a REPLY */
+	bool fetched; /* a GET whose data the driver has returned itself */
+	bool failed;
+};
+
 LNET_C_BEGIN
+
+enum lnet_arrival_action lnet_arrival_next(struct lnet_arrival_facts facts);
 
 /* False if the handle is no tag of ours. */
 bool lnet_tag_decode(struct lnet_tag *tag, const struct lnet_wire_handle *handle);
@@ -98,6 +129,12 @@ static inline bool lnet_handle_is_none(const struct lnet_wire_handle *handle)
 static inline uint8_t lnet_hdr_signal(const struct lnet_hdr *ack)
 {
 	return ack->spare[0];
+}
+
+static inline bool lnet_hdr_is_query(const struct lnet_hdr *hdr)
+{
+	return hdr->type == LNET_MSG_ACK && (lnet_hdr_signal(hdr) == LNET_SIGNAL_QUERY ||
+					     lnet_hdr_signal(hdr) == LNET_SIGNAL_REPLY_QUERY);
 }
 
 /* The incarnation of whoever sent one of our ACKs, or a REPLY to a reliable GET. */

@@ -19,7 +19,7 @@
 struct lnet_grant {
 	uint16_t window; /* 0: it has stopped setting any */
 	uint16_t target_ms; /* 0: this is no grant */
-	uint32_t held_us; /* from the request's arrival to this answer */
+	uint32_t held_us; /* from the request's arrival to this answer; with no grant, in routers */
 };
 
 /* The least of the recent samples. */
@@ -37,6 +37,13 @@ struct lnet_window_state {
 	uint32_t draws;
 };
 static_assert(sizeof(struct lnet_window_state) == 64, "one layout for C and C++");
+
+/* How many of a sender's large messages to one peer the routers have room for. */
+struct lnet_room {
+	uint64_t used_at;
+	uint32_t size; /* 0: no router has been short of room */
+	uint32_t confirmed; /* since it last changed */
+};
 
 struct lnet_budget_bounds {
 	uint32_t min, max; /* @max wins */
@@ -93,6 +100,11 @@ uint8_t lnet_window_report(struct lnet_window_state *window, bool waited);
 /* @round_trip_us is 0 if it is unknown. */
 void lnet_window_answered(struct lnet_window_state *window, const struct lnet_grant *grant,
 			  uint32_t round_trip_us, uint64_t now);
+
+/* @in_flight is without the message that asks, or that was postponed. */
+uint32_t lnet_room_size(struct lnet_room *room, uint32_t in_flight, uint64_t now);
+void lnet_room_exceeded(struct lnet_room *room, uint32_t in_flight, uint64_t now);
+void lnet_room_confirmed(struct lnet_room *room, uint64_t now);
 
 void lnet_budget_note_sender(struct lnet_budget_state *budget, uint32_t sender, uint64_t now);
 uint32_t lnet_budget_size(const struct lnet_budget_state *budget,

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "link.h"
 
+#include <lnet/logic/series.h>
+
 namespace {
 
 constexpr socklnd_type bulk_types[] = {SOCKLND_BULK_IN, SOCKLND_BULK_OUT};
@@ -21,7 +23,7 @@ T lesser(T a, T b)
 // Counts one more setback, and returns a pause that doubles with each.
 uint64_t pause_ms(uint8_t &setbacks)
 {
-    const uint64_t pause = lesser(uint64_t{10} << setbacks, patience_ms);
+    const uint64_t pause = lnet_backoff(10, setbacks, patience_ms);
 
     setbacks = lesser<uint8_t>(setbacks + 1, bulk_refusals);
     return pause;

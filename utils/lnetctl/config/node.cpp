@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include <lnet/logic/parameters.h>
+#include "lnet/setup/syntax.h"
 
 #include "utils/lnetctl/cli/text.hpp"
 #include "utils/lnetctl/config/config.hpp"

@@ -2,7 +2,7 @@
 // The `net` and `ip2nets` blocks.
 #include <algorithm>
 
-#include <lnet/logic/parameters.h>
+#include "lnet/setup/syntax.h"
 
 #include "utils/lnetctl/cli/text.hpp"
 #include "utils/lnetctl/config/blocks.hpp"

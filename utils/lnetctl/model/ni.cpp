@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "utils/lnetctl/model/ni.hpp"
 
-#include <lnet/logic/parameters.h>
+#include "lnet/setup/syntax.h"
 
 #include "utils/lnetctl/cli/text.hpp"
 #include "utils/lnetctl/model/host.hpp"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <lnet/logic/parameters.h>
+#include "lnet/setup/syntax.h"
 
 #include "utils/lnetctl/cli/text.hpp"
 #include "utils/lnetctl/model/counters.hpp"

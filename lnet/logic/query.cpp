@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+// When, and by which paths, to ask after a message that has had no answer.
+#include <lnet/logic/life.h>
+#include <lnet/logic/series.h>
+
+#include "lnet/logic/bounds.hpp"
+
+using lnet::least;
+using lnet::most;
+
+namespace {
+
+constexpr uint64_t first_interval = LNET_LEAST_PATIENCE_US / 1000, longest_interval = 1000;
+constexpr uint64_t patience_without_path = 100;
+
+bool is_in_doubt(const volatile lnet_path_status *path)
+{
+    return path && (path->doubted_at || is_in_doubt(path->first_hop));
+}
+
+// Only the oldest few are asked after eagerly, and those that this has not helped take turns.
+bool has_turn(const lnet_wait &wait, lnet_query_allowance &allowance, uint64_t now)
+{
+    if (wait.queries < LNET_EAGER_QUERIES)
+        return allowance.eager-- > 0 && now >= wait.due;
+    return now >= wait.due && allowance.patient-- > 0;
+}
+
+uint64_t patience_for(const lnet_wait_facts &facts, uint64_t now)
+{
+    if (!facts.path)
+        return patience_without_path;
+
+    const uint64_t queue_us = lnet_load_queue(facts.load, now * 1000);
+
+    return lnet_passage_patience(&facts.path->gauge, facts.passage, queue_us).overdue_us / 1000;
+}
+
+// One hop is first left to its transport. A needless copy of a large message costs more than a
+// second query does.
+uint8_t ways_for(const lnet_wait &wait, const lnet_wait_facts &facts)
+{
+    const bool elsewhere = wait.queries < 3 || wait.queries % 2 == 0;
+
+    if (!facts.routed && wait.queries == 1 && !wait.doubted)
+        return 0;
+    if (!facts.routed || facts.path_has_fallen)
+        return elsewhere ? LNET_ASK_ELSEWHERE : LNET_ASK_BY_BEST;
+    if (facts.payload > LNET_CHEAP_PAYLOAD)
+        return LNET_ASK_BY_OWN | LNET_ASK_ELSEWHERE;
+    return elsewhere ? LNET_ASK_ELSEWHERE : LNET_ASK_BY_OWN;
+}
+
+} // namespace
+
+bool lnet_wait_is_over(lnet_wait *wait, const lnet_wait_facts *facts,
+                       lnet_query_allowance *allowance, uint64_t now)
+{
+    // One answer by another path shows the judge that the peer is there.
+    if (!wait->doubted && is_in_doubt(facts->path)) {
+        wait->doubted = true;
+        if (allowance->witnesses-- > 0) {
+            wait->ways = LNET_ASK_ELSEWHERE;
+            return true;
+        }
+    }
+    if (!has_turn(*wait, *allowance, now))
+        return false;
+
+    const uint64_t patience = patience_for(*facts, now), waited = now - least(wait->left_at, now);
+
+    if (waited < patience) {
+        wait->due = now + least(patience - waited, longest_interval);
+        return false;
+    }
+    // A long wait most often means an overloaded node, which questions would only slow further.
+    wait->due = now + most(lnet_backoff(first_interval, wait->queries, longest_interval),
+                           most(patience / 2, waited / 4));
+    wait->queries += wait->queries == UINT8_MAX ? -1 : 1;
+    wait->ways = ways_for(*wait, *facts);
+    return true;
+}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A forwarded message takes a credit of its sender's, and then a buffer of its destination's share. */
+#ifndef LNET_ROUTER_POOL_H
+#define LNET_ROUTER_POOL_H
+
+#include "lnet/router/forward.h"
+
+struct lnet_pools {
+	spinlock_t lock; /* guards the rest, and every sender, share and ticket */
+	struct {
+		struct lnet_pool state;
+		u32 buffers; /* as configured, which memory may not allow */
+		int min_credits;
+	} pool[LNET_POOLS];
+	struct list_head stalled; /* senders that may have waiters */
+	bool stopped;
+	struct delayed_work tick; /* runs while anything waits */
+};
+
+struct lnet_sender {
+	struct lnet_gate credits; /* each message brings its limit up to date */
+	struct list_head stalled_node;
+	const struct lnet_peer *last_to; /* only compared */
+	u64 mixed_ms; /* when it last turned to another destination */
+};
+
+void lnet_pools_init(struct lnet *lnet);
+/* Refuses whatever waits, now or later. */
+void lnet_pools_stop(struct lnet *lnet);
+bool lnet_pools_idle(struct lnet_pools *pools);
+/* How long the oldest message for @to has been here. */
+u64 lnet_pools_delay_ms(struct lnet_peer_routing *to);
+
+/* Each of these adds to @settled the messages whose wait it has ended, for lnet_forward_settle(). */
+
+/* False if it has to wait; otherwise its ticket has the verdict. */
+bool lnet_pools_enter(struct lnet_forward *forward, struct list_head *settled);
+/* For one that may be waiting, or may not even have entered. */
+void lnet_pools_withdraw(struct lnet_forward *forward, struct list_head *settled);
+void lnet_pools_return_credit(struct lnet_forward *forward, struct list_head *settled);
+/* Returns all that it holds. */
+void lnet_pools_leave(struct lnet_forward *forward, struct list_head *settled);
+
+#endif

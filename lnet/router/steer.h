@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Whether the last router keeps to the NI that the sender chose. */
+#ifndef LNET_ROUTER_STEER_H
+#define LNET_ROUTER_STEER_H
+
+#include "lnet/router/forward.h"
+
+/* Messages that wait until one of their ends has been discovered. */
+struct lnet_holds {
+	spinlock_t lock;
+	struct list_head messages; /* by msg->queue, the oldest first */
+	unsigned int count;
+	bool stopped;
+	struct delayed_work work;
+};
+
+void lnet_holds_init(struct lnet_holds *holds);
+void lnet_holds_stop(struct lnet_holds *holds);
+
+/* Starts to discover @nid, unless that was tried lately. */
+enum lnet_rails lnet_steer_ask(struct lnet *lnet, const struct lnet_nid *nid);
+/* Sends a received message on, now or after a short hold, and consumes the reference. */
+void lnet_steer(struct lnet_forward *forward);
+/* It was delivered to another NI than the one that it named. */
+void lnet_steer_count_redirect(struct lnet_forward *forward);
+
+#endif

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lnet/transfer/credits.h"
+
+#define LEASE_TICK msecs_to_jiffies(LNET_LEASE_MS / 4)
+
+void lnet_gate_serve(struct lnet_gate *gate, struct list_head *runnable)
+{
+	const u64 now = gate->leases ? lnet_now_ms() : 0;
+	struct lnet_waiter *waiter;
+
+	while ((waiter = lnet_gate_next(gate, now))) {
+		struct lnet_send *send = container_of(waiter, struct lnet_send, waiter);
+
+		if (waiter->demoted)
+			send->class = waiter->credit;
+		send->waited = true;
+		list_add_tail(&send->msg.queue, runnable);
+	}
+}
+
+static void publish(struct lnet_health *health, const struct lnet_gate *gate)
+{
+	WRITE_ONCE(health->vitals.credits, lnet_gate_credits(gate));
+}
+
+/* A router's senders take turns, and another node's destinations. */
+static bool take_peer_credit(struct lnet_send *send)
+{
+	const struct lnet_hdr *hdr = &send->msg.xfer.hdr;
+	struct lnet_peer_ni *hop = send->choice.hop;
+	bool granted;
+
+	send->credits = LNET_PEER_CREDIT;
+	lnet_msg_ask(&send->msg, &send->waiter, send->class);
+	spin_lock(&hop->lock);
+	if (unlikely(!hop->gate.limit))
+		lnet_gate_open(&hop->gate, send->choice.ni->iface.tunables.peer_credits);
+	WRITE_ONCE(hop->queued_bytes, hop->queued_bytes + hdr->payload_length);
+	send->waiter.alone = !hop->gate.held;
+	granted = lnet_gate_enter(
+		&hop->gate, &send->waiter,
+		send->msg.kind == LNET_KIND_FORWARD ? &hdr->src.nid : &hdr->dst.nid, 0);
+	publish(&hop->health, &hop->gate);
+	spin_unlock(&hop->lock);
+	return granted;
+}
+
+/* Neighbours take turns. */
+static bool take_ni_credit(struct lnet_send *send)
+{
+	struct lnet_ni *ni = send->choice.ni;
+	const u64 now = lnet_now_ms();
+	bool granted;
+
+	send->credits = LNET_BOTH_CREDITS;
+	send->peer_credit = send->waiter.credit;
+	spin_lock(&ni->lock);
+	granted = lnet_gate_enter(&ni->gate, &send->waiter, &send->choice.hop->nid, now);
+	if (unlikely(!granted))
+		queue_delayed_work(lnet_wq, &ni->lease_work, LEASE_TICK);
+	publish(&ni->health, &ni->gate);
+	spin_unlock(&ni->lock);
+	return granted;
+}
+
+bool lnet_credits_take(struct lnet_send *send)
+{
+	if (send->credits == LNET_NO_CREDIT && !take_peer_credit(send))
+		return false;
+	return send->credits == LNET_BOTH_CREDITS || take_ni_credit(send);
+}
+
+void lnet_credits_return(struct lnet_send *send, struct list_head *runnable)
+{
+	struct lnet_peer_ni *hop = send->choice.hop;
+	struct lnet_ni *ni = send->choice.ni;
+
+	if (send->credits == LNET_NO_CREDIT)
+		return;
+	send->credits = LNET_NO_CREDIT;
+
+	spin_lock(&ni->lock);
+	lnet_gate_end_lease(&ni->gate, &send->waiter);
+	if (ni->gate.queued)
+		lnet_gate_serve(&ni->gate, runnable);
+	publish(&ni->health, &ni->gate);
+	spin_unlock(&ni->lock);
+
+	spin_lock(&hop->lock);
+	WRITE_ONCE(hop->queued_bytes, hop->queued_bytes - send->msg.xfer.hdr.payload_length);
+	lnet_gate_leave(&hop->gate, send->peer_credit);
+	if (hop->gate.queued)
+		lnet_gate_serve(&hop->gate, runnable);
+	publish(&hop->health, &hop->gate);
+	spin_unlock(&hop->lock);
+}
+
+static void end_leases(struct work_struct *work)
+{
+	struct lnet_ni *ni = container_of(work, struct lnet_ni, lease_work.work);
+	LIST_HEAD(runnable);
+
+	spin_lock(&ni->lock);
+	lnet_gate_serve(&ni->gate, &runnable);
+	if (ni->gate.queued)
+		queue_delayed_work(lnet_wq, &ni->lease_work, LEASE_TICK);
+	publish(&ni->health, &ni->gate);
+	spin_unlock(&ni->lock);
+	lnet_send_run(&runnable);
+}
+
+void lnet_credits_start(struct lnet_ni *ni)
+{
+	INIT_DELAYED_WORK(&ni->lease_work, end_leases);
+	ni->gate.leases = true;
+	lnet_gate_open(&ni->gate, ni->iface.tunables.credits);
+	publish(&ni->health, &ni->gate);
+}
+
+void lnet_credits_resize(struct lnet_peer_ni *hop, int limit)
+{
+	LIST_HEAD(runnable);
+
+	spin_lock(&hop->lock);
+	if (hop->gate.limit && hop->gate.limit != limit) {
+		lnet_gate_open(&hop->gate, limit);
+		lnet_gate_serve(&hop->gate, &runnable);
+		publish(&hop->health, &hop->gate);
+	}
+	spin_unlock(&hop->lock);
+	lnet_send_run(&runnable);
+}
+
+void lnet_credits_evict(struct lnet_peer_ni *hop, const struct lnet_ni *ni)
+{
+	LIST_HEAD(runnable);
+
+	spin_lock(&hop->lock);
+	lnet_for_each_waiter(waiter, &hop->gate) {
+		struct lnet_send *send = container_of(waiter, struct lnet_send, waiter);
+
+		if (send->choice.ni != ni)
+			continue;
+		lnet_gate_withdraw(&hop->gate, waiter);
+		WRITE_ONCE(hop->queued_bytes,
+			   hop->queued_bytes - send->msg.xfer.hdr.payload_length);
+		publish(&hop->health, &hop->gate);
+		send->credits = LNET_NO_CREDIT;
+		list_add_tail(&send->msg.queue, &runnable);
+	}
+	spin_unlock(&hop->lock);
+	lnet_send_run(&runnable);
+}
