@@ -3,7 +3,7 @@
 #   make                    the modules and lnetctl
 #   make modules            into build/<kernel release>/; KDIR= names the kernel's build tree
 #   make lnetctl            build/user/lnetctl
-#   make lnet/peer/peer.o   one object of a module; for C++, make udsp/pattern.cpp.o
+#   make lnet/path/path.o   one object of a module; for C++, make udsp/pattern.cpp.o
 #   make install            the modules, lnetctl, its service and the headers
 #   make format             lay out the C and C++ sources; FILES= names some
 #

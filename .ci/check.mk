@@ -176,9 +176,12 @@ check-install: modules-for-6.1 lnetctl $(UOUT)/lab-agent
 
 # Linters. In a checkout the build itself is W=1, with warnings as errors.
 
-LINTERS := lint-format lint-tidy lint-sparse lint-python lint-shell
+LINTERS := lint-layers lint-format lint-tidy lint-sparse lint-python lint-shell
 .PHONY: lint $(LINTERS)
 lint: $(LINTERS)
+
+lint-layers:
+	@.ci/check-layers
 
 lint-format:
 	@$(call clang-format,--dry-run -Werror)

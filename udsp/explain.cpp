@@ -24,19 +24,19 @@ struct Losses {
 };
 
 // Of the rule that names the portal, if there is one.
-int32_t priority_of(const udsp_path &path, udsp_merit specific, udsp_merit general)
+int32_t priority_of(const udsp_path &path, udsp_score specific, udsp_score general)
 {
-    return int32_t(~path.merit[path.merit[specific] ? specific : general]);
+    return int32_t(~path.score[path.score[specific] ? specific : general]);
 }
 
 udsp_end_facts facts_of(const udsp_interface &end, int32_t net_priority, int32_t nid_priority)
 {
     return {*end.nid,
             int32_t(health_of(end)),
-            read_once(end.vitals->credits),
+            read_once(end.condition->credits),
             net_priority,
             nid_priority,
-            end.down ? read_once(*end.down) : read_once(end.vitals->link_failed) != 0};
+            end.down ? read_once(*end.down) : read_once(end.condition->link_failed) != 0};
 }
 
 void describe(udsp_candidate &out, const udsp_path &path, const udsp_query &query,
@@ -44,7 +44,7 @@ void describe(udsp_candidate &out, const udsp_path &path, const udsp_query &quer
 {
     const int32_t far_net = priority_of(path, UDSP_PORTAL_DESTINATION_NET, UDSP_DESTINATION_NET);
 
-    out.routed = !path.merit[UDSP_DIRECT];
+    out.routed = !path.score[UDSP_DIRECT];
     out.source = facts_of(path.source, priority_of(path, UDSP_PORTAL_SOURCE_NET, UDSP_SOURCE_NET),
                           priority_of(path, UDSP_PORTAL_SOURCE, UDSP_SOURCE));
     out.hop = facts_of(path.hop,
@@ -53,7 +53,7 @@ void describe(udsp_candidate &out, const udsp_path &path, const udsp_query &quer
     out.destination = facts_of(path.destination, far_net,
                                priority_of(path, UDSP_PORTAL_DESTINATION, UDSP_DESTINATION));
     out.numa_distance = numa_distance(path, query);
-    out.paired = path.merit[UDSP_PORTAL_PAIR] || path.merit[UDSP_PAIR];
+    out.paired = path.score[UDSP_PORTAL_PAIR] || path.score[UDSP_PAIR];
     out.state = lnet_worst_state(path.status);
     out.criterion = loss.criterion;
     out.rule = loss.rule;

@@ -20,13 +20,13 @@ void write_once(T &place, T value)
 
 inline bool is_up(const udsp_path &path)
 {
-    return !(read_once(path.source.vitals->link_failed) | read_once(*path.hop.down) |
+    return !(read_once(path.source.condition->link_failed) | read_once(*path.hop.down) |
              read_once(*path.destination.down) | path.last_resort);
 }
 
 inline uint32_t health_of(const udsp_interface &end)
 {
-    return uint32_t(read_once(end.vitals->health));
+    return uint32_t(read_once(end.condition->health));
 }
 
 inline uint32_t least_health(const udsp_path &path)

@@ -32,9 +32,9 @@ private:
     uint32_t bits_;
 };
 
-constexpr udsp_criterion criterion_of(uint32_t merit)
+constexpr udsp_criterion criterion_of(uint32_t score)
 {
-    switch (merit) {
+    switch (score) {
     case UDSP_DIRECT:
         return UDSP_BY_SHARED_NET;
     case UDSP_DESTINATION_NET:
@@ -88,8 +88,8 @@ public:
 
         if (source || far)
             for (const uint32_t place : all)
-                if ((source && at(place).source.vitals != query_.source) ||
-                    (far && at(place).destination.vitals != query_.destination))
+                if ((source && at(place).source.condition != query_.source) ||
+                    (far && at(place).destination.condition != query_.destination))
                     all = all - Set::of(place);
         return all;
     }
@@ -99,13 +99,13 @@ public:
     {
         // A router's detour could loop, and a gateway that is reached by one is not alive.
         if (query_.forwarded || query_.to_gateway)
-            paths = by_merits(paths, Set::of(UDSP_DIRECT));
+            paths = by_scores(paths, Set::of(UDSP_DIRECT));
         paths = fittest(paths);
         if (paths.is_single())
             return *paths;
         if (!names_routed_destination(paths))
-            paths = by_merits(paths, Set::of(UDSP_DIRECT));
-        paths = by_origin(by_merits(paths, Set::below(UDSP_DIRECT)));
+            paths = by_scores(paths, Set::of(UDSP_DIRECT));
+        paths = by_origin(by_scores(paths, Set::below(UDSP_DIRECT)));
 
         // A router honours the sender's choice, however busy that is.
         const Set named = most_named(paths);
@@ -162,9 +162,9 @@ private:
     uint64_t fitness(const udsp_path &path) const
     {
         const uint32_t worst = least_health(path);
-        const uint32_t kept = (path.source.vitals != query_.avoid_source) +
-                              2 * (path.hop.vitals != query_.avoid_hop &&
-                                   path.destination.vitals != query_.avoid_hop);
+        const uint32_t kept = (path.source.condition != query_.avoid_source) +
+                              2 * (path.hop.condition != query_.avoid_hop &&
+                                   path.destination.condition != query_.avoid_hop);
         const bool proven = !query_.trouble_since || (kept && has_delivered_since_trouble(path));
         const uint64_t standing = is_up(path) << 6 |
                                   (LNET_PATH_DEAD - lnet_worst_state(path.status)) << 4 |
@@ -194,12 +194,12 @@ private:
         return kept;
     }
 
-    Set by_merits(Set paths, Set merits)
+    Set by_scores(Set paths, Set scores)
     {
-        for (const uint32_t merit : merits &Set(table_.differing)) {
-            const Set kept = best(paths, [&](uint32_t place) { return at(place).merit[merit]; });
+        for (const uint32_t score : scores &Set(table_.differing)) {
+            const Set kept = best(paths, [&](uint32_t place) { return at(place).score[score]; });
 
-            paths = drop(paths, kept, criterion_of(merit), at(*kept).rule[merit]);
+            paths = drop(paths, kept, criterion_of(score), at(*kept).rule[score]);
         }
         return paths;
     }
@@ -208,8 +208,8 @@ private:
     {
         if (table_.differing >> UDSP_DIRECT & 1 && query_.destination_binding == UDSP_PREFERRED)
             for (const uint32_t place : paths)
-                if (at(place).destination.vitals == query_.destination)
-                    return !at(place).merit[UDSP_DIRECT];
+                if (at(place).destination.condition == query_.destination)
+                    return !at(place).score[UDSP_DIRECT];
         return false;
     }
 
@@ -230,7 +230,7 @@ private:
 
     Set most_named(Set paths) const
     {
-        const lnet_vitals *destination =
+        const lnet_condition *destination =
             query_.destination_binding == UDSP_FREE ? nullptr : query_.destination;
 
         if (!query_.source && !destination)
@@ -238,9 +238,9 @@ private:
         return best(paths, [&](uint32_t place) {
             const udsp_path &path = at(place);
 
-            return uint32_t(path.source.vitals == query_.source) << 2 |
-                   uint32_t(path.destination.vitals == destination) << 1 |
-                   uint32_t(path.hop.vitals == query_.via);
+            return uint32_t(path.source.condition == query_.source) << 2 |
+                   uint32_t(path.destination.condition == destination) << 1 |
+                   uint32_t(path.hop.condition == query_.via);
         });
     }
 
@@ -261,13 +261,13 @@ private:
     // As in stock, a NID's priority or a route's does not pull traffic off another net.
     Set by_rules(Set paths)
     {
-        const Set inner = Set::below(UDSP_MERITS) - Set::below(UDSP_DESTINATION);
+        const Set inner = Set::below(UDSP_SCORES) - Set::below(UDSP_DESTINATION);
 
         if (!(table_.differing >> UDSP_DIRECT))
             return paths;
-        paths = by_merits(paths, Set::of(UDSP_DIRECT) | Set::of(UDSP_DESTINATION_NET));
-        paths = within_each_net(paths, [&](Set on_net) { return by_merits(on_net, inner); });
-        return by_merits(paths, Set::of(UDSP_SOURCE_NET) | Set::of(UDSP_PAIR));
+        paths = by_scores(paths, Set::of(UDSP_DIRECT) | Set::of(UDSP_DESTINATION_NET));
+        paths = within_each_net(paths, [&](Set on_net) { return by_scores(on_net, inner); });
+        return by_scores(paths, Set::of(UDSP_SOURCE_NET) | Set::of(UDSP_PAIR));
     }
 
     Set nearest(Set paths)
@@ -310,7 +310,7 @@ private:
         const uint32_t clock = read_once(table_.clock) + (1U << 16);
         const Set freest = within_each_net(paths, [&](Set on_net) {
             return on_net.is_single() ? on_net : best(on_net, [&](uint32_t place) {
-                return uint32_t(read_once(at(place).source.vitals->credits)) ^ 1U << 31;
+                return uint32_t(read_once(at(place).source.condition->credits)) ^ 1U << 31;
             });
         });
         const Set stalest = best(drop(paths, freest, UDSP_BY_CREDITS),

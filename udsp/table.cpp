@@ -47,9 +47,9 @@ bool is_worse(const udsp_path &a, const udsp_path &b)
 {
     if (a.shape != b.shape)
         return a.shape < b.shape;
-    for (int merit = 0; merit < UDSP_MERITS; merit++)
-        if (a.merit[merit] != b.merit[merit])
-            return a.merit[merit] < b.merit[merit];
+    for (int score = 0; score < UDSP_SCORES; score++)
+        if (a.score[score] != b.score[score])
+            return a.score[score] < b.score[score];
     return a.draw > b.draw;
 }
 
@@ -116,9 +116,9 @@ public:
                                  << place++;
                 path.used += other.draw < path.draw || (other.draw == path.draw && &other < &path);
             }
-            for (int merit = 0; merit < UDSP_MERITS; merit++) {
-                table_.differing |= uint32_t(path.merit[merit] != paths[0].merit[merit]) << merit;
-                table_.ruled |= path.rule[merit] != UDSP_NO_RULE;
+            for (int score = 0; score < UDSP_SCORES; score++) {
+                table_.differing |= uint32_t(path.score[score] != paths[0].score[score]) << score;
+                table_.ruled |= path.rule[score] != UDSP_NO_RULE;
             }
             table_.numa_differs |= path.numa_node != paths[0].numa_node;
         }
@@ -141,7 +141,7 @@ public:
 
 private:
     struct GatewayRule {
-        uint32_t merit = 0;
+        uint32_t score = 0;
         uint16_t index = UDSP_NO_RULE;
     };
 
@@ -198,23 +198,23 @@ private:
         });
     }
 
-    void give_priority(udsp_path &path, udsp_merit merit, uint16_t rule) const
+    void give_priority(udsp_path &path, udsp_score score, uint16_t rule) const
     {
-        path.rule[merit] = rule;
+        path.rule[score] = rule;
         if (rule != UDSP_NO_RULE)
-            path.merit[merit] = ~rules_.rule[rule]->argument[UDSP_PRIORITY];
+            path.score[score] = ~rules_.rule[rule]->argument[UDSP_PRIORITY];
     }
 
     // The final destination's pair replaces any that the gateway has.
-    void give_pair(udsp_path &path, udsp_merit merit, uint16_t of_destination,
+    void give_pair(udsp_path &path, udsp_score score, uint16_t of_destination,
                    uint16_t of_hop) const
     {
         const uint16_t rule = of_destination == UDSP_NO_RULE ? of_hop : of_destination;
 
         if (rule != UDSP_NO_RULE &&
             udsp_pattern_covers(rules_.rule[rule]->pattern[UDSP_SRC], path.source.nid)) {
-            path.merit[merit] = 1 + (of_destination != UDSP_NO_RULE);
-            path.rule[merit] = rule;
+            path.score[score] = 1 + (of_destination != UDSP_NO_RULE);
+            path.rule[score] = rule;
         }
     }
 
@@ -226,11 +226,11 @@ private:
         give_priority(path, UDSP_PORTAL_DESTINATION, destination.priorities.nid[UDSP_SPECIFIC]);
         give_priority(path, UDSP_DESTINATION, destination.priorities.nid[UDSP_GENERAL]);
         path.rule[UDSP_DESTINATION_PAIRED] = destination.pair_rule[UDSP_GENERAL];
-        path.merit[UDSP_DESTINATION_PAIRED] = destination.pair_rule[UDSP_GENERAL] != UDSP_NO_RULE;
+        path.score[UDSP_DESTINATION_PAIRED] = destination.pair_rule[UDSP_GENERAL] != UDSP_NO_RULE;
         path.rule[UDSP_GATEWAY_RULE] = preferred.index;
-        path.merit[UDSP_GATEWAY_RULE] = preferred.merit;
-        path.merit[UDSP_ROUTE_PRIORITY] = ~route.priority;
-        path.merit[UDSP_ROUTE_HOPS] = ~uint32_t(route.hops < 1 ? 1 : route.hops);
+        path.score[UDSP_GATEWAY_RULE] = preferred.score;
+        path.score[UDSP_ROUTE_PRIORITY] = ~route.priority;
+        path.score[UDSP_ROUTE_HOPS] = ~uint32_t(route.hops < 1 ? 1 : route.hops);
         path.last_resort = route.last_resort;
     }
 
@@ -250,8 +250,8 @@ private:
     void offer(const udsp_end &source, const udsp_end &hop, const udsp_end &destination,
                uint32_t draw, const udsp_route *route, GatewayRule preferred)
     {
-        if ((from_.only_source && source.is.vitals != from_.only_source) ||
-            (from_.only_destination && destination.is.vitals != from_.only_destination))
+        if ((from_.only_source && source.is.condition != from_.only_source) ||
+            (from_.only_destination && destination.is.condition != from_.only_destination))
             return;
 
         udsp_path &path = table_.path[table_.count++];
@@ -262,7 +262,7 @@ private:
                 .numa_node = source.numa_node,
                 .draw = draw};
         __builtin_memset(path.rule, 0xff, sizeof(path.rule));
-        path.merit[UDSP_DIRECT] = !route;
+        path.score[UDSP_DIRECT] = !route;
         give_priority(path, UDSP_PORTAL_DESTINATION_NET, destination.priorities.net[UDSP_SPECIFIC]);
         give_priority(path, UDSP_DESTINATION_NET, destination.priorities.net[UDSP_GENERAL]);
         give_priority(path, UDSP_PORTAL_SOURCE_NET, source.priorities.net[UDSP_SPECIFIC]);

@@ -124,7 +124,7 @@ int libcfs_strnid(struct lnet_nid *nid, const char *text);
 struct lnet *lnet_open(struct net *ns);
 void lnet_close(struct lnet *lnet);
 
-struct lnet_submission {
+struct lnet_request {
 	enum lnet_msg_type type; /* PUT or GET */
 	struct lnet_processid target;
 	const struct lnet_nid *source; /* a preference; may be NULL */
@@ -149,7 +149,7 @@ int lnet_md_bind(struct lnet *lnet, const struct lnet_md *md, enum lnet_unlink u
 int lnet_md_unlink(struct lnet *lnet, struct lnet_handle_md handle);
 /* An error brings no event. After 0, failure shows in the SEND event. */
 int lnet_submit(struct lnet *lnet, struct lnet_handle_md handle,
-		const struct lnet_submission *request);
+		const struct lnet_request *request);
 int lnet_portal_set_lazy(struct lnet *lnet, unsigned int portal, bool lazy);
 
 /* How many requests the node's senders share, or 0 to follow the delay. Does not sleep. */

@@ -139,7 +139,7 @@ enum lnet_failure {
 };
 
 /* What selection reads of an interface, ours or a peer's, while others change it. */
-struct lnet_vitals {
+struct lnet_condition {
 	int32_t health;
 	int32_t credits; /* free ones; below zero, the length of the queue */
 	uint32_t link_failed;

@@ -18,11 +18,11 @@ static inline uint8_t udsp_forwarding_binding(uint32_t mode)
 	return mode == 0 ? UDSP_STRICT : mode == 1 ? UDSP_PREFERRED : UDSP_FREE;
 }
 
-/* Interfaces are named by their vitals. Any pointer but @distance may be NULL. */
+/* Interfaces are named by their condition. Any pointer but @distance may be NULL. */
 struct udsp_query {
-	const struct lnet_vitals *source, *destination;
-	const struct lnet_vitals *via; /* the gateway that a response would rather return by */
-	const struct lnet_vitals *avoid_source, *avoid_hop;
+	const struct lnet_condition *source, *destination;
+	const struct lnet_condition *via; /* the gateway that a response would rather return by */
+	const struct lnet_condition *avoid_source, *avoid_hop;
 	const struct lnet_nid *origin; /* of a message that is being forwarded */
 	const uint8_t *distance; /* from the buffer, by NUMA node; [-1] is for an unknown one */
 	uint64_t now; /* on the clock of the paths' gauges */
@@ -52,7 +52,7 @@ struct udsp_choice {
 	bool has_alternative;
 	bool flawless; /* nothing is wrong with it */
 	uint32_t nr_rules;
-	uint16_t rule[UDSP_MERITS + 1]; /* those that steered it, each once */
+	uint16_t rule[UDSP_SCORES + 1]; /* those that steered it, each once */
 };
 
 /* Strongest first. */

@@ -13,7 +13,7 @@
 /* An interface: ours, a gateway's or the peer's. A table keeps the pointers. */
 struct udsp_interface {
 	const struct lnet_nid *nid;
-	const struct lnet_vitals *vitals; /* also its identity */
+	const struct lnet_condition *condition; /* also its identity */
 	const bool *down; /* not ours */
 };
 
@@ -26,7 +26,7 @@ struct udsp_end {
 };
 
 /* What a path has from its route and the rules, strongest first. A direct path's hop is the peer. */
-enum udsp_merit {
+enum udsp_score {
 	UDSP_PORTAL_DESTINATION_NET,
 	UDSP_PORTAL_HOP_NET,
 	UDSP_PORTAL_SOURCE_NET,
@@ -47,7 +47,7 @@ enum udsp_merit {
 	UDSP_SOURCE,
 	UDSP_HOP,
 	UDSP_PAIR,
-	UDSP_MERITS
+	UDSP_SCORES
 };
 
 struct udsp_path {
@@ -59,8 +59,8 @@ struct udsp_path {
 	uint32_t draw; /* lower is kept */
 	uint8_t shape; /* how well it was when the table was built */
 	bool last_resort;
-	uint16_t rule[UDSP_MERITS];
-	uint32_t merit[UDSP_MERITS]; /* higher is better */
+	uint16_t rule[UDSP_SCORES];
+	uint32_t score[UDSP_SCORES]; /* higher is better */
 };
 
 /* Only the clock and the marks of use change once it is built, and races on those do no harm. */
@@ -69,7 +69,7 @@ struct udsp_table {
 	uint32_t portal;
 	uint32_t count;
 	uint32_t total; /* before the best were kept */
-	uint32_t differing; /* a bit for each merit that not all have alike */
+	uint32_t differing; /* a bit for each score that not all have alike */
 	uint32_t clock;
 	uint16_t expedite_rule;
 	bool ruled, has_origin_rules, numa_differs;
@@ -93,7 +93,7 @@ struct udsp_builder {
 	uint32_t nr_local, nr_peer;
 	const struct lnet_path_status *const *unwell; /* the peer's paths that are not good */
 	uint32_t nr_unwell;
-	const struct lnet_vitals *only_source, *only_destination; /* may be NULL */
+	const struct lnet_condition *only_source, *only_destination; /* may be NULL */
 	uint32_t portal;
 	uint32_t seed; /* differs among nodes and peers, so that their draws do */
 };

@@ -3,8 +3,8 @@
 
 #include "path.h"
 
-#define SLOTS_MIN 128U
-#define SLOTS_PER_CREDIT 8U
+#define REQUESTS_MIN 128U
+#define REQUESTS_PER_CREDIT 8U
 /* Bounds what an expedited message can find ahead of it. */
 #define WINDOW_PER_CREDIT SZ_256K
 
@@ -51,7 +51,7 @@ int o2ib_sendq_init(struct o2ib_conn *conn)
 	u32 sends = o2ib_option(conn->path->port->iface, O2IB_OPT_CONCURRENT_SENDS);
 
 	queue->nr_entries = rounddown_pow_of_two(
-		min_t(u32, max(SLOTS_MIN, SLOTS_PER_CREDIT * depth), limits->max_qp_wr));
+		min_t(u32, max(REQUESTS_MIN, REQUESTS_PER_CREDIT * depth), limits->max_qp_wr));
 	queue->nr_buffers = min(sends, 2 * depth) + O2IB_NOOPS_MAX;
 	queue->max_sges = min(O2IB_SGES_MAX, limits->max_send_sge);
 	queue->window = WINDOW_PER_CREDIT * depth;

@@ -48,14 +48,14 @@ int LNetPut(struct lnet_nid *self, struct lnet_handle_md handle, enum lnet_ack_r
 	    u64 hdr_data)
 {
 	return lnet_submit(lnet_host(), handle,
-			   &(struct lnet_submission){ .type = LNET_MSG_PUT,
-						      .target = *target,
-						      .source = self,
-						      .portal = portal,
-						      .offset = offset,
-						      .match_bits = match_bits,
-						      .hdr_data = hdr_data,
-						      .ack = ack == LNET_ACK_REQ });
+			   &(struct lnet_request){ .type = LNET_MSG_PUT,
+						   .target = *target,
+						   .source = self,
+						   .portal = portal,
+						   .offset = offset,
+						   .match_bits = match_bits,
+						   .hdr_data = hdr_data,
+						   .ack = ack == LNET_ACK_REQ });
 }
 EXPORT_SYMBOL(LNetPut);
 
@@ -63,15 +63,15 @@ int LNetGet(struct lnet_nid *self, struct lnet_handle_md handle, struct lnet_pro
 	    unsigned int portal, u64 match_bits, unsigned int offset, bool recovery)
 {
 	return lnet_submit(lnet_host(), handle,
-			   &(struct lnet_submission){ .type = LNET_MSG_GET,
-						      .target = *target,
-						      .source = self,
-						      .portal = portal,
-						      .offset = offset,
-						      .match_bits = match_bits,
-						      .strict_source = recovery,
-						      .strict_target = recovery,
-						      .probe = recovery });
+			   &(struct lnet_request){ .type = LNET_MSG_GET,
+						   .target = *target,
+						   .source = self,
+						   .portal = portal,
+						   .offset = offset,
+						   .match_bits = match_bits,
+						   .strict_source = recovery,
+						   .strict_target = recovery,
+						   .probe = recovery });
 }
 EXPORT_SYMBOL(LNetGet);
 

@@ -131,7 +131,7 @@ void LNetPrimaryNID(struct lnet_nid *nid)
 }
 EXPORT_SYMBOL(LNetPrimaryNID);
 
-struct errand {
+struct discovery_job {
 	struct work_struct work;
 	struct lnet *lnet;
 	struct lnet_nid nid;
@@ -139,29 +139,29 @@ struct errand {
 
 static void discover_work(struct work_struct *work)
 {
-	struct errand *errand = container_of(work, struct errand, work);
-	struct lnet_peer_ni *pni = lnet_peer_ni_learn(errand->lnet, &errand->nid);
+	struct discovery_job *job = container_of(work, struct discovery_job, work);
+	struct lnet_peer_ni *pni = lnet_peer_ni_learn(job->lnet, &job->nid);
 
 	if (!IS_ERR(pni)) {
 		lnet_discover_soon(pni, false);
 		lnet_peer_ni_put(pni);
 	}
-	lnet_host_leave(errand->lnet);
-	kfree(errand);
+	lnet_host_leave(job->lnet);
+	kfree(job);
 }
 
 /* Does not sleep. Without memory it does nothing, and Lustre asks again. */
 static void discover_later(struct lnet *lnet, const struct lnet_nid *nid)
 {
-	struct errand *errand = kmalloc(sizeof(*errand), GFP_ATOMIC | __GFP_NOWARN);
+	struct discovery_job *job = kmalloc(sizeof(*job), GFP_ATOMIC | __GFP_NOWARN);
 
-	if (!errand)
+	if (!job)
 		return;
 	percpu_ref_get(&lnet->active);
-	errand->lnet = lnet;
-	errand->nid = *nid;
-	INIT_WORK(&errand->work, discover_work);
-	queue_work(lnet_wq, &errand->work);
+	job->lnet = lnet;
+	job->nid = *nid;
+	INIT_WORK(&job->work, discover_work);
+	queue_work(lnet_wq, &job->work);
 }
 
 static int discovery_verdict(struct lnet *lnet, const struct lnet_nid *nid)
@@ -218,7 +218,7 @@ void LNetDebugPeer(struct lnet_processid *id)
 	if (pni) {
 		pr_debug("LNet: %s is %s, with health %d and %d credits\n", lnet_nid_text(&id->nid),
 			 READ_ONCE(pni->down) ? "down" : "up", lnet_health_value(&pni->health),
-			 READ_ONCE(pni->health.vitals.credits));
+			 READ_ONCE(pni->health.condition.credits));
 		lnet_peer_ni_put(pni);
 	}
 	lnet_host_leave(lnet);

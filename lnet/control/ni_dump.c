@@ -80,7 +80,7 @@ static int put_interface(struct sk_buff *skb, const struct lnet_ni *ni)
 	       (ni->cpts && nla_put_u64_64bit(skb, LNET_A_NI_CPTS, ni->cpts, LNET_A_NI_PAD)) ||
 	       nla_put_s32(skb, LNET_A_NI_DEVICE_CPT,
 			   lnet_partition_of_node(ni->iface.numa_node)) ||
-	       (READ_ONCE(ni->health.vitals.link_failed) &&
+	       (READ_ONCE(ni->health.condition.link_failed) &&
 		nla_put_flag(skb, LNET_A_NI_LINK_FAILED)) ||
 	       nla_put_s32(skb, LNET_A_NI_FREE_CREDITS, lnet_gate_credits(&ni->gate)) ||
 	       nla_put_s32(skb, LNET_A_NI_MIN_CREDITS, READ_ONCE(ni->gate.min_credits)) ||

@@ -14,10 +14,10 @@ constexpr uint64_t between_witnesses = 250 * ms;
 constexpr uint64_t silence_limit = 400 * ms, stall_limit = 1 * second, careful_limit = 4500 * ms;
 // A server that has just restarted can take seconds to greet each of its clients.
 constexpr uint64_t dial_limit = 7500 * ms;
-constexpr uint64_t stalls_remembered = 20 * second, setbacks_remembered = 30 * second;
+constexpr uint64_t stalls_remembered = 20 * second, backoffs_remembered = 30 * second;
 // A path that has died in silence must outlast the next turn of a flapping link before it is
 // trusted.
-constexpr uint8_t setbacks_of_a_death = 2;
+constexpr uint8_t backoffs_of_a_death = 2;
 constexpr uint64_t longest_hold = 8 * second, longest_blind_hold = 256 * second;
 // More than this is not allowed for queues, where the first hop is in trouble.
 constexpr uint64_t longest_excuse = 1500 * ms;
@@ -225,14 +225,14 @@ private:
         return false;
     }
 
-    // Each setback keeps it out for twice as long.
-    void hold(Path &path, uint8_t cause, uint8_t least_setbacks, uint64_t longest)
+    // Each relapse keeps it out for twice as long.
+    void hold(Path &path, uint8_t cause, uint8_t least_backoffs, uint64_t longest)
     {
-        if (now_ > path.held_until + setbacks_remembered)
-            path.setbacks = 0;
-        path.setbacks = most(path.setbacks, least_setbacks);
-        path.held_until = now_ + lnet_backoff(second, path.setbacks, longest);
-        path.setbacks += path.setbacks < 16;
+        if (now_ > path.held_until + backoffs_remembered)
+            path.backoffs = 0;
+        path.backoffs = most(path.backoffs, least_backoffs);
+        path.held_until = now_ + lnet_backoff(second, path.backoffs, longest);
+        path.backoffs += path.backoffs < 16;
         set(path, LNET_PATH_DEGRADED, cause);
     }
 
@@ -250,7 +250,7 @@ private:
 
             hold(path, LNET_CAUSE_RETURNING,
                  path.cause == LNET_CAUSE_FAILED || path.unplugged ? 0
-                                                                   : setbacks_of_a_death + blind,
+                                                                   : backoffs_of_a_death + blind,
                  blind ? longest_blind_hold : longest_hold);
         } else if (stalled) {
             path.stalls = least(recent_stalls(path) + 1, 100);

@@ -85,23 +85,23 @@ const char *lnet_route_state_text(lnet_route_state state)
     return "unknown";
 }
 
-uint32_t lnet_gateway_check_delay(int32_t interval_s, uint32_t setbacks, uint32_t troubled,
+uint32_t lnet_gateway_check_delay(int32_t interval_s, uint32_t backoffs, uint32_t troubled,
                                   uint32_t random)
 {
     constexpr uint32_t longest_s = 24 * 3600;
     constexpr uint32_t idle_retry_s = 60;
 
-    if (interval_s <= 0 && !setbacks)
+    if (interval_s <= 0 && !backoffs)
         return 0;
     uint32_t seconds = interval_s > 0 ? uint32_t(interval_s) : idle_retry_s;
     if (seconds > longest_s)
         seconds = longest_s;
 
     const uint32_t spread_s = troubled / 2 < seconds ? troubled / 2 : seconds;
-    if (setbacks)
-        seconds = lnet_backoff(1, setbacks - 1, seconds);
+    if (backoffs)
+        seconds = lnet_backoff(1, backoffs - 1, seconds);
     // Many are checked at random times, so that the first to return is still soon found.
-    if (setbacks && spread_s > seconds)
+    if (backoffs && spread_s > seconds)
         return seconds * 1000 + random % ((spread_s - seconds) * 1000);
     // Early, never late: a router withdraws an interface that is not pinged in time.
     return seconds * 1000 - random % (seconds * 125);

@@ -45,7 +45,8 @@ static int __init lnet_init(void)
 	error = lnet_partitions_init();
 	if (error)
 		goto destroy_workqueue;
-	error = lnet_msg_cache_init(max(sizeof(struct lnet_request), sizeof(struct lnet_forward)));
+	error = lnet_msg_cache_init(
+		max(sizeof(struct lnet_request_msg), sizeof(struct lnet_forward)));
 	if (error)
 		goto exit_partitions;
 	error = lnet_md_cache_init();

@@ -75,9 +75,9 @@ void lnet_gateway_plan_check(struct lnet_gateway *gateway)
 	u32 delay_ms;
 
 	lockdep_assert_held(&routes->lock);
-	routes->troubled += troubled - !!gateway->setbacks;
-	gateway->setbacks = troubled ? max(gateway->setbacks, 1U) : 0;
-	delay_ms = lnet_gateway_check_delay(interval, gateway->setbacks, routes->troubled,
+	routes->troubled += troubled - !!gateway->backoffs;
+	gateway->backoffs = troubled ? max(gateway->backoffs, 1U) : 0;
+	delay_ms = lnet_gateway_check_delay(interval, gateway->backoffs, routes->troubled,
 					    get_random_u32());
 	if (delay_ms)
 		lnet_gateway_check_soon(gateway, delay_ms);
@@ -98,8 +98,8 @@ static void check_done(void *context, int error, const struct lnet_ping_info *in
 	if (again)
 		lnet_gateway_check_soon(gateway, 0);
 	lnet_gateway_plan_check(gateway);
-	if (gateway->setbacks && !again)
-		gateway->setbacks++;
+	if (gateway->backoffs && !again)
+		gateway->backoffs++;
 	spin_unlock_bh(lock_of(gateway));
 	lnet_gateway_put(gateway);
 }

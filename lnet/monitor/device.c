@@ -172,11 +172,11 @@ static void check_link(struct work_struct *work)
 
 	if (!trouble && READ_ONCE(ni->driver_failed))
 		trouble = "the port has failed";
-	if (READ_ONCE(ni->stopping) || !!trouble == ni->health.vitals.link_failed)
+	if (READ_ONCE(ni->stopping) || !!trouble == ni->health.condition.link_failed)
 		return;
 
 	WRITE_ONCE(ni->link_changed_at, lnet_now_ms());
-	WRITE_ONCE(ni->health.vitals.link_failed, !!trouble);
+	WRITE_ONCE(ni->health.condition.link_failed, !!trouble);
 	lnet_notify(lnet, &(struct lnet_notice){ .kind = LNET_NOTICE_LINK,
 						 .nid = &ni->iface.nid,
 						 .value = !trouble,
@@ -198,7 +198,7 @@ EXPORT_SYMBOL(lnet_iface_set_fault);
 void lnet_device_attach(struct lnet_ni *ni)
 {
 	INIT_WORK(&ni->link_work, check_link);
-	ni->health.vitals.link_failed = !!device_trouble(&ni->iface);
+	ni->health.condition.link_failed = !!device_trouble(&ni->iface);
 
 	spin_lock_bh(&attached_lock);
 	list_add(&ni->device_node, &attached);

@@ -36,7 +36,7 @@ bool lnet_health_set(struct lnet *lnet, struct lnet_health *health, int value, c
 	value = clamp(value, 0, LNET_HEALTH_MAX);
 	if (lnet_health_value(health) == value)
 		return false;
-	from = xchg(&health->vitals.health, value);
+	from = xchg(&health->condition.health, value);
 	if (from != value)
 		changed(lnet, health, from, value, cause);
 	return from != value;
@@ -52,7 +52,7 @@ static bool step(struct lnet *lnet, struct lnet_health *health, int direction, c
 		to = clamp(from + change, 0, LNET_HEALTH_MAX);
 		if (to == from)
 			return false;
-	} while (!try_cmpxchg(&health->vitals.health, &from, to));
+	} while (!try_cmpxchg(&health->condition.health, &from, to));
 	changed(lnet, health, from, to, cause);
 	return true;
 }
@@ -85,7 +85,7 @@ bool lnet_health_suspects(struct lnet_ni *ni, const struct lnet_peer_ni *hop)
 {
 	bool suspect;
 
-	if (READ_ONCE(ni->health.vitals.link_failed))
+	if (READ_ONCE(ni->health.condition.link_failed))
 		return true;
 	spin_lock(&ni->lock);
 	suspect = lnet_health_value(&ni->health) < LNET_HEALTH_MAX &&
@@ -121,7 +121,7 @@ void lnet_health_charge(struct lnet_ni *ni, struct lnet_peer_ni *hop, enum lnet_
 			blame.local = false;
 		else if (lnet_health_suspects(ni, hop))
 			blame.remote = false;
-		if (READ_ONCE(ni->health.vitals.link_failed))
+		if (READ_ONCE(ni->health.condition.link_failed))
 			return;
 	}
 	if (blame.local)
@@ -144,7 +144,7 @@ void lnet_health_blame(struct lnet_ni *ni, struct lnet_peer_ni *hop,
 	struct lnet *lnet = ni->lnet;
 	struct lnet_peer_ni *far;
 
-	if (READ_ONCE(ni->health.vitals.link_failed))
+	if (READ_ONCE(ni->health.condition.link_failed))
 		return;
 	if (blame == LNET_BLAME_SOURCE) {
 		spin_lock(&ni->lock);

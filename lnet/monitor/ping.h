@@ -13,7 +13,7 @@ struct lnet_ping_spec {
 	const struct lnet_nid *via; /* a path's probe: its first hop, which may be the target */
 	unsigned int timeout_ms; /* 0: the transaction timeout */
 	bool strict_target; /* else any NID of that peer may answer */
-	bool probe; /* as in struct lnet_submission */
+	bool probe; /* as in struct lnet_request */
 	bool brief; /* the answer alone matters: there is no @info */
 	bool padded; /* a brief one sends LNET_PROBE_SIZE bytes, which needs LNET_CAN_ECHO */
 	bool push; /* discovery's: send our own data instead; there is no @info */

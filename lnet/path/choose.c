@@ -22,18 +22,19 @@ struct choosing {
 	const struct udsp_list *list;
 };
 
-static const struct lnet_vitals *vitals_of_ni(struct lnet *lnet, const struct lnet_nid *nid)
+static const struct lnet_condition *condition_of_ni(struct lnet *lnet, const struct lnet_nid *nid)
 {
 	const struct lnet_ni *ni = lnet_ni_find(lnet, nid);
 
-	return ni ? &ni->health.vitals : NULL;
+	return ni ? &ni->health.condition : NULL;
 }
 
-static const struct lnet_vitals *vitals_of_peer_ni(struct lnet *lnet, const struct lnet_nid *nid)
+static const struct lnet_condition *condition_of_peer_ni(struct lnet *lnet,
+							 const struct lnet_nid *nid)
 {
 	const struct lnet_peer_ni *pni = lnet_peer_ni_find(lnet, nid);
 
-	return pni ? &pni->health.vitals : NULL;
+	return pni ? &pni->health.condition : NULL;
 }
 
 /* False if one of them is just going. */
@@ -147,9 +148,9 @@ static void prepare_query(const struct choosing *c, struct udsp_query *query)
 					  cpu_to_node(raw_smp_processor_id());
 
 	*query = (struct udsp_query){
-		.source = c->source ? &c->source->health.vitals : NULL,
-		.destination = &c->target->health.vitals,
-		.via = spec->has_via ? vitals_of_peer_ni(c->lnet, &spec->via) : NULL,
+		.source = c->source ? &c->source->health.condition : NULL,
+		.destination = &c->target->health.condition,
+		.via = spec->has_via ? condition_of_peer_ni(c->lnet, &spec->via) : NULL,
 		.distance = c->lnet->selector->distance + node * (nr_node_ids + 1) + 1,
 		.now = lnet_now_us(),
 		.size = weight_of(c),
@@ -163,8 +164,8 @@ static void prepare_query(const struct choosing *c, struct udsp_query *query)
 		.dry_run = c->explanation,
 	};
 	if (unlikely(spec->avoiding)) {
-		query->avoid_source = vitals_of_ni(c->lnet, &spec->avoid_source);
-		query->avoid_hop = vitals_of_peer_ni(c->lnet, &spec->avoid_hop);
+		query->avoid_source = condition_of_ni(c->lnet, &spec->avoid_source);
+		query->avoid_hop = condition_of_peer_ni(c->lnet, &spec->avoid_hop);
 		query->trouble_since = spec->trouble_since;
 	}
 	if (spec->forwarded && lnet_setting(c->lnet, origin_rules))
@@ -222,8 +223,8 @@ static bool is_only_way(const struct choosing *c, const struct lnet_path_table *
 
 	return table->paths.total == 1 && !table->paths.ruled && !table->paths.has_origin_rules &&
 	       !table->lacks_paths && !c->explanation &&
-	       path->destination.vitals == &c->target->health.vitals &&
-	       (!c->source || path->source.vitals == &c->source->health.vitals);
+	       path->destination.condition == &c->target->health.condition &&
+	       (!c->source || path->source.condition == &c->source->health.condition);
 }
 
 static int choose_by_table(struct choosing *c)
@@ -323,7 +324,7 @@ static bool retrace(struct choosing *c)
 	if (spec->source_binding != UDSP_STRICT &&
 	    (spec->avoiding ||
 	     c->list->rules.class_of[spec->portal] != c->list->rules.class_of[LNET_PORTALS] ||
-	     READ_ONCE(c->source->health.vitals.link_failed) ||
+	     READ_ONCE(c->source->health.condition.link_failed) ||
 	     lnet_health_value(&c->source->health) < LNET_HEALTH_MAX || !is_sound(hop) ||
 	     !is_sound(c->target)))
 		return false;

@@ -78,7 +78,7 @@ static bool is_unplugged(const struct lnet_path *path)
 	rcu_read_lock();
 	ni = lnet_ni_find(path->set->lnet, &path->status.source);
 	if (ni && READ_ONCE(ni->link_changed_at))
-		unplugged = READ_ONCE(ni->health.vitals.link_failed) ||
+		unplugged = READ_ONCE(ni->health.condition.link_failed) ||
 			    lnet_now_ms() < READ_ONCE(ni->link_changed_at) + MSEC_PER_SEC;
 	rcu_read_unlock();
 	return unplugged;

@@ -57,12 +57,14 @@ int lnet_path_explain(struct lnet_peer_ni *target, const struct lnet_path_spec *
 
 static inline struct lnet_ni *lnet_ni_at(const struct udsp_interface *end)
 {
-	return container_of((struct lnet_vitals *)end->vitals, struct lnet_ni, health.vitals);
+	return container_of((struct lnet_condition *)end->condition, struct lnet_ni,
+			    health.condition);
 }
 
 static inline struct lnet_peer_ni *lnet_peer_ni_at(const struct udsp_interface *end)
 {
-	return container_of((struct lnet_vitals *)end->vitals, struct lnet_peer_ni, health.vitals);
+	return container_of((struct lnet_condition *)end->condition, struct lnet_peer_ni,
+			    health.condition);
 }
 
 #endif

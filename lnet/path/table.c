@@ -97,7 +97,7 @@ static u32 gather_locals(struct lnet *lnet, struct udsp_end *end, u32 room)
 		if (ni == lnet->lo || percpu_ref_is_dying(&ni->ref) || count == room)
 			continue;
 		end[count++] = (struct udsp_end){
-			.is = { &ni->iface.nid, &ni->health.vitals },
+			.is = { &ni->iface.nid, &ni->health.condition },
 			.numa_node = node >= 0 && node < nr_node_ids ? node : -1,
 		};
 	}
@@ -106,7 +106,7 @@ static u32 gather_locals(struct lnet *lnet, struct udsp_end *end, u32 room)
 
 static struct udsp_end end_of(const struct lnet_peer_ni *pni)
 {
-	return (struct udsp_end){ .is = { &pni->nid, &pni->health.vitals, &pni->down } };
+	return (struct udsp_end){ .is = { &pni->nid, &pni->health.condition, &pni->down } };
 }
 
 /* A rule may name any NID of a gateway, so those on other nets fill what room is left. */

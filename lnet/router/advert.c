@@ -7,9 +7,9 @@
 #define LATELY_MS 150
 #define EXPIRY_TICK (2 * HZ)
 
-static struct lnet_peer_routing *state_of(struct lnet_subject *subject)
+static struct lnet_peer_routing *state_of(struct lnet_advertised *advertised)
 {
-	return container_of(subject, struct lnet_peer_routing, subject);
+	return container_of(advertised, struct lnet_peer_routing, advertised);
 }
 
 bool lnet_advert_key(const struct lnet_peer_ni *pni, u32 *key)
@@ -28,25 +28,25 @@ bool lnet_advert_key(const struct lnet_peer_ni *pni, u32 *key)
 	return has_choice;
 }
 
-static bool has_room_for(const struct lnet_adverts *adverts, struct lnet_subject *subject)
+static bool has_room_for(const struct lnet_adverts *adverts, struct lnet_advertised *advertised)
 {
-	if (!list_empty(&subject->node) || adverts->nr_subjects < LNET_ADVERTS_MAX)
+	if (!list_empty(&advertised->node) || adverts->nr_advertised < LNET_ADVERTS_MAX)
 		return !adverts->stopped;
-	lnet_stat_inc(state_of(subject)->pni->lnet, LNET_STAT_ADVERT_OVERFLOWS);
+	lnet_stat_inc(state_of(advertised)->pni->lnet, LNET_STAT_ADVERT_OVERFLOWS);
 	return false;
 }
 
-static void publish(struct lnet_adverts *adverts, struct lnet_subject *subject, u32 key)
+static void publish(struct lnet_adverts *adverts, struct lnet_advertised *advertised, u32 key)
 {
 	lockdep_assert_held(&adverts->lock);
-	if (list_empty(&subject->node)) {
-		lnet_peer_ni_get(state_of(subject)->pni);
-		adverts->nr_subjects++;
+	if (list_empty(&advertised->node)) {
+		lnet_peer_ni_get(state_of(advertised)->pni);
+		adverts->nr_advertised++;
 		queue_delayed_work(lnet_wq, &adverts->expire_work, EXPIRY_TICK);
 	}
-	list_move(&subject->node, &adverts->subjects);
-	subject->key = key;
-	subject->serial = ++adverts->serial;
+	list_move(&advertised->node, &adverts->advertised);
+	advertised->key = key;
+	advertised->serial = ++adverts->serial;
 	lnet_listeners_wake(adverts);
 }
 
@@ -55,7 +55,7 @@ void lnet_adverts_observe(struct lnet_peer_ni *pni)
 	struct lnet *lnet = pni->lnet;
 	struct lnet_adverts *adverts = &lnet->routing->adverts;
 	struct lnet_peer_routing *state;
-	struct lnet_subject *subject;
+	struct lnet_advertised *advertised;
 	bool down;
 	u32 key;
 
@@ -65,14 +65,14 @@ void lnet_adverts_observe(struct lnet_peer_ni *pni)
 	state = lnet_peer_routing(pni, GFP_ATOMIC | __GFP_NOWARN);
 	if (!state)
 		return;
-	subject = &state->subject;
+	advertised = &state->advertised;
 
 	spin_lock_bh(&adverts->lock);
 	down = lnet_health_value(&pni->health) < LNET_HEALTH_MAX;
-	if (has_room_for(adverts, subject) &&
-	    lnet_advert_observe(&subject->record, down, lnet_now_ms())) {
-		subject->owner_untold = down;
-		publish(adverts, subject, key);
+	if (has_room_for(adverts, advertised) &&
+	    lnet_advert_observe(&advertised->record, down, lnet_now_ms())) {
+		advertised->owner_untold = down;
+		publish(adverts, advertised, key);
 	}
 	spin_unlock_bh(&adverts->lock);
 }
@@ -90,12 +90,12 @@ static enum lnet_advert_verdict accept(struct lnet_peer_ni *pni, const struct ln
 		return verdict;
 
 	spin_lock_bh(&adverts->lock);
-	if (has_room_for(adverts, &state->subject))
-		verdict =
-			lnet_advert_accept(&state->subject.record, advert, healthy, lnet_now_ms());
+	if (has_room_for(adverts, &state->advertised))
+		verdict = lnet_advert_accept(&state->advertised.record, advert, healthy,
+					     lnet_now_ms());
 	if (verdict == LNET_ADVERT_NEWS) {
-		state->subject.charged = advert->down;
-		publish(adverts, &state->subject, key);
+		state->advertised.charged = advert->down;
+		publish(adverts, &state->advertised, key);
 	}
 	spin_unlock_bh(&adverts->lock);
 
@@ -211,16 +211,16 @@ void lnet_adverts_read_trailer(struct lnet_peer_ni *gateway, const struct lnet_p
 size_t lnet_adverts_write_trailer(struct lnet *lnet, void *extra, size_t room)
 {
 	struct lnet_adverts *adverts = &lnet->routing->adverts;
-	struct lnet_subject *subject;
+	struct lnet_advertised *advertised;
 	struct lnet_advert advert;
 	size_t used = 0, size;
 
-	if (list_empty(&adverts->subjects) || !lnet_setting(lnet, router_adverts))
+	if (list_empty(&adverts->advertised) || !lnet_setting(lnet, router_adverts))
 		return 0;
 	spin_lock_bh(&adverts->lock);
-	list_for_each_entry(subject, &adverts->subjects, node) {
-		if (!lnet_advert_from_record(&advert, &subject->record,
-					     &state_of(subject)->pni->nid, lnet_now_ms()))
+	list_for_each_entry(advertised, &adverts->advertised, node) {
+		if (!lnet_advert_from_record(&advert, &advertised->record,
+					     &state_of(advertised)->pni->nid, lnet_now_ms()))
 			continue;
 		size = lnet_advert_write(&advert, extra + used, room - used);
 		if (!size)
@@ -231,27 +231,27 @@ size_t lnet_adverts_write_trailer(struct lnet *lnet, void *extra, size_t room)
 	return used;
 }
 
-/* Takes the subjects that have expired off the list, with their references, up to @room. */
+/* Takes the NIs that have expired off the list, with their references, up to @room. */
 static unsigned int take_expired(struct lnet_adverts *adverts, struct lnet_peer_ni **pnis,
 				 bool *charged, unsigned int room)
 {
-	struct lnet_subject *subject, *next;
+	struct lnet_advertised *advertised, *next;
 	unsigned int count = 0;
 
 	spin_lock_bh(&adverts->lock);
-	list_for_each_entry_safe_reverse(subject, next, &adverts->subjects, node) {
-		if (!adverts->stopped && subject->record.expires > lnet_now_ms())
+	list_for_each_entry_safe_reverse(advertised, next, &adverts->advertised, node) {
+		if (!adverts->stopped && advertised->record.expires > lnet_now_ms())
 			continue;
-		list_del_init(&subject->node);
-		adverts->nr_subjects--;
-		pnis[count] = state_of(subject)->pni;
-		charged[count] = subject->charged && !adverts->stopped;
-		subject->record = (struct lnet_advert_record){};
-		subject->charged = false;
+		list_del_init(&advertised->node);
+		adverts->nr_advertised--;
+		pnis[count] = state_of(advertised)->pni;
+		charged[count] = advertised->charged && !adverts->stopped;
+		advertised->record = (struct lnet_advert_record){};
+		advertised->charged = false;
 		if (++count == room)
 			break;
 	}
-	if (adverts->nr_subjects && !adverts->stopped)
+	if (adverts->nr_advertised && !adverts->stopped)
 		queue_delayed_work(lnet_wq, &adverts->expire_work, EXPIRY_TICK);
 	spin_unlock_bh(&adverts->lock);
 	return count;
@@ -278,7 +278,7 @@ static void expire(struct work_struct *work)
 void lnet_adverts_init(struct lnet_adverts *adverts)
 {
 	spin_lock_init(&adverts->lock);
-	INIT_LIST_HEAD(&adverts->subjects);
+	INIT_LIST_HEAD(&adverts->advertised);
 	INIT_LIST_HEAD(&adverts->listeners);
 	INIT_DELAYED_WORK(&adverts->tell_work, lnet_listeners_tell);
 	INIT_DELAYED_WORK(&adverts->expire_work, expire);

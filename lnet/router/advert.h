@@ -11,9 +11,9 @@
 struct lnet_peer_routing;
 
 struct lnet_adverts {
-	spinlock_t lock; /* guards these, every subject, and the rest of each listener */
-	struct list_head subjects; /* the latest news first; each holds its peer NI */
-	unsigned int nr_subjects;
+	spinlock_t lock; /* guards these, every advertised NI, and the rest of each listener */
+	struct list_head advertised; /* the latest news first; each holds its peer NI */
+	unsigned int nr_advertised;
 	u64 serial; /* counts news */
 	struct list_head listeners; /* in the order of their turns */
 	unsigned int nr_listeners, nr_to_visit;
@@ -23,7 +23,7 @@ struct lnet_adverts {
 };
 
 /* An NI that there is word of. */
-struct lnet_subject {
+struct lnet_advertised {
 	struct lnet_advert_record record; /* record.down may be read without the lock */
 	struct list_head node; /* empty if there is none */
 	u64 serial;

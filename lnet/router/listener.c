@@ -16,9 +16,9 @@ static void send_advert(struct lnet *lnet, const struct lnet_advert *advert,
 	lnet_signal_send(lnet, &hdr, target, NULL);
 }
 
-static struct lnet_peer_ni *pni_of(struct lnet_subject *subject)
+static struct lnet_peer_ni *pni_of(struct lnet_advertised *advertised)
 {
-	return container_of(subject, struct lnet_peer_routing, subject)->pni;
+	return container_of(advertised, struct lnet_peer_routing, advertised)->pni;
 }
 
 static struct lnet_listener *obtain_listener(struct lnet_peer_routing *state)
@@ -70,8 +70,8 @@ static void remind(struct lnet_listener *listener, struct lnet_peer_routing *to)
 	bool due;
 
 	spin_lock_bh(&adverts->lock);
-	due = now >= listener->told_at + REMINDER_GAP_MS && to->subject.record.down &&
-	      lnet_advert_from_record(&advert, &to->subject.record, &to->pni->nid, now);
+	due = now >= listener->told_at + REMINDER_GAP_MS && to->advertised.record.down &&
+	      lnet_advert_from_record(&advert, &to->advertised.record, &to->pni->nid, now);
 	if (due)
 		listener->told_at = now;
 	spin_unlock_bh(&adverts->lock);
@@ -106,21 +106,21 @@ void lnet_adverts_note_use(struct lnet_peer_routing *from, struct lnet_peer_rout
 static bool news_for(struct lnet_adverts *adverts, struct lnet_listener *listener,
 		     struct lnet_advert *advert, u64 now)
 {
-	struct lnet_subject *subject;
+	struct lnet_advertised *advertised;
 	bool found = false;
 
 	spin_lock(&listener->interest_lock);
-	list_for_each_entry(subject, &adverts->subjects, node) {
-		if (subject->serial <= listener->told)
+	list_for_each_entry(advertised, &adverts->advertised, node) {
+		if (advertised->serial <= listener->told)
 			break;
-		if (!lnet_interest_has(&listener->interest, subject->key, now))
+		if (!lnet_interest_has(&listener->interest, advertised->key, now))
 			continue;
 		if (found) {
 			advert->more = true;
 			break;
 		}
-		found = lnet_advert_from_record(advert, &subject->record, &pni_of(subject)->nid,
-						now);
+		found = lnet_advert_from_record(advert, &advertised->record,
+						&pni_of(advertised)->nid, now);
 	}
 	spin_unlock(&listener->interest_lock);
 	return found;
@@ -154,17 +154,17 @@ static bool visit_next(struct lnet_adverts *adverts, struct lnet_advert *advert,
 /* The owner of an NI that has just failed hears first: it can alert its other gateways. */
 static bool next_for_owner(struct lnet_adverts *adverts, struct lnet_advert *advert)
 {
-	struct lnet_subject *subject;
+	struct lnet_advertised *advertised;
 	bool found = false;
 
 	spin_lock_bh(&adverts->lock);
-	list_for_each_entry(subject, &adverts->subjects, node) {
-		if (!subject->owner_untold)
+	list_for_each_entry(advertised, &adverts->advertised, node) {
+		if (!advertised->owner_untold)
 			continue;
-		subject->owner_untold = false;
-		found = lnet_peer_ni_listens(pni_of(subject)) &&
-			lnet_advert_from_record(advert, &subject->record, &pni_of(subject)->nid,
-						lnet_now_ms());
+		advertised->owner_untold = false;
+		found = lnet_peer_ni_listens(pni_of(advertised)) &&
+			lnet_advert_from_record(advert, &advertised->record,
+						&pni_of(advertised)->nid, lnet_now_ms());
 		if (found)
 			break;
 	}

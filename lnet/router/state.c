@@ -80,7 +80,7 @@ struct lnet_peer_routing *lnet_peer_routing(struct lnet_peer_ni *pni, gfp_t gfp)
 	state->pni = pni;
 	state->sender.credits.leases = true;
 	INIT_LIST_HEAD(&state->sender.stalled_node);
-	INIT_LIST_HEAD(&state->subject.node);
+	INIT_LIST_HEAD(&state->advertised.node);
 
 	rival = cmpxchg(&pni->routing, NULL, state);
 	if (rival)

@@ -45,7 +45,7 @@ struct lnet_peer_routing {
 	struct lnet_sender sender;
 	struct lnet_share share[LNET_POOLS];
 	struct lnet_listener *listener; /* set once */
-	struct lnet_subject subject;
+	struct lnet_advertised advertised;
 	unsigned long pings; /* a bit for each, whose holder writes its time */
 	u64 ping_began[LNET_ROUTER_PINGS];
 	struct lnet_probe probe;

@@ -11,7 +11,8 @@
 struct lnet_probe_ping;
 
 struct lnet_health {
-	struct lnet_vitals vitals; /* health changes by cmpxchg(), credits under the gate's lock */
+	struct lnet_condition
+		condition; /* health changes by cmpxchg(), credits under the gate's lock */
 	u64 last_heard; /* lnet_now_ms(); 0 for never */
 	atomic64_t failures[LNET_FAILURES];
 	bool local; /* part of a struct lnet_ni, else of a struct lnet_peer_ni */
@@ -41,12 +42,12 @@ struct lnet_probe {
 
 static inline int lnet_health_value(const struct lnet_health *health)
 {
-	return READ_ONCE(health->vitals.health);
+	return READ_ONCE(health->condition.health);
 }
 
 static inline void lnet_health_init(struct lnet_health *health, bool local)
 {
-	health->vitals.health = LNET_HEALTH_MAX;
+	health->condition.health = LNET_HEALTH_MAX;
 	health->local = local;
 }
 

@@ -24,7 +24,7 @@ static struct lnet_peer_ni *peer_ni_alloc(struct lnet *lnet, const struct lnet_n
 	spin_lock_init(&pni->lock);
 	spin_lock_init(&pni->identity.lock);
 	lnet_health_init(&pni->health, false);
-	pni->health.vitals.credits = UNTRIED_CREDITS;
+	pni->health.condition.credits = UNTRIED_CREDITS;
 	lnet_nid_set_any(&pni->pinned);
 	INIT_LIST_HEAD(&pni->awaited.sends);
 

@@ -30,7 +30,7 @@ struct lnet_ni {
 	struct list_head device_node; /* monitor/device.c's */
 	struct work_struct link_work;
 	u64 link_changed_at; /* lnet_now_ms(), or 0; written by @link_work */
-	bool driver_failed; /* link_work makes vitals.link_failed of this and the device's state */
+	bool driver_failed; /* link_work makes condition.link_failed of this and the device's state */
 	struct lnet_source_routing *source_routing; /* under lnet->mutex; may be NULL */
 	struct list_head source_routing_node; /* under its lock */
 	bool withdrawn; /* a router advertises it as down; routing's */
@@ -65,7 +65,7 @@ static inline u32 lnet_ni_net(const struct lnet_ni *ni)
 /* Its status, as shown and as advertised. */
 static inline bool lnet_ni_is_up(const struct lnet_ni *ni)
 {
-	return !READ_ONCE(ni->health.vitals.link_failed) && !READ_ONCE(ni->withdrawn) &&
+	return !READ_ONCE(ni->health.condition.link_failed) && !READ_ONCE(ni->withdrawn) &&
 	       lnet_health_value(&ni->health) > 0;
 }
 

@@ -17,7 +17,7 @@ struct lnet_routes {
 	u32 next_id, count; /* likewise */
 	struct list_head gateways;
 	unsigned int unchecked; /* gateways whose first check has not ended */
-	unsigned int troubled; /* gateways with setbacks */
+	unsigned int troubled; /* gateways whose checks are backing off */
 	wait_queue_head_t checked;
 	struct work_struct review_work;
 };
@@ -33,7 +33,7 @@ struct lnet_gateway {
 	int health;
 	bool ailing; /* its health has fallen too low since its last word or check */
 	u64 heard_at, check_began;
-	unsigned int setbacks;
+	unsigned int backoffs;
 	bool checked, checking, check_again, removed;
 	struct delayed_work check_work;
 	struct lnet_probe probe; /* these two: for the check that is under way */

@@ -56,7 +56,7 @@ static void message_event(struct lnet_event *event)
 void traffic_message_submit(struct traffic_message *message, struct lnet_md *md, u64 match_bits)
 {
 	const struct traffic_run *run = message->run;
-	const struct lnet_submission request = {
+	const struct lnet_request request = {
 		.type = message->op == LNET_TRAFFIC_GET ? LNET_MSG_GET : LNET_MSG_PUT,
 		.target = run->target,
 		.source = lnet_nid_is_any(&run->source) ? NULL : &run->source,

@@ -27,7 +27,7 @@ struct lnet_arrival {
 	bool succeeding; /* it has been another's successor */
 	bool suspended; /* it broke off, and keeps its descriptor for another copy */
 	struct lnet_inbox *inbox;
-	struct lnet_request *request; /* a REPLY's GET */
+	struct lnet_request_msg *request; /* a REPLY's GET */
 	struct lnet_arrival
 		*successor; /* a later copy that waits for this one; under its box's lock */
 	struct lnet_grant grant; /* for its answer */

@@ -25,8 +25,8 @@ static struct lnet_copies *copies_of(struct lnet_arrival *copy)
 static bool find_request(struct lnet_arrival *reply)
 {
 	struct lnet_msg *msg = &reply->send.msg, *get;
-	struct lnet_request *request = msg->tag.session ? lnet_outbox_lock(msg->lnet, &msg->tag) :
-							  NULL;
+	struct lnet_request_msg *request =
+		msg->tag.session ? lnet_outbox_lock(msg->lnet, &msg->tag) : NULL;
 
 	if (!request)
 		return false;

@@ -20,7 +20,7 @@ void lnet_gate_serve(struct lnet_gate *gate, struct list_head *runnable)
 
 static void publish(struct lnet_health *health, const struct lnet_gate *gate)
 {
-	WRITE_ONCE(health->vitals.credits, lnet_gate_credits(gate));
+	WRITE_ONCE(health->condition.credits, lnet_gate_credits(gate));
 }
 
 /* A router's senders take turns, and another node's destinations. */

@@ -26,7 +26,7 @@ static bool is_silent(const struct lnet_peer *peer)
 }
 
 /* Referenced, or NULL. Without a connection the caller soon gets an error, which serves it better. */
-static struct lnet_peer *silent_peer_of(const struct lnet_request *request)
+static struct lnet_peer *silent_peer_of(const struct lnet_request_msg *request)
 {
 	struct lnet *lnet = request->send.msg.lnet;
 	const struct lnet_peer_ni *pni;
@@ -45,7 +45,8 @@ static struct lnet_peer *silent_peer_of(const struct lnet_request *request)
 
 static void look(struct work_struct *work)
 {
-	struct lnet_request *request = container_of(work, struct lnet_request, early.work.work);
+	struct lnet_request_msg *request =
+		container_of(work, struct lnet_request_msg, early.work.work);
 	struct lnet_peer *peer = silent_peer_of(request);
 	struct lnet_msg *msg = &request->send.msg;
 	struct lnet_libmd *md = NULL;
@@ -82,7 +83,7 @@ static bool will_be_held(const struct lnet_send *send)
 		lnet_peer_ni_can(send->choice.dst, LNET_CAN_CONFIRM));
 }
 
-void lnet_request_addressed(struct lnet_request *request)
+void lnet_request_addressed(struct lnet_request_msg *request)
 {
 	struct lnet_send *send = &request->send;
 	struct lnet_msg *msg = &send->msg;
@@ -109,7 +110,7 @@ void lnet_request_addressed(struct lnet_request *request)
 	queue_delayed_work(lnet_wq, &request->early.work, msecs_to_jiffies(SILENCE_MS));
 }
 
-struct lnet_libmd *lnet_early_end(struct lnet_request *request, int error)
+struct lnet_libmd *lnet_early_end(struct lnet_request_msg *request, int error)
 {
 	struct lnet_msg *msg = &request->send.msg;
 	struct lnet_libmd *md = NULL;

@@ -84,19 +84,19 @@ static void deliver_sent(const struct lnet_msg *msg, struct lnet_libmd *md, int 
 	lnet_md_event(md, &event);
 }
 
-void lnet_event_sent(const struct lnet_request *request, struct lnet_libmd *md, int status)
+void lnet_event_sent(const struct lnet_request_msg *request, struct lnet_libmd *md, int status)
 {
 	const struct lnet_msg *msg = &request->send.msg;
 
 	deliver_sent(msg, md, status, &msg->xfer.hdr.src, &msg->xfer.hdr.dst);
 }
 
-void lnet_event_sent_early(const struct lnet_request *request, struct lnet_libmd *md)
+void lnet_event_sent_early(const struct lnet_request_msg *request, struct lnet_libmd *md)
 {
 	deliver_sent(&request->send.msg, md, 0, &request->early.source, &request->early.target);
 }
 
-static void deliver_response(struct lnet_request *request, enum lnet_event_kind kind,
+static void deliver_response(struct lnet_request_msg *request, enum lnet_event_kind kind,
 			     enum lnet_msg_type type)
 {
 	const struct lnet_msg *msg = &request->send.msg;
@@ -116,12 +116,12 @@ static void deliver_response(struct lnet_request *request, enum lnet_event_kind 
 		lnet_md_event(msg->op.md, &event);
 }
 
-void lnet_event_acked(struct lnet_request *request)
+void lnet_event_acked(struct lnet_request_msg *request)
 {
 	deliver_response(request, LNET_EVENT_ACK, LNET_MSG_ACK);
 }
 
-void lnet_event_fetched(struct lnet_request *request, unsigned int length)
+void lnet_event_fetched(struct lnet_request_msg *request, unsigned int length)
 {
 	const struct lnet_msg *msg = &request->send.msg;
 

@@ -11,11 +11,11 @@ void lnet_event_holding_slot(struct lnet_arrival *arrival);
 /* A GET whose REPLY has ended, and is no longer to be enlisted. */
 void lnet_event_answered(struct lnet_arrival *arrival, int status);
 
-void lnet_event_sent(const struct lnet_request *request, struct lnet_libmd *md, int status);
+void lnet_event_sent(const struct lnet_request_msg *request, struct lnet_libmd *md, int status);
 /* The same, by a thread that does not own it. */
-void lnet_event_sent_early(const struct lnet_request *request, struct lnet_libmd *md);
+void lnet_event_sent_early(const struct lnet_request_msg *request, struct lnet_libmd *md);
 /* These two begin their own operation. */
-void lnet_event_acked(struct lnet_request *request);
-void lnet_event_fetched(struct lnet_request *request, unsigned int length);
+void lnet_event_acked(struct lnet_request_msg *request);
+void lnet_event_fetched(struct lnet_request_msg *request, unsigned int length);
 
 #endif

@@ -51,7 +51,7 @@ static void gather_wait(const struct lnet_send *send, struct lnet_life_facts *fa
 static noinline struct lnet_step weigh(struct lnet_send *send, enum lnet_life_event event)
 {
 	const struct lnet_msg *msg = &send->msg;
-	const struct lnet_request *request = lnet_send_as_request(send);
+	const struct lnet_request_msg *request = lnet_send_as_request(send);
 	struct lnet_choice *choice = &send->choice;
 	const u64 now = lnet_now_ms();
 	struct lnet_life_facts facts = {

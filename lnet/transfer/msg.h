@@ -2,7 +2,7 @@
 /*
  * What every message has. Each kind contains the one before, and all share one allocation:
  *
- *   lnet_msg < lnet_send < lnet_request                  a caller's PUT or GET
+ *   lnet_msg < lnet_send < lnet_request_msg              a caller's PUT or GET
  *                        < lnet_arrival < lnet_forward   its send is the answer, or the way on
  *
  * One thread at a time owns a message, and only it touches the unmarked fields. A queue, a driver

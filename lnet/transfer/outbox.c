@@ -12,7 +12,7 @@
 #define FIRST_SIZE 4U
 
 struct lnet_outbox_entry {
-	struct lnet_request *request;
+	struct lnet_request_msg *request;
 	u32 sequence;
 	u32 next_free;
 };
@@ -169,7 +169,7 @@ static int make_room(struct lnet_peer_ni *dst, unsigned int full_size)
 	return error;
 }
 
-static bool take_entry(struct lnet_outbox *outbox, struct lnet_request *request)
+static bool take_entry(struct lnet_outbox *outbox, struct lnet_request_msg *request)
 {
 	struct lnet_msg *msg = &request->send.msg;
 	bool taken;
@@ -191,7 +191,7 @@ static bool take_entry(struct lnet_outbox *outbox, struct lnet_request *request)
 	return taken;
 }
 
-static enum lnet_delivery delivery_for(const struct lnet_request *request,
+static enum lnet_delivery delivery_for(const struct lnet_request_msg *request,
 				       const struct lnet_peer *peer)
 {
 	const struct lnet_send *send = &request->send;
@@ -208,7 +208,7 @@ static enum lnet_delivery delivery_for(const struct lnet_request *request,
 }
 
 /* False if nothing will come back for it. */
-static bool plan_delivery(struct lnet_request *request, const struct lnet_peer *peer)
+static bool plan_delivery(struct lnet_request_msg *request, const struct lnet_peer *peer)
 {
 	const enum lnet_delivery delivery = delivery_for(request, peer);
 	struct lnet_send *send = &request->send;
@@ -224,7 +224,7 @@ static bool plan_delivery(struct lnet_request *request, const struct lnet_peer *
 	return delivery != LNET_DELIVERY_UNANSWERED;
 }
 
-int lnet_outbox_tag(struct lnet_request *request)
+int lnet_outbox_tag(struct lnet_request_msg *request)
 {
 	struct lnet_msg *msg = &request->send.msg;
 
@@ -258,7 +258,7 @@ int lnet_outbox_tag(struct lnet_request *request)
 	return 0;
 }
 
-void lnet_outbox_release(struct lnet_request *request)
+void lnet_outbox_release(struct lnet_request_msg *request)
 {
 	struct lnet_msg *msg = &request->send.msg;
 	struct lnet_outbox *outbox = request->outbox;
@@ -279,7 +279,7 @@ void lnet_outbox_release(struct lnet_request *request)
 		outbox_free(msg->lnet, outbox);
 }
 
-void lnet_outbox_untag(struct lnet_request *request)
+void lnet_outbox_untag(struct lnet_request_msg *request)
 {
 	struct lnet_msg *msg = &request->send.msg;
 
@@ -288,7 +288,7 @@ void lnet_outbox_untag(struct lnet_request *request)
 	msg->xfer.hdr.handle = (struct lnet_wire_handle){ { ~0ULL, ~0ULL } };
 }
 
-bool lnet_outbox_outlived(const struct lnet_request *request)
+bool lnet_outbox_outlived(const struct lnet_request_msg *request)
 {
 	const struct lnet_msg *msg = &request->send.msg;
 	const struct lnet_peer *peer;
@@ -302,9 +302,9 @@ bool lnet_outbox_outlived(const struct lnet_request *request)
 	return outlived;
 }
 
-struct lnet_request *lnet_outbox_lock(struct lnet *lnet, const struct lnet_tag *tag)
+struct lnet_request_msg *lnet_outbox_lock(struct lnet *lnet, const struct lnet_tag *tag)
 {
-	struct lnet_request *request = NULL;
+	struct lnet_request_msg *request = NULL;
 	struct lnet_outbox *outbox;
 
 	rcu_read_lock();
@@ -323,7 +323,7 @@ struct lnet_request *lnet_outbox_lock(struct lnet *lnet, const struct lnet_tag *
 	return request;
 }
 
-void lnet_outbox_unlock(struct lnet_request *request)
+void lnet_outbox_unlock(struct lnet_request_msg *request)
 {
 	__acquire(&request->outbox->lock);
 	spin_unlock(&request->outbox->lock);

@@ -7,17 +7,17 @@
 
 int lnet_outboxes_init(struct lnet_sessions *sessions);
 /* Gives it the tag that its response or confirmation will bear, if it is to have one. */
-int lnet_outbox_tag(struct lnet_request *request);
-void lnet_outbox_release(struct lnet_request *request);
+int lnet_outbox_tag(struct lnet_request_msg *request);
+void lnet_outbox_release(struct lnet_request_msg *request);
 /* No copy of it has arrived, so it can go as a new message. */
-void lnet_outbox_untag(struct lnet_request *request);
+void lnet_outbox_untag(struct lnet_request_msg *request);
 /* Whether its tag names another incarnation than its peer now has. */
-bool lnet_outbox_outlived(const struct lnet_request *request);
+bool lnet_outbox_outlived(const struct lnet_request_msg *request);
 /* The peer has been deleted. Does not sleep. */
 void lnet_outbox_orphan(struct lnet_peer *peer);
 
 /* The request that has @tag, which cannot end until lnet_outbox_unlock(); or NULL. */
-struct lnet_request *lnet_outbox_lock(struct lnet *lnet, const struct lnet_tag *tag);
-void lnet_outbox_unlock(struct lnet_request *request);
+struct lnet_request_msg *lnet_outbox_lock(struct lnet *lnet, const struct lnet_tag *tag);
+void lnet_outbox_unlock(struct lnet_request_msg *request);
 
 #endif

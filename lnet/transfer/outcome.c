@@ -150,7 +150,7 @@ void lnet_send_end(struct lnet_send *send, enum lnet_life_end end, enum lnet_lif
 		[LNET_END_UNREACHABLE] = -EHOSTUNREACH,
 	};
 	int error = end == LNET_END_IN_ERROR ? send->error : errors[end];
-	struct lnet_request *request = lnet_send_as_request(send);
+	struct lnet_request_msg *request = lnet_send_as_request(send);
 	struct lnet_msg *msg = &send->msg;
 
 	if (unlikely(end == LNET_END_TIMED_OUT) && from == LNET_AWAITING &&

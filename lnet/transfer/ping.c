@@ -174,7 +174,7 @@ static unsigned long timeout_of(const struct ping *ping)
 int lnet_ping_send(struct lnet *lnet, const struct lnet_ping_spec *spec, lnet_ping_done_t done,
 		   void *context)
 {
-	struct lnet_submission request = {
+	struct lnet_request request = {
 		.type = spec->push || spec->padded ? LNET_MSG_PUT : LNET_MSG_GET,
 		.target = { spec->target, LNET_PID_LUSTRE },
 		.source = spec->source,

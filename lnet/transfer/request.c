@@ -4,7 +4,7 @@
 
 #include "lnet/transfer/event.h"
 
-static bool is_tracked(const struct lnet_request *request)
+static bool is_tracked(const struct lnet_request_msg *request)
 {
 	const struct lnet_msg *msg = &request->send.msg;
 	unsigned int options = msg->op.md->options;
@@ -18,7 +18,7 @@ static bool is_tracked(const struct lnet_request *request)
 	       lnet_setting(msg->lnet, response_tracking) & kind;
 }
 
-static void describe_path(struct lnet_send *send, const struct lnet_submission *given)
+static void describe_path(struct lnet_send *send, const struct lnet_request *given)
 {
 	struct lnet_path_spec *spec = &send->spec;
 
@@ -43,7 +43,7 @@ static void describe_path(struct lnet_send *send, const struct lnet_submission *
 	}
 }
 
-static void describe_header(struct lnet_msg *msg, const struct lnet_submission *given)
+static void describe_header(struct lnet_msg *msg, const struct lnet_request *given)
 {
 	struct lnet_hdr *hdr = &msg->xfer.hdr;
 
@@ -65,20 +65,19 @@ static void describe_header(struct lnet_msg *msg, const struct lnet_submission *
 	}
 }
 
-int lnet_submit(struct lnet *lnet, struct lnet_handle_md handle,
-		const struct lnet_submission *given)
+int lnet_submit(struct lnet *lnet, struct lnet_handle_md handle, const struct lnet_request *given)
 {
 	const bool own = given->portal == LNET_RESERVED_PORTAL;
 	struct lnet_msg *msg = lnet_msg_alloc(lnet, LNET_KIND_REQUEST,
 					      own ? LNET_RESERVE_OWN : LNET_RESERVE_CALLERS);
-	struct lnet_request *request;
+	struct lnet_request_msg *request;
 	struct lnet_send *send;
 	int error;
 
 	if (!msg)
 		return -ESHUTDOWN;
 	send = lnet_send_of(msg);
-	request = container_of(send, struct lnet_request, send);
+	request = container_of(send, struct lnet_request_msg, send);
 	lnet_send_init(send);
 	error = lnet_md_begin_send(lnet, &msg->op, handle);
 	if (error) {
@@ -101,7 +100,7 @@ int lnet_submit(struct lnet *lnet, struct lnet_handle_md handle,
 }
 EXPORT_SYMBOL(lnet_submit);
 
-static void report(struct lnet_request *request, bool send_event, int error)
+static void report(struct lnet_request_msg *request, bool send_event, int error)
 {
 	struct lnet_msg *msg = &request->send.msg;
 	const bool acked = lnet_msg_has(msg, LNET_NEWS_ACKED);
@@ -122,7 +121,7 @@ static void report(struct lnet_request *request, bool send_event, int error)
 	lnet_md_put(md);
 }
 
-void lnet_request_sent(struct lnet_request *request)
+void lnet_request_sent(struct lnet_request_msg *request)
 {
 	if (request->wants_response)
 		lnet_event_sent(request, request->send.msg.op.md, 0);
@@ -130,7 +129,7 @@ void lnet_request_sent(struct lnet_request *request)
 		report(request, true, 0);
 }
 
-void lnet_request_ended(struct lnet_request *request, int error)
+void lnet_request_ended(struct lnet_request_msg *request, int error)
 {
 	if (request->wants_response || !request->send.life.reported)
 		report(request, !request->send.life.reported, error);

@@ -13,7 +13,7 @@ struct lnet_copies {
 	struct lnet_arrival_record record;
 };
 
-struct lnet_request {
+struct lnet_request_msg {
 	struct lnet_send send;
 	bool wants_response; /* an ACK or a REPLY, for the caller */
 	bool tracked; /* a missing response unlinks its descriptor */
@@ -39,10 +39,10 @@ struct lnet_request {
 };
 
 /* NULL if it is of another kind. */
-static inline struct lnet_request *lnet_send_as_request(const struct lnet_send *send)
+static inline struct lnet_request_msg *lnet_send_as_request(const struct lnet_send *send)
 {
 	return send->msg.kind == LNET_KIND_REQUEST ?
-		       container_of((struct lnet_send *)send, struct lnet_request, send) :
+		       container_of((struct lnet_send *)send, struct lnet_request_msg, send) :
 		       NULL;
 }
 
@@ -53,12 +53,12 @@ static inline bool lnet_send_is_callers(const struct lnet_send *send)
 }
 
 /* It has its first path. */
-void lnet_request_addressed(struct lnet_request *request);
+void lnet_request_addressed(struct lnet_request_msg *request);
 /* It will not be sent again, so its caller may have the buffer back before the answer comes. */
-void lnet_request_sent(struct lnet_request *request);
-void lnet_request_ended(struct lnet_request *request, int error);
+void lnet_request_sent(struct lnet_request_msg *request);
+void lnet_request_ended(struct lnet_request_msg *request, int error);
 
 /* For one that is @copied: the descriptor to report @error to, or NULL if its caller has been told. */
-struct lnet_libmd *lnet_early_end(struct lnet_request *request, int error);
+struct lnet_libmd *lnet_early_end(struct lnet_request_msg *request, int error);
 
 #endif

@@ -12,7 +12,7 @@
 
 static void set_deadline(struct lnet_send *send, u64 from_ms)
 {
-	const struct lnet_request *request = lnet_send_as_request(send);
+	const struct lnet_request_msg *request = lnet_send_as_request(send);
 	struct lnet_msg *msg = &send->msg;
 	u64 attempts = lnet_setting(msg->lnet, retry_count) + 1ULL;
 	u64 seconds = lnet_ni_timeout(send->choice.ni) * attempts + 1;
@@ -173,7 +173,7 @@ static void depart(struct lnet_send *send)
 /* It has its credits, and may have waited long for them. */
 static enum lnet_life_event check_turn(struct lnet_send *send, bool waited)
 {
-	struct lnet_request *request = lnet_send_as_request(send);
+	struct lnet_request_msg *request = lnet_send_as_request(send);
 	struct lnet_msg *msg = &send->msg;
 	enum lnet_life_event event;
 	int error;

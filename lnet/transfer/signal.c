@@ -59,7 +59,7 @@ void lnet_signal_note(struct lnet_send *send, unsigned int news, const struct ln
 	}
 }
 
-static void record_ack(struct lnet_request *request, const struct lnet_arrival *ack)
+static void record_ack(struct lnet_request_msg *request, const struct lnet_arrival *ack)
 {
 	const struct lnet_xfer *xfer = &ack->send.msg.xfer;
 
@@ -76,7 +76,7 @@ static void record_ack(struct lnet_request *request, const struct lnet_arrival *
 static bool tell_request(struct lnet *lnet, const struct lnet_tag *tag, unsigned int news,
 			 const struct lnet_arrival *ack)
 {
-	struct lnet_request *request = lnet_outbox_lock(lnet, tag);
+	struct lnet_request_msg *request = lnet_outbox_lock(lnet, tag);
 	struct lnet_msg *msg;
 	bool fits, claimed;
 
@@ -103,7 +103,7 @@ static bool tell_request(struct lnet *lnet, const struct lnet_tag *tag, unsigned
 
 static enum lnet_signal reply_progress(const struct lnet_msg *query)
 {
-	struct lnet_request *request = lnet_outbox_lock(query->lnet, &query->tag);
+	struct lnet_request_msg *request = lnet_outbox_lock(query->lnet, &query->tag);
 	struct lnet_arrival_record record = { .state = LNET_ARRIVAL_TAKEN };
 
 	if (request && request->send.msg.xfer.hdr.type == LNET_MSG_GET) {

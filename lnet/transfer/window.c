@@ -176,7 +176,7 @@ bool lnet_window_enter(struct lnet_send *send, enum lnet_window_kind kind)
 	return enter(send, kind, true);
 }
 
-u8 lnet_window_depart(struct lnet_request *request)
+u8 lnet_window_depart(struct lnet_request_msg *request)
 {
 	struct lnet_window *window = request->send.window[LNET_REQUEST_WINDOW];
 	u8 report;
@@ -189,7 +189,7 @@ u8 lnet_window_depart(struct lnet_request *request)
 }
 
 /* After a resend, nobody knows which copy was answered. */
-static void take_grant(struct lnet_window *window, const struct lnet_request *request, u64 now)
+static void take_grant(struct lnet_window *window, const struct lnet_request_msg *request, u64 now)
 {
 	const u64 took_us = lnet_life_resends(&request->send.life) ? 0 : now - request->departed_us;
 

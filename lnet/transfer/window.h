@@ -15,7 +15,7 @@ static inline bool lnet_portal_has_windows(const struct lnet *lnet, u32 portal)
 /* For one that has its path: may it need a place that it does not have? */
 static inline bool lnet_window_needs_peers(const struct lnet_send *send)
 {
-	const struct lnet_request *request = lnet_send_as_request(send);
+	const struct lnet_request_msg *request = lnet_send_as_request(send);
 
 	return request && lnet_portal_has_windows(send->msg.lnet, send->spec.portal) &&
 	       send->msg.xfer.hdr.type == LNET_MSG_PUT && send->class != LNET_EXPEDITED &&
@@ -34,7 +34,7 @@ static inline bool lnet_window_needs_routers(const struct lnet_send *send)
 bool lnet_window_try(struct lnet_send *send, enum lnet_window_kind kind);
 bool lnet_window_enter(struct lnet_send *send, enum lnet_window_kind kind);
 /* It is leaving with a place in its peer's window. Returns its tag's flags. */
-u8 lnet_window_depart(struct lnet_request *request);
+u8 lnet_window_depart(struct lnet_request_msg *request);
 /* A router had no room for it. It gives up its place, which nothing else then gets. */
 void lnet_window_narrow(struct lnet_send *send);
 void lnet_windows_leave(struct lnet_send *send);

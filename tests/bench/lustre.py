@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Real Lustre: `stat` beside a saturating write, the pause at a cut rail, and a slow second rail.
+"""Real Lustre: `stat` beside saturating writes, a cut rail, a slow rail, and a server that dies.
 
 Needs STOCK_LUSTRE, built with servers. Times are taken in the client.
 """
@@ -7,6 +7,7 @@ Needs STOCK_LUSTRE, built with servers. Times are taken in the client.
 import argparse
 import os
 import statistics
+from dataclasses import replace
 
 from lab import Lab, open_lab, wait_for
 from lab.lustre import MOUNT, SLOW_S, FileSystem, machine
@@ -17,7 +18,9 @@ LINK = "tbf rate 32mbit burst 64k latency 50ms"
 SLOW_LINK = "tbf rate 3200kbit burst 64k latency 50ms"
 STREAM_MIB = 128
 WRITES = 60
-WRITE = f"dd if=/dev/zero of={MOUNT}/data bs=48M count=2 oflag=direct conv=notrunc"
+WRITE = "dd if=/dev/zero count=1 oflag=direct conv=notrunc"
+TEN_IN_TURN = f"for n in {{1..10}}; do {WRITE} of={MOUNT}/data bs=48M; done"
+TEN_AT_ONCE = f"{{ for n in {{1..10}}; do {WRITE} of={MOUNT}/data$n bs=12M & done; wait; }}"
 
 
 def gaps(stamps: str) -> list[float]:
@@ -53,10 +56,10 @@ def report_stat(fs: FileSystem) -> None:
     # More transfers than the server has credits, so that a queue forms in LNet.
     client.run("lctl set_param 'osc.*.max_rpcs_in_flight=32'")
     print(f"stat, idle: {stat_during(client, 'sleep 3')}", flush=True)
-    print(f"stat, during a write: {stat_during(client, WRITE)}", flush=True)
-    for node in client, fs.server:
-        node.lnetctl("udsp add --portal mdt --expedite")
-    print(f"stat, expedited: {stat_during(client, WRITE)}", flush=True)
+    for name, writes in ("in turn", TEN_IN_TURN), ("at once", TEN_AT_ONCE):
+        connections = fs.connections()
+        print(f"stat, during ten writes {name}: {stat_during(client, writes)}; "
+              f"{fs.connections() - connections} reconnections", flush=True)
 
 
 def report_cut(name: str, fs: FileSystem) -> None:
@@ -113,8 +116,30 @@ def slow_rail(lab: Lab) -> None:
     fs.close()
 
 
+def seconds_to_fail_over(lab: Lab, stock: bool) -> float:
+    """From a request to a server with no power, until the client looks for the server's partner."""
+    kind, number = replace(machine("tcp"), stock=stock), int(stock)
+    server, client = lab.guests(**{f"server{number}": kind, f"client{number}": kind})
+    partner = f"{client.rails[0].address.rpartition('.')[0]}.200"
+    FileSystem(server, client, f"{partner}@tcp")
+    client.run(f"for n in {{1..20}}; do [ ! -e {MOUNT}/$n ]; done")
+    lab.power_off(server)
+    seconds, = gaps(client.run(f"""ip neigh flush to {partner}; echo $EPOCHREALTIME
+        [ -e {MOUNT}/late ] &>/dev/null &
+        until ip neigh show to {partner} | grep -q .; do sleep 0.1; done
+        echo $EPOCHREALTIME""", timeout=SLOW_S))
+    lab.power_off(client)
+    return seconds
+
+
+def failover(lab: Lab) -> None:
+    for name in "ours", "stock":
+        print(f"failover, {name}: the partner is dialled after "
+              f"{seconds_to_fail_over(lab, name == 'stock'):.1f} s", flush=True)
+
+
 def main() -> None:
-    scenes = {scene.__name__: scene for scene in (stat, cut, routed_cut, slow_rail)}
+    scenes = {scene.__name__: scene for scene in (stat, cut, routed_cut, slow_rail, failover)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=scenes)
     only = parser.parse_args().only

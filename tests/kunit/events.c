@@ -86,8 +86,7 @@ static struct buffer *attach(struct kunit *test, unsigned int length, unsigned i
 			 (struct lnet_md){ .length = length, .threshold = 1, .options = options });
 }
 
-static struct buffer *submit(struct kunit *test, unsigned int length,
-			     struct lnet_submission request)
+static struct buffer *submit(struct kunit *test, unsigned int length, struct lnet_request request)
 {
 	bool answered = request.ack || request.type == LNET_MSG_GET;
 	struct buffer *buffer =
@@ -102,7 +101,7 @@ static struct buffer *submit(struct kunit *test, unsigned int length,
 
 static struct buffer *put(struct kunit *test, unsigned int length, bool ack)
 {
-	return submit(test, length, (struct lnet_submission){ .type = LNET_MSG_PUT, .ack = ack });
+	return submit(test, length, (struct lnet_request){ .type = LNET_MSG_PUT, .ack = ack });
 }
 
 /* Waits for the last event, and checks that there were @count and only it says `unlinked`. */
@@ -129,9 +128,9 @@ static const struct lnet_event *event_of(struct kunit *test, const struct buffer
 static void put_is_delivered_and_acknowledged(struct kunit *test)
 {
 	struct buffer *target = attach(test, SIZE, LNET_MD_OP_PUT);
-	struct buffer *source = submit(
-		test, 60,
-		(struct lnet_submission){ .type = LNET_MSG_PUT, .ack = true, .hdr_data = 77 });
+	struct buffer *source =
+		submit(test, 60,
+		       (struct lnet_request){ .type = LNET_MSG_PUT, .ack = true, .hdr_data = 77 });
 	const struct lnet_event *event;
 
 	expect_end(test, target, 1);
@@ -156,7 +155,7 @@ static void get_reads_at_the_remote_offset(struct kunit *test)
 	struct buffer *target = attach(test, SIZE, LNET_MD_OP_GET | LNET_MD_MANAGE_REMOTE), *sink;
 
 	target->data[30] = 'x';
-	sink = submit(test, 20, (struct lnet_submission){ .type = LNET_MSG_GET, .offset = 30 });
+	sink = submit(test, 20, (struct lnet_request){ .type = LNET_MSG_GET, .offset = 30 });
 	expect_end(test, sink, 2);
 	KUNIT_EXPECT_EQ(test, event_of(test, sink, LNET_EVENT_REPLY)->mlength, 20);
 	KUNIT_EXPECT_MEMEQ(test, sink->data, "xttttttttttttttttttts", 21);
@@ -179,7 +178,7 @@ static void truncation_shows_at_both_ends(struct kunit *test)
 
 static void misfits_are_dropped_without_an_event(struct kunit *test)
 {
-	static const struct lnet_submission misfits[] = {
+	static const struct lnet_request misfits[] = {
 		{ .type = LNET_MSG_PUT, .offset = 1 },
 		{ .type = LNET_MSG_PUT, .offset = U32_MAX },
 		{ .type = LNET_MSG_PUT, .match_bits = BITS + 1 },
@@ -226,7 +225,7 @@ static void a_reply_buffer_stays_for_early_and_real_replies(struct kunit *test)
 	for (int i = 0; i < 2; i++)
 		expect_end(test, put(test, 10, false), 1);
 	expect_end(test,
-		   submit(test, 50, (struct lnet_submission){ .type = LNET_MSG_PUT, .offset = 80 }),
+		   submit(test, 50, (struct lnet_request){ .type = LNET_MSG_PUT, .offset = 80 }),
 		   1);
 	KUNIT_EXPECT_EQ(test, lnet_md_unlink(test->priv, target->handle), 0);
 	expect_end(test, target, 4);
@@ -332,7 +331,7 @@ struct sender {
 static void put_from_work(struct work_struct *work)
 {
 	struct buffer *source = container_of(work, struct sender, work)->source;
-	struct lnet_submission request = {
+	struct lnet_request request = {
 		.type = LNET_MSG_PUT, .target = self, .portal = PORTAL, .match_bits = BITS
 	};
 
@@ -380,7 +379,7 @@ static void a_lost_response_unlinks_the_descriptor(struct kunit *test)
 
 static void no_path_shows_in_the_send_event(struct kunit *test)
 {
-	struct lnet_submission request = { .type = LNET_MSG_GET, .target.pid = LNET_PID_LUSTRE };
+	struct lnet_request request = { .type = LNET_MSG_GET, .target.pid = LNET_PID_LUSTRE };
 	struct buffer *sink;
 
 	KUNIT_ASSERT_EQ(test, libcfs_strnid(&request.target.nid, "192.0.2.1@tcp"), 0);
@@ -392,7 +391,7 @@ static void no_path_shows_in_the_send_event(struct kunit *test)
 
 static void vmalloc_memory_reaches_scattered_pages(struct kunit *test)
 {
-	struct lnet_submission request = {
+	struct lnet_request request = {
 		.type = LNET_MSG_PUT, .target = self, .portal = PORTAL, .match_bits = BITS
 	};
 	u8 *page = kunit_kzalloc(test, PAGE_SIZE, GFP_KERNEL), *from = vmalloc(2 * PAGE_SIZE);

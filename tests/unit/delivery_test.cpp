@@ -9,15 +9,15 @@ namespace {
 
 TEST(Tag, RoundTripsAndIsNoStockHandle)
 {
-    const lnet_tag sent = {0x123456789a80, 0xfffffffe, LNET_TAG_SLOTS - 1, 7, LNET_TAG_RELIABLE};
+    const lnet_tag sent = {0x123456789a80, 0xfffffffe, LNET_TAG_INDEXES - 1, 7, LNET_TAG_RELIABLE};
     const uint64_t stock_cookie = 0x18e1d2c3b4a596e7;
     lnet_wire_handle handle;
     lnet_tag got{};
 
     lnet_tag_encode(&sent, &handle);
     ASSERT_TRUE(lnet_tag_decode(&got, &handle));
-    EXPECT_EQ(std::tie(got.session, got.sequence, got.slot, got.incarnation, got.flags),
-              std::tie(sent.session, sent.sequence, sent.slot, sent.incarnation, sent.flags));
+    EXPECT_EQ(std::tie(got.session, got.sequence, got.index, got.incarnation, got.flags),
+              std::tie(sent.session, sent.sequence, sent.index, sent.incarnation, sent.flags));
 
     for (const uint64_t word : {stock_cookie, __builtin_bswap64(stock_cookie), ~uint64_t(0)}) {
         handle.word[0] = word;

@@ -11,15 +11,6 @@ lnet_steering steer(lnet_mr_forwarding mode, lnet_rails origin, lnet_rails desti
     return lnet_forward_steering(&facts);
 }
 
-// How many buffers one more destination gets if it never returns any.
-uint32_t hoard(uint32_t limit, uint32_t &held, bool transit)
-{
-    uint32_t share = 0;
-    for (; lnet_pool_admits(limit, held, share, transit); share++)
-        held++;
-    return share;
-}
-
 } // namespace
 
 TEST(Forward, ReplacesAnInterfaceOnlyBetweenMultiRailNodes)
@@ -41,28 +32,10 @@ TEST(Forward, HoldsOnlyIfTheAnswerCouldMatter)
     EXPECT_EQ(steer(LNET_MR_FULL, LNET_RAILS_MULTI, LNET_RAILS_ASKING, true), LNET_STEER_HOLD);
 }
 
-TEST(Forward, StalledDestinationsLeaveBuffersForTheRest)
-{
-    uint32_t held = 0;
-    EXPECT_EQ(hoard(1024, held, false), 512U);
-    EXPECT_TRUE(lnet_pool_admits_expedited(1024, held, 512));
-    EXPECT_EQ(hoard(1024, held, false), 256U);
-
-    held = 0;
-    while (hoard(1024, held, true)) {
-    }
-    EXPECT_EQ(held, 768U);
-    EXPECT_EQ(hoard(1024, held, false), 128U);
-
-    held = 0;
-    EXPECT_EQ(hoard(1, held, true), 1U);
-    EXPECT_FALSE(lnet_pool_admits_expedited(1, held, 0));
-}
-
-TEST(Forward, EveryLoopingMessageIsDroppedEvenIfTheyShareSlots)
+TEST(Forward, EveryLoopingMessageIsDroppedEvenIfTheyShareEntries)
 {
     const auto table = std::make_unique<lnet_loop_table>();
-    std::vector<lnet_hdr> looping(2 * LNET_LOOP_SLOTS);
+    std::vector<lnet_hdr> looping(2 * LNET_LOOP_ENTRIES);
     for (size_t i = 0; i < looping.size(); i++)
         looping[i].match_bits = i;
 

@@ -157,7 +157,10 @@ TEST(Load, CopiesOnSuspicionStayUnderOnePercentUnlessThePeerIsAllButIdle)
         for (int sent = 1; sent <= 10000; sent++) {
             lnet_passage &oldest = flying[sent % window];
 
-            copies += lnet_load_take_copy(&load, &oldest);
+            if (lnet_load_affords_copy(&load, &oldest)) {
+                lnet_load_spend_copy(&load);
+                copies++;
+            }
             lnet_load_end(&load, &oldest, LNET_PASSAGE_ARRIVED, ms);
             lnet_passage_begin(&oldest, &gauge, &load, 4096, 0, ms);
             ASSERT_LE(copies, (sent + window) / 200 + (window == 1 ? 16 : 0));

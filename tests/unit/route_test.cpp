@@ -90,8 +90,8 @@ TEST(Route, IsALastResortOnlyIfNothingElseIsWrong)
 TEST(Route, ChecksBackOffToTheIntervalAndAreNeverLate)
 {
     std::vector<uint32_t> delays;
-    for (const uint32_t setbacks : {0, 1, 2, 3, 6, 7, 1000})
-        delays.push_back(lnet_gateway_check_delay(60, setbacks, 1, 0));
+    for (const uint32_t backoffs : {0, 1, 2, 3, 6, 7, 1000})
+        delays.push_back(lnet_gateway_check_delay(60, backoffs, 1, 0));
     EXPECT_EQ(delays, (std::vector<uint32_t>{60000, 1000, 2000, 4000, 32000, 60000, 60000}));
 
     EXPECT_EQ(lnet_gateway_check_delay(60, 0, 1, 7499), 52501U);

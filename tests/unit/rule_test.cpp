@@ -79,7 +79,7 @@ TEST(Selection, EqualPathsShareEvenlyWhenAnotherIsOut)
     SelectionWorld world =
         SelectionWorld::of({"0.0.0.1@tcp", "0.0.0.2@tcp", "0.0.0.3@tcp"}, {"0.0.0.9@tcp"});
 
-    world.local[1].vitals.health = 900;
+    world.local[1].condition.health = 900;
     EXPECT_EQ(send(world.build(), 100), (Shares{{"1>9", 50}, {"3>9", 50}}));
 }
 
@@ -113,12 +113,12 @@ TEST(Selection, ARoutedPeersNidIsChosenByHealthAndThenByRule)
         SelectionWorld::of({"0.0.0.1@tcp"}, {"0.0.0.7@o2ib", "0.0.0.8@o2ib", "0.0.0.9@o2ib1"});
 
     world.route("0.0.0.5@tcp");
-    world.peer[0].vitals.credits = 0;
+    world.peer[0].condition.credits = 0;
     EXPECT_EQ(send(world.build(), 4), (Shares{{"1>5>7", 2}, {"1>5>8", 2}}));
     world.route("0.0.0.5@tcp", 2);
     world.add({.src = "tcp", .dst = "0.0.0.8@o2ib"});
     EXPECT_EQ(send(world.build(), 4), (Shares{{"1>5>8", 4}}));
-    world.peer[1].vitals.health = 900;
+    world.peer[1].condition.health = 900;
     EXPECT_EQ(send(world.build(), 4), (Shares{{"1>5>7", 2}, {"1>5>9", 2}}));
 }
 
@@ -127,7 +127,7 @@ TEST(Selection, EachCriterionOfARouteOutranksAllLaterOnes)
     const std::pair<udsp_criterion, void (*)(SelectionWorld &, size_t)> worsen[] = {
         {UDSP_BY_HEALTH, [](SelectionWorld &w, size_t i) { w.routes[i].last_resort = true; }},
         {UDSP_BY_HEALTH,
-         [](SelectionWorld &w, size_t i) { w.routes[i].gateway[0].vitals.health = 900; }},
+         [](SelectionWorld &w, size_t i) { w.routes[i].gateway[0].condition.health = 900; }},
         {UDSP_BY_GATEWAY_RULE,
          [](SelectionWorld &w, size_t i) {
              w.add({.dst = "o2ib", .rte = text_of(w.routes[1 - i].gateway[0].nid)});

@@ -96,7 +96,7 @@ private:
                         : rule.first_portal < 0;
     }
 
-    long merit(Names PlainRule::*side, const std::string &item, bool specific) const
+    long score(Names PlainRule::*side, const std::string &item, bool specific) const
     {
         for (const PlainRule &rule : rules_)
             if (rule.priority >= 0 && applies(rule, specific) && (rule.*side).has(item))
@@ -132,7 +132,7 @@ private:
     {
         const std::string source = text_of(path.source->nid), target = text_of(path.target->nid);
         const std::string net = Names::net_of(source);
-        const lnet_vitals &ours = path.source->vitals, &theirs = path.target->vitals;
+        const lnet_condition &ours = path.source->condition, &theirs = path.target->condition;
         const long distance = SelectionWorld::query().distance[path.source->numa_node];
 
         return {!ours.link_failed && !path.target->down,
@@ -141,21 +141,21 @@ private:
                 path.source != message_.avoid_source,
                 std::min(ours.health, theirs.health),
                 ours.health + theirs.health,
-                merit(&PlainRule::dst, net, true),
-                merit(&PlainRule::src, net, true),
-                merit(&PlainRule::src, source, true),
-                merit(&PlainRule::dst, target, true),
+                score(&PlainRule::dst, net, true),
+                score(&PlainRule::src, net, true),
+                score(&PlainRule::src, source, true),
+                score(&PlainRule::dst, target, true),
                 paired(source, target, true),
                 favoured(target),
                 path.source == message_.source,
                 path.target == message_.target,
-                merit(&PlainRule::dst, net, false),
-                merit(&PlainRule::src, net, false),
-                within_net * merit(&PlainRule::src, source, false),
-                within_net * merit(&PlainRule::dst, target, false),
+                score(&PlainRule::dst, net, false),
+                score(&PlainRule::src, net, false),
+                within_net * score(&PlainRule::src, source, false),
+                within_net * score(&PlainRule::dst, target, false),
                 paired(source, target, false),
                 within_net * -std::max<long>(distance, message_.numa_range),
-                within_net * path.source->vitals.credits};
+                within_net * path.source->condition.credits};
     }
 
     const SelectionWorld &world_;
@@ -186,8 +186,8 @@ public:
     void shake(std::vector<TestInterface> &interfaces, bool local)
     {
         for (TestInterface &each : interfaces) {
-            each.vitals = {below(8) ? LNET_HEALTH_MAX : below(3) * 450, below(3) - 1,
-                           local && !below(12)};
+            each.condition = {below(8) ? LNET_HEALTH_MAX : below(3) * 450, below(3) - 1,
+                              local && !below(12)};
             each.down = !local && !below(12);
         }
     }
@@ -256,15 +256,15 @@ RuleText text_of_rule(const PlainRule &rule)
             rule.priority};
 }
 
-const lnet_vitals *vitals_of(const TestInterface *interface)
+const lnet_condition *condition_of(const TestInterface *interface)
 {
-    return interface ? &interface->vitals : nullptr;
+    return interface ? &interface->condition : nullptr;
 }
 
 const TestInterface *owner(const std::vector<TestInterface> &interfaces, const udsp_interface &end)
 {
     for (const TestInterface &each : interfaces)
-        if (&each.vitals == end.vitals)
+        if (&each.condition == end.condition)
             return &each;
     return nullptr;
 }
@@ -278,10 +278,10 @@ void check(SelectionWorld &world, udsp_table *table, const std::vector<PlainRule
     udsp_choice dry, real;
     udsp_candidate candidates[UDSP_PATHS_MAX];
 
-    query.source = vitals_of(message.source);
-    query.destination = vitals_of(message.target);
-    query.avoid_source = vitals_of(message.avoid_source);
-    query.avoid_hop = vitals_of(message.avoid_target);
+    query.source = condition_of(message.source);
+    query.destination = condition_of(message.target);
+    query.avoid_source = condition_of(message.avoid_source);
+    query.avoid_hop = condition_of(message.avoid_target);
     query.source_binding = message.source_only ? UDSP_STRICT : UDSP_PREFERRED;
     query.destination_binding = message.target_only ? UDSP_STRICT : UDSP_PREFERRED;
     query.origin = message.origin.empty() ? nullptr : &origin;

@@ -17,7 +17,7 @@ struct RuleText {
 
 struct TestInterface {
     lnet_nid nid;
-    lnet_vitals vitals = {LNET_HEALTH_MAX, 8, 0};
+    lnet_condition condition = {LNET_HEALTH_MAX, 8, 0};
     bool down = false;
     int numa_node = 0;
 };
@@ -34,7 +34,7 @@ inline std::string name_of(const udsp_path &path)
 {
     const auto last = [](const udsp_interface &end) { return std::to_string(end.nid->addr[3]); };
 
-    return last(path.source) + ">" + (path.merit[UDSP_DIRECT] ? "" : last(path.hop) + ">") +
+    return last(path.source) + ">" + (path.score[UDSP_DIRECT] ? "" : last(path.hop) + ">") +
            last(path.destination);
 }
 
@@ -139,7 +139,7 @@ private:
 
         described.reserve(interfaces.size());
         for (const TestInterface &each : interfaces)
-            described.push_back({{&each.nid, &each.vitals, &each.down}, each.numa_node});
+            described.push_back({{&each.nid, &each.condition, &each.down}, each.numa_node});
         return described;
     }
 

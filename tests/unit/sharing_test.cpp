@@ -43,8 +43,8 @@ public:
 
     void name_ends(size_t rail)
     {
-        query_.source = &world.local[rail].vitals;
-        query_.destination = &world.peer[rail].vitals;
+        query_.source = &world.local[rail].condition;
+        query_.destination = &world.peer[rail].condition;
         query_.source_binding = query_.destination_binding = UDSP_PREFERRED;
     }
 

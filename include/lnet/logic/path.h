@@ -103,7 +103,7 @@ struct lnet_path_status {
 	uint8_t state, cause;
 	uint8_t failures; /* since it was last heard */
 	uint8_t misses; /* probes in a row without an answer */
-	uint8_t stalls, setbacks; /* lately */
+	uint8_t stalls, backoffs; /* lately */
 	bool probing, probe_is_full;
 	bool unplugged; /* its source's link explains the doubt about it */
 	bool hinted; /* something that it may have carried was sent again */

@@ -61,10 +61,10 @@ bool lnet_route_single_hop(const struct lnet_route_report *report, int32_t hops)
 const char *lnet_route_state_text(enum lnet_route_state state);
 
 /*
- * Until a gateway's next check, after @setbacks checks in a row left a route down; 0 for never.
- * @troubled gateways have setbacks.
+ * Until a gateway's next check, after @backoffs checks in a row left a route down; 0 for never.
+ * @troubled gateways have backoffs.
  */
-uint32_t lnet_gateway_check_delay(int32_t interval_s, uint32_t setbacks, uint32_t troubled,
+uint32_t lnet_gateway_check_delay(int32_t interval_s, uint32_t backoffs, uint32_t troubled,
 				  uint32_t random);
 
 LNET_C_END

@@ -21,11 +21,11 @@ T lesser(T a, T b)
 }
 
 // Counts one more setback, and returns a pause that doubles with each.
-uint64_t pause_ms(uint8_t &setbacks)
+uint64_t pause_ms(uint8_t &backoffs)
 {
-    const uint64_t pause = lnet_backoff(10, setbacks, patience_ms);
+    const uint64_t pause = lnet_backoff(10, backoffs, patience_ms);
 
-    setbacks = lesser<uint8_t>(setbacks + 1, bulk_refusals);
+    backoffs = lesser<uint8_t>(backoffs + 1, bulk_refusals);
     return pause;
 }
 

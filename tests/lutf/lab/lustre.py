@@ -21,14 +21,16 @@ def machine(nets: str, find_leaks: bool = False) -> Machine:
 class FileSystem:
     """Mounted at MOUNT on the client."""
 
-    def __init__(self, server: Node, client: Node) -> None:
+    def __init__(self, server: Node, client: Node, failover: str = "") -> None:
+        """`failover` is the NID of the MDT's partner."""
         self.server = server
         self.client = client
         self._mgs = ",".join(server.nids)
         side_by_side(lambda job: job[0].run(f"modprobe -a {job[1]}", timeout=SLOW_S),
                      [(server, SERVER_MODULES), (client, CLIENT_MODULES)])
         server.run(f"mkdir {MOUNT}-mdt {MOUNT}-ost")
-        self._start_target("mdt", "mgs,svname=lab-MDT0000")
+        partner = f"param=failover.node={failover}," if failover else ""
+        self._start_target("mdt", f"mgs,{partner}svname=lab-MDT0000")
         self._start_target("ost", f"mgsnode={server.nid},svname=lab-OST0000")
         client.run(f"mkdir {MOUNT}")
         self.mount()

@@ -13,14 +13,14 @@
 namespace lnetctl {
 namespace {
 
-constexpr lnet_vitals idle{.health = 1000};
+constexpr lnet_condition idle{.health = 1000};
 // To a NUMA node that is unknown, and to the only one.
 constexpr uint8_t distances[] = {10, 10};
 constexpr bool never = false;
 
 struct Interface {
     lnet_nid nid;
-    lnet_vitals vitals = idle;
+    lnet_condition condition = idle;
 
     uint32_t net() const { return lnet_nid_net(&nid); }
 };
@@ -83,7 +83,7 @@ std::vector<udsp_end> ends_of(const Interfaces &interfaces)
 {
     std::vector<udsp_end> ends;
     for (const Interface &one : interfaces)
-        ends.push_back({.is = {&one.nid, &one.vitals, &never}, .numa_node = -1});
+        ends.push_back({.is = {&one.nid, &one.condition, &never}, .numa_node = -1});
     return ends;
 }
 
@@ -154,7 +154,7 @@ private:
     udsp_query query_of(const Attributes &question, const Neighbour &peer, const Interface &target)
     {
         udsp_query query{
-            .destination = &target.vitals,
+            .destination = &target.condition,
             .distance = distances + 1,
             .numa_range = uint32_t(setting("numa_range")),
             .multi_rail = peer.multi_rail,
@@ -166,7 +166,7 @@ private:
             const Interface *source = find(local_, question.nid(LNET_A_EXPLAIN_SOURCE));
             if (!source)
                 throw Failure{EINVAL, "the source is not one of the file's NIDs"};
-            query.source = &source->vitals;
+            query.source = &source->condition;
             query.source_binding = query.destination_binding = UDSP_PREFERRED;
         }
         if (question.has(LNET_A_EXPLAIN_ORIGIN)) {

@@ -16,6 +16,7 @@ from ..guest import Machine
 from ..session import CLOCK_KERNEL, Session
 from ..topology import Lab
 from .case import Case
+from .crowd import Crowd, CrowdTrial, generate_crowd
 from .generate import generate
 from .judge import mbit
 from .plan import plan_for
@@ -37,17 +38,18 @@ def figures(trial: Trial) -> str:
     return "".join(rows)
 
 
-def judge(session: Session, name: str, case: Case, verbose: bool, lockdep: bool) -> set[str]:
+def judge(session: Session, name: str, case: Case | Crowd, verbose: bool,
+          lockdep: bool) -> set[str]:
     """Prints a case that fails, and returns the kinds of its complaints."""
     details = ""
     try:
         with closing(Lab(session)) as lab:
             if not lockdep:
                 lab.guest.write(LOCKDEP, "0")
-            trial = Trial(lab, case)
+            trial = Trial(lab, case) if isinstance(case, Case) else CrowdTrial(lab, case)
             broken = trial.run()
             if verbose:
-                details = figures(trial)
+                details = figures(trial) if isinstance(trial, Trial) else trial.figures
     except LabError as trouble:
         broken = [f"broke: {trouble}"]
     if broken or verbose:
@@ -57,9 +59,11 @@ def judge(session: Session, name: str, case: Case, verbose: bool, lockdep: bool)
     return {complaint.partition(":")[0] for complaint in broken}
 
 
-def judge_all(batch: list[int | Case], verbose: bool, lockdep: bool) -> list[set[str]]:
+def judge_all(batch: list[int | Case | Crowd], crowds: bool, verbose: bool,
+              lockdep: bool) -> list[set[str]]:
+    make = generate_crowd if crowds else generate
     with closing(Session(CLOCK_KERNEL, Machine(kernel=CLOCK_KERNEL))) as session:
-        named = ((f"seed {item}", generate(item)) if isinstance(item, int) else ("the case", item)
+        named = ((f"seed {item}", make(item)) if isinstance(item, int) else ("the case", item)
                  for item in batch)
         return [judge(session, name, case, verbose, lockdep) for name, case in named]
 
@@ -72,9 +76,12 @@ def seeds(text: str) -> list[int]:
     return chosen
 
 
-def case_file(path: str) -> list[Case]:
+def case_file(path: str) -> list[Case | Crowd]:
     try:
-        case = Case.parse(Path(path).read_text())
+        text = Path(path).read_text()
+        if crowd := Crowd.parse(text):
+            return [crowd]
+        case = Case.parse(text)
         plan_for(case)
     except (OSError, ValueError) as mistake:
         raise argparse.ArgumentTypeError(f"{path}: {mistake}") from None
@@ -86,6 +93,8 @@ def main() -> int:
     which = parser.add_mutually_exclusive_group(required=True)
     which.add_argument("--seeds", dest="items", type=seeds, help="such as 1-2000 or 7,19-21")
     which.add_argument("--case", dest="items", type=case_file, help="a file with a printed case")
+    parser.add_argument("--crowds", action="store_true",
+                        help="the seeds make dead, slow and greedy peers, and a bystander")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--verbose", action="store_true", help="print every case and its figures")
     parser.add_argument("--lockdep", action="store_true", help="check locks too, which is slower")
@@ -97,8 +106,8 @@ def main() -> int:
     step = min(SEEDS_A_BOOT, -(-len(items) // arguments.jobs))
     batches = [items[first:first + step] for first in range(0, len(items), step)]
     with ProcessPoolExecutor(arguments.jobs) as pool:
-        judged = pool.map(partial(judge_all, verbose=arguments.verbose, lockdep=arguments.lockdep),
-                          batches)
+        judged = pool.map(partial(judge_all, crowds=arguments.crowds, verbose=arguments.verbose,
+                                  lockdep=arguments.lockdep), batches)
         verdicts = [kinds for batch in judged for kinds in batch]
 
     failing = [item for item, kinds in zip(items, verdicts) if kinds]
@@ -106,7 +115,8 @@ def main() -> int:
     for kind, cases in Counter(kind for kinds in verdicts for kind in kinds).most_common():
         print(f"{cases:6} {kind}")
     if failing and isinstance(failing[0], int):
-        print(f"make paths SEEDS={','.join(map(str, failing))}")
+        print(f"make paths SEEDS={','.join(map(str, failing))}"
+              f"{' ARGS=--crowds' if arguments.crowds else ''}")
     return int(bool(failing))
 
 
