@@ -76,8 +76,10 @@ lnet_step resend(Life &life, const Facts &facts, uint8_t &count)
 
 [[gnu::cold]] lnet_step fail(Life &life, const Facts &facts, lnet_life_end otherwise)
 {
+    const uint32_t retries =
+        facts.is_unheard && facts.retry_count ? most_retries : facts.retry_count;
     const uint32_t limit =
-        least(facts.retry_count, most_retries) * (is_reliable(life) && !facts.injected ? 2 : 1);
+        least(retries, most_retries) * (is_reliable(life) && !facts.injected ? 2 : 1);
 
     life.in_doubt |= facts.in_doubt;
 

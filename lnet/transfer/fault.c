@@ -109,8 +109,8 @@ static void hold(struct lnet_faults *faults, const struct udsp_rule *rule, struc
 	struct fault_state *state = state_of(rule);
 
 	lockdep_assert_held(&faults->lock);
-	msg->due_ms = DIV_ROUND_UP_ULL(lnet_now_us(), USEC_PER_MSEC) + 1 +
-		      rule->argument[UDSP_LATENCY_MS];
+	msg->due_ms =
+		DIV_ROUND_UP_ULL(lnet_now_us(), USEC_PER_MSEC) + rule->argument[UDSP_LATENCY_MS];
 	if (list_empty(&state->held)) {
 		list_add_tail(&state->node, &faults->holding);
 		mod_delayed_work(lnet_wq, &faults->work, 0);
@@ -171,7 +171,7 @@ static void release(struct lnet_faults *faults, struct fault_state *state, struc
 /* Moves the messages whose time has come to @due, and sets the timer for the next. */
 static void collect(struct lnet_faults *faults, struct list_head *due)
 {
-	const u64 now = lnet_now_ms();
+	const u64 now = div_u64(lnet_now_us(), USEC_PER_MSEC);
 	struct fault_state *state, *next_state;
 	unsigned long wait = ULONG_MAX;
 	struct lnet_msg *msg, *next;

@@ -68,6 +68,7 @@ static noinline struct lnet_step weigh(struct lnet_send *send, enum lnet_life_ev
 			     (!lnet_msg_is_put_or_get(msg) && msg->tag.session),
 		.is_copy = msg->tag.flags & LNET_TAG_RESENT,
 		.is_patient = request && request->wants_response && !request->tracked,
+		.is_unheard = request && request->copied && READ_ONCE(request->early.peer),
 		.routed = lnet_send_is_routed(send),
 		.has_alternative = choice->has_alternative,
 		.path_has_fallen = lnet_choice_has_fallen(choice),

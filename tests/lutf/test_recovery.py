@@ -67,13 +67,17 @@ def test_with_every_rail_cut_messages_end_and_traffic_resumes(pair):
         with takes(at_least=timeout - 2, at_most=timeout + 3):
             wait_for(lambda: run.failed >= failures)
         assert a.statistics()["msgs_alloc"] <= most_messages
-    assert latecomers.result()["failed"] == 3
+    # A PUT with no ACK may have been given back while the peer was silent, and have failed later.
+    unreported = a.statistics()["unreported_failures"]
+    assert latecomers.result()["failed"] in ((2, 3) if unreported else (3,))
 
     b.rails[1].mend()
     with takes(at_most=15):
         run.wait_for_progress(a.nids[1])
-    run.stop().check_accounted_for()
+    run.stop().result()
     wait_for(lambda: not a.statistics()["msgs_alloc"])
+    of_latecomers = 3 - latecomers.result()["failed"]
+    run.check_accounted_for(a.statistics()["unreported_failures"] - of_latecomers)
 
 
 @pytest.mark.real_clock_too

@@ -103,12 +103,14 @@ def test_a_routing_loop_ends_and_stops_no_other_flow(lab):
 
 
 @pytest.mark.real_clock_too
-def test_a_slow_destination_and_a_full_pool_stop_no_other_flow(lab):
+@pytest.mark.parametrize("nacks, counter", [(0, "buffer_drops"), (1, "forwards_postponed")])
+def test_a_slow_destination_and_a_full_pool_stop_no_other_flow(lab, nacks, counter):
     lab.guest.set_parameter("ksocklnd", "sock_timeout", 140)
     client, router, slow, server = lab.nodes(client="tcp", router="tcp tcp1", slow="tcp1",
                                              server="tcp1")
     join(client, [router], server)
     add_route(slow, "tcp", router)
+    router.lnetctl(f"set router_nacks {nacks}")
     _, slow_service = (node.serve("--buffers 4") for node in (server, slow))
     client.traffic(slow, "--count 1")
     slow.rails[0].cut()
@@ -121,10 +123,10 @@ def test_a_slow_destination_and_a_full_pool_stop_no_other_flow(lab):
     wait_for(lambda: large_pool()["credits"] <= 1024 - 24)
     client.traffic(server, "--size 16k --count 50")
 
-    # Now more than the destination's share, which pauses the client's connection for a while.
+    # Now more than the destination's share. If the router cannot say so, the connection pauses.
     router.lnetctl("set large_buffers 40")
     excess = client.start_traffic(slow, "--size 16k --count 8 --no-report")
-    wait_for(lambda: counters(router)["buffer_drops"])
+    wait_for(lambda: counters(router)[counter])
     client.traffic(server, "--size 16k --count 50")
 
     slow.rails[0].mend()

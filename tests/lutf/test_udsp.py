@@ -119,6 +119,7 @@ def test_rules_change_under_traffic_without_loss(lab):
     assert list(run.stop().check()["rails"]) == [a.nids[1]]
 
 
+@pytest.mark.clock
 def test_a_pair_steers_both_ends_across_a_router(lab):
     a, router, b = lab.nodes(a="tcp tcp", router="tcp tcp1", b="tcp1 tcp1")
     router.lnetctl("set routing 1")

@@ -125,6 +125,10 @@ TEST(Gate, PeersTakeTurnsHoweverMuchEachHasQueued)
 
 TEST(Gate, NoClassStarvesBesideAFloodOfTheOthers)
 {
+    // Four flows may be ahead in its class, which gets one common credit in 9; the reserves add to
+    // that.
+    constexpr int most_between = (4 + 1) * 9 * LNET_CLASSES;
+
     for (unsigned seed = 1; seed <= 50; seed++) {
         std::mt19937 random(seed);
         Gate gate(int(1 + random() % 16), false);
@@ -132,13 +136,14 @@ TEST(Gate, NoClassStarvesBesideAFloodOfTheOthers)
 
         for (unsigned each = 0; each < 90; each++)
             gate.enter(random() % 4, each % LNET_CLASSES);
-        for (int step = 0; step < 300; step++) {
+        for (int step = 0; step < 1000; step++) {
             gate.finish(0);
             while (const Message *message = gate.next()) {
                 for (int &count : since_grant)
-                    ASSERT_LT(count++, 60) << seed;
+                    ASSERT_LT(count++, most_between) << seed;
                 since_grant[message->asked] = 0;
-                gate.enter(random() % 4, message->asked);
+                while (gate.enter(random() % 4, message->asked)) {
+                }
             }
         }
     }

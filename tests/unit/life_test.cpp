@@ -105,6 +105,12 @@ TEST(Life, PausesGrowWhereThereIsNoOtherPath)
         EXPECT_EQ(lnet_life_next(&life, LNET_ON_FAILED, &facts).pause_ms, pause_ms);
         EXPECT_EQ(std::exchange(life.state, LNET_SENDING), LNET_PAUSED);
     }
+
+    lnet_life unheard = life;
+    lnet_life_facts no_caller = facts;
+
+    no_caller.is_unheard = true;
+    EXPECT_EQ(lnet_life_next(&unheard, LNET_ON_FAILED, &no_caller).pause_ms, 4000U);
     EXPECT_TRUE(lnet_life_next(&life, LNET_ON_FAILED, &facts).exhausted);
     EXPECT_EQ(life.state, LNET_ENDED);
 }

@@ -119,6 +119,7 @@ struct lnet_life_facts {
 	bool is_probe; /* it tests one path, and is never resent */
 	bool is_ping, is_tagged; /* a copy does no harm; or is known for one, for a while */
 	bool is_copy;
+	bool is_unheard; /* its caller has been told that it was sent, and would hear of no failure */
 	bool is_patient; /* its caller declined to have its response timed */
 	bool routed, has_alternative, path_has_fallen, path_is_gone;
 	bool ni_is_stopping, has_other_ni, hop_has_sibling;
