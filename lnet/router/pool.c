@@ -40,11 +40,18 @@ static int pool_credits(const struct lnet_pools *pools, enum lnet_pool_kind kind
 	return pools->pool[kind].buffers - pool->held - pool->queued;
 }
 
+/* Stopping a connection is the cheapest way to wait, unless it carries others' messages too. */
+static bool is_mixed(const struct lnet_sender *sender, u64 now)
+{
+	return sender->mixed_ms && now < sender->mixed_ms + MIXED_MS;
+}
+
 /* It has just been given a credit. False if it must now wait for a buffer. */
 static bool seek_buffer(struct lnet_pools *pools, struct lnet_forward *forward, u64 now)
 {
 	int *min_credits = &pools->pool[forward->pool].min_credits;
 	struct lnet_waiter *waiter = &forward->arrival.waiter;
+	struct lnet_sender *sender = &forward->from->sender;
 	struct lnet_ticket *ticket = &forward->ticket;
 
 	lockdep_assert_held(&pools->lock);
@@ -57,9 +64,9 @@ static bool seek_buffer(struct lnet_pools *pools, struct lnet_forward *forward, 
 		queue_delayed_work(lnet_wq, &pools->tick, TICK);
 		return false;
 	}
-	/* Behind that queue it would only sit its lease out. */
-	if (lnet_share_delay(ticket->share, now) >= LNET_LEASE_MS)
-		lnet_gate_end_lease(&forward->from->sender.credits, waiter);
+	/* Behind a long queue it would only sit its lease out. */
+	if (is_mixed(sender, now) || lnet_share_delay(ticket->share, now) >= LNET_LEASE_MS)
+		lnet_gate_end_lease(&sender->credits, waiter);
 	return true;
 }
 
@@ -99,15 +106,6 @@ static int buffer_credits(const struct lnet_ni *ni)
 		       tunables->peer_credits;
 }
 
-/* Stopping the connection is the cheapest way to wait, unless it carries others' messages too. */
-static bool has_other_destinations(struct lnet_sender *sender, const struct lnet_peer *to, u64 now)
-{
-	if (sender->last_to && sender->last_to != to)
-		sender->mixed_ms = now;
-	sender->last_to = to;
-	return sender->mixed_ms && now < sender->mixed_ms + MIXED_MS;
-}
-
 bool lnet_pools_enter(struct lnet_forward *forward, struct list_head *settled)
 {
 	const struct lnet_peer *to = rcu_access_pointer(forward->to->pni->peer);
@@ -126,7 +124,10 @@ bool lnet_pools_enter(struct lnet_forward *forward, struct list_head *settled)
 		lnet_gate_open(&sender->credits, limit);
 		serve_sender(pools, sender, now, settled);
 	}
-	if (!has_other_destinations(sender, to, now))
+	if (sender->last_to && sender->last_to != to)
+		sender->mixed_ms = now;
+	sender->last_to = to;
+	if (!is_mixed(sender, now))
 		forward->ticket.postponable = false;
 	if (pools->stopped) {
 		forward->ticket.admission = LNET_BUFFER_DENIED;
