@@ -15,6 +15,9 @@ from .trial import LONGEST_WAIT_S
 
 CALM_S, TROUBLE_S = 3, 12
 SLOWEST_S = 1
+# As in a switch, the buffer is counted in bytes, and drops what does not fit.
+CABLE = "tbf rate 100mbit burst 32k limit 1m"
+SLOW_CABLE = "tbf rate 1mbit burst 32k limit 1m"
 
 
 @dataclass
@@ -66,12 +69,10 @@ class CrowdTrial:
         for node in self.nodes.values():
             self._configure(node)
         self.server = self.nodes["server"]
-        port = self.server.rails[0].port
-        shaped = {port: 100, **{node.rails[0].port: 1 for node in self._all("slow")}}
-        lab.guest.run("tc -batch -", "".join(
-            f"qdisc add dev {port} root netem limit 100 delay 50us rate {mbit}mbit\n"
-            for port, mbit in shaped.items()))
-        self.server.rails[0].shape("netem limit 100 delay 50us rate 100mbit")
+        shaped = {self.server: CABLE, **dict.fromkeys(self._all("slow"), SLOW_CABLE)}
+        lab.guest.run("tc -batch -", "".join(f"qdisc add dev {node.rails[0].port} root {qdisc}\n"
+                                             for node, qdisc in shaped.items()))
+        self.server.rails[0].shape(CABLE)
 
     def _all(self, kind: str) -> list[Node]:
         return [node for name, node in self.nodes.items() if name.startswith(kind)]
