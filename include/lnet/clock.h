@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * The one clock: the kernel's monotonic one, which is never 0 here. Jiffies only set timers.
- */
+/* The one clock: the time since boot, which is never 0 here. Jiffies only set timers. */
 #ifndef LNET_CLOCK_H
 #define LNET_CLOCK_H
 
@@ -11,16 +9,13 @@
 /* For measuring. */
 static inline u64 lnet_now_us(void)
 {
-	return div_u64(ktime_get_ns(), NSEC_PER_USEC);
+	return div_u64(ktime_get_boottime_ns(), NSEC_PER_USEC);
 }
 
 /* For all else: cheaper, and up to a tick behind. */
 static inline u64 lnet_now_ms(void)
 {
-	struct timespec64 now;
-
-	ktime_get_coarse_ts64(&now);
-	return now.tv_sec * MSEC_PER_SEC + (u32)now.tv_nsec / (u32)NSEC_PER_MSEC + 1;
+	return div_u64(ktime_get_coarse_boottime_ns(), NSEC_PER_MSEC) + 1;
 }
 
 static inline unsigned long lnet_jiffies_until(u64 at_ms, u64 now_ms)

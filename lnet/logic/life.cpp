@@ -216,10 +216,8 @@ lnet_step lnet_life_next(lnet_life *message, lnet_life_event event, const lnet_l
 {
     Life &life = *message;
 
-    if (life.state == LNET_CHOOSING && event == LNET_ON_CHOSEN)
-        return go(life, LNET_QUEUED, LNET_DO_QUEUE);
-    if (life.state == LNET_QUEUED && event == LNET_ON_TURN)
-        return go(life, LNET_SENDING, LNET_DO_TRANSMIT);
+    if (lnet_life_sets_out(message, event))
+        return {.action = uint8_t(event == LNET_ON_CHOSEN ? LNET_DO_QUEUE : LNET_DO_TRANSMIT)};
     if (life.state == LNET_SENDING && event == LNET_ON_SENT)
         return sent(life);
     if (life.state == LNET_ENDED)

@@ -211,6 +211,10 @@ static enum lnet_life_event act(struct lnet_send *send, struct lnet_step step,
 
 static void follow(struct lnet_send *send, enum lnet_life_event event, struct list_head *runnable)
 {
+	if (event == LNET_ON_CHOSEN && lnet_life_sets_out(&send->life, event))
+		event = lnet_send_queue(send, runnable);
+	if (event == LNET_ON_TURN && lnet_life_sets_out(&send->life, event))
+		event = lnet_send_transmit(send, runnable);
 	while (event != LNET_NO_EVENT) {
 		const enum lnet_life_state from = send->life.state;
 		const struct lnet_step step = unlikely(lnet_life_needs_facts(event)) ?
@@ -242,7 +246,8 @@ void lnet_send_follow(struct lnet_send *send, enum lnet_life_event event)
 	LIST_HEAD(runnable);
 
 	follow(send, event, &runnable);
-	lnet_send_run(&runnable);
+	if (!list_empty(&runnable))
+		lnet_send_run(&runnable);
 }
 
 void lnet_send_resume(struct lnet_send *send)

@@ -47,7 +47,8 @@ enum lnet_life_event lnet_send_attempted(struct lnet_send *send, struct list_hea
 {
 	struct lnet_msg *msg = &send->msg;
 
-	lnet_credits_return(send, runnable);
+	if (send->credits != LNET_NO_CREDIT)
+		lnet_credits_return(send, runnable);
 	if (unlikely(msg->xfer.error))
 		return failed(send);
 	lnet_msg_count(msg, send->choice.ni, send->choice.hop, LNET_SENT);
@@ -158,7 +159,8 @@ void lnet_send_end(struct lnet_send *send, enum lnet_life_end end, enum lnet_lif
 		blame_timeout(send);
 	if (unlikely(send->discovering))
 		lnet_send_leave_peer(send);
-	lnet_overdue_remove(send);
+	if (send->awaited)
+		lnet_overdue_remove(send);
 	if (request && request->outbox)
 		lnet_outbox_release(request);
 	else if (msg->kind == LNET_KIND_ARRIVAL && lnet_arrival_of(msg)->inbox)

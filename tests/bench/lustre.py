@@ -56,6 +56,7 @@ def report_stat(fs: FileSystem) -> None:
     # More transfers than the server has credits, so that a queue forms in LNet.
     client.run("lctl set_param 'osc.*.max_rpcs_in_flight=32'")
     print(f"stat, idle: {stat_during(client, 'sleep 3')}", flush=True)
+    client.run(f"touch {MOUNT}/data{{1..10}}")
     for name, writes in ("in turn", TEN_IN_TURN), ("at once", TEN_AT_ONCE):
         connections = fs.connections()
         print(f"stat, during ten writes {name}: {stat_during(client, writes)}; "

@@ -176,6 +176,18 @@ bool lnet_wait_is_over(struct lnet_wait *wait, const struct lnet_wait_facts *fac
 
 LNET_C_END
 
+/* The first two steps of every message, which are not worth a call. False for any other. */
+static inline bool lnet_life_sets_out(struct lnet_life *life, enum lnet_life_event event)
+{
+	if (event == LNET_ON_CHOSEN && life->state == LNET_CHOOSING)
+		life->state = LNET_QUEUED;
+	else if (event == LNET_ON_TURN && life->state == LNET_QUEUED)
+		life->state = LNET_SENDING;
+	else
+		return false;
+	return true;
+}
+
 static inline bool lnet_life_needs_facts(enum lnet_life_event event)
 {
 	return (event > LNET_ON_CANCELLED && event < LNET_ON_DUE) || event == LNET_ON_FAILED;
