@@ -222,7 +222,10 @@ class Soak:
                 troubles = self.random.sample(self.hostile(), 3)
                 # To a peer that is not discovered again, nothing confirms a PUT without an ACK.
                 unconfirmed = self.peer_deleted in troubles and self.discovery_off in troubles
-                yield troubles, check_undamaged if unconfirmed else Run.check_accounted_for
+                if unconfirmed:
+                    yield troubles, check_undamaged
+                else:
+                    yield troubles, Run.check_accounted_for
             yield [self.server_restart], check_undamaged
 
     def run(self, seconds: float) -> int:

@@ -46,7 +46,8 @@ def judge(session: Session, name: str, case: Case | Crowd, verbose: bool,
         with closing(Lab(session)) as lab:
             if not lockdep:
                 lab.guest.write(LOCKDEP, "0")
-            trial = Trial(lab, case) if isinstance(case, Case) else CrowdTrial(lab, case)
+            trial: Trial | CrowdTrial = (Trial(lab, case) if isinstance(case, Case) else
+                                         CrowdTrial(lab, case))
             broken = trial.run()
             if verbose:
                 details = figures(trial) if isinstance(trial, Trial) else trial.figures
@@ -61,7 +62,9 @@ def judge(session: Session, name: str, case: Case | Crowd, verbose: bool,
 
 def judge_all(batch: list[int | Case | Crowd], crowds: bool, verbose: bool,
               lockdep: bool) -> list[set[str]]:
-    make = generate_crowd if crowds else generate
+    def make(seed: int) -> Case | Crowd:
+        return generate_crowd(seed) if crowds else generate(seed)
+
     with closing(Session(CLOCK_KERNEL, Machine(kernel=CLOCK_KERNEL))) as session:
         named = ((f"seed {item}", make(item)) if isinstance(item, int) else ("the case", item)
                  for item in batch)
