@@ -13,7 +13,7 @@ void check_tag(const lnet_hdr &hdr)
     lnet_wire_handle again{};
     if (!lnet_tag_decode(&tag, &hdr.handle))
         return;
-    REQUIRE(tag.slot < LNET_TAG_SLOTS);
+    REQUIRE(tag.index < LNET_TAG_INDEXES);
     lnet_tag_encode(&tag, &again);
     REQUIRE(!memcmp(&again, &hdr.handle, sizeof(again)));
 }
