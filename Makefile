@@ -17,8 +17,8 @@ endif
 
 find = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
 
-# Warnings stop a developer's build, but not one from a release archive.
-WERROR ?= $(if $(wildcard .git),-Werror)
+# `make check` sets this to -Werror, which also turns on the kernel's extra warnings.
+WERROR ?=
 
 .PHONY: all modules lnetctl format clean links sparse
 all: modules lnetctl
@@ -31,21 +31,36 @@ clean:
 KDIR ?= $(firstword $(wildcard /lib/modules/$(shell uname -r)/build) \
 		    $(shell ls -dv /lib/modules/*/build 2>/dev/null))
 RELEASE := $(shell cut -sd'"' -f2 $(KDIR)/include/generated/utsrelease.h 2>/dev/null)
-KOUT := $(CURDIR)/build/$(RELEASE)$(if $(LAB_COVERAGE),-coverage)
+# The release of Lustre to serve, by default the one that is installed.
+LUSTRE ?= $(filter 2.15 2.16,$(shell /sbin/modinfo -k '$(RELEASE)' -F version ptlrpc 2>/dev/null | \
+				     cut -d. -f1,2))
+override LUSTRE := $(filter-out 2.17,$(LUSTRE))
+KOUT := $(CURDIR)/build/$(RELEASE)$(LUSTRE:%=-lustre%)$(if $(LAB_COVERAGE),-coverage)
+# Lines but no types, since pahole cannot read those of C++. So there is nothing to make BTF of.
 KCFLAGS ?= -g1
-KBUILD = $(MAKE) -C $(KDIR) M=$(KOUT) $(if $(WERROR),W=1) KCFLAGS='$(KCFLAGS) $(WERROR)'
+# The folder of a vendor's RDMA stack; empty for the kernel's own; `no` to leave ko2iblnd out.
+O2IB ?= $(shell klnds/o2iblnd/find-stack $(RELEASE) || echo missing)
+RDMA_STACK = $(filter-out no,$(O2IB))
+KBUILD = $(MAKE) -C $(KDIR) M=$(KOUT) MO=$(KOUT) $(if $(WERROR),W=1) KCFLAGS='$(KCFLAGS) $(WERROR)' \
+	 CONFIG_DEBUG_INFO_BTF_MODULES= O2IB=$(or $(abspath $(RDMA_STACK)),$(O2IB)) \
+	 LUSTRE=$(LUSTRE) KBUILD_EXTRA_SYMBOLS='$(abspath $(RDMA_STACK:=/Module.symvers) \
+					$(wildcard lnet/compat/release/$(LUSTRE).symvers))'
 LOGIC := $(call find,lnet udsp klnds,*.cpp)
 
 # Kbuild writes beside the sources, so each kernel gets a tree of links to them.
 links:
 	@test -n '$(RELEASE)' || { echo 'No kernel headers: install them, or set KDIR.' >&2; exit 1; }
+	@test -e 'lnet/compat/release/$(or $(LUSTRE),2.17).c' || { \
+		echo 'LUSTRE is 2.15, 2.16 or 2.17.' >&2; exit 1; }
+	@for stack in $(RDMA_STACK); do test -e $$stack/Module.symvers || { \
+		echo "O2IB: $$stack holds no built RDMA stack." >&2; exit 1; }; done
 	@mkdir -p $(KOUT)
 	@find $(KOUT) -type l ! \( -lname '$(CURDIR)/*' -xtype f \) -delete
 	@cp -rsn $(wildcard $(addprefix $(CURDIR)/,Kbuild lnet udsp klnds tests)) $(KOUT)
 
 modules: links
 	+@$(KBUILD) modules
-	@lnet/logic/check-objects $$(grep -hs '\.cpp\.o$$' $(KOUT)/*.mod | sort -u)
+	@lnet/logic/check-objects $$(ls $(LOGIC:%=$(KOUT)/%.o) 2>/dev/null)
 
 sparse: modules
 	+@$(KBUILD) C=2 CF=-Wsparse-error modules >/dev/null

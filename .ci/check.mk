@@ -60,7 +60,7 @@ fuzz-brief-%: $(FUZZ_OUT)/%
 	@rm -rf $<.brief
 	$(call run_fuzzer,-seed=1 -runs=$(if $(filter import parameters pattern,$*),10000,200000),$<.brief)
 
-# The lab. KERNEL is debug, clock, 6.1 or 6.12.
+# The lab. KERNEL is debug, clock, 5.10, 6.1, 6.12 or newest.
 
 KERNEL ?= debug
 PYTHON := PYTHONPATH=$(CURDIR)/tests/lutf PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3
@@ -75,17 +75,20 @@ $(UOUT)/lab-agent: $(UOUT)/obj/tests/lutf/lab/agent.o
 	$(call link,-static -s)
 
 modules-for-%:
-	+@root=$$($(PROVIDE) $*) && $(MAKE) modules KDIR=$$root/build $(if $(filter clock,$*),ARCH=um)
+	+@tests/lutf/lab/kernel/with $* $(MAKE) modules LUSTRE=$(LUSTRE)
 
 $(UOUT)/rdma-peer: $(UOUT)/obj/tests/lutf/lab/rdma_peer.o
 	$(call link,-lrdmacm -libverbs)
 
-# Lustre's modules load only in the kernel that they were built for.
-STOCK_KERNEL := $(if $(STOCK_LUSTRE),$(firstword \
-	$(shell /sbin/modinfo -F vermagic $(STOCK_LUSTRE)/lnet/lnet/lnet.ko)))
-BUILT_FOR_STOCK := $(filter-out $(KERNEL),$(shell echo $(STOCK_KERNEL) | cut -d. -f1,2))
+# Lustre's modules load only in the kernel that they were built for, and on an LNet built for them.
+LUSTRE_TREES := $(STOCK_LUSTRE) $(OLD_LUSTRE)
 
-lab: $(addprefix modules-for-,$(KERNEL) $(BUILT_FOR_STOCK)) lnetctl $(UOUT)/lab-agent $(UOUT)/rdma-peer
+lab: modules-for-$(KERNEL) lnetctl $(UOUT)/lab-agent $(UOUT)/rdma-peer
+	+@for tree in $(LUSTRE_TREES); do \
+		kernel=$$(/sbin/modinfo -F vermagic $$tree/lnet/lnet/lnet.ko | cut -d. -f1,2) && \
+		series=$$(lnet/compat/switch-lnet series --lustre $$tree) && \
+		$(MAKE) modules-for-$$kernel LUSTRE=$$series || exit; \
+	done
 
 lutf: lab $(if $(filter --real-clock,$(ARGS)),,modules-for-clock)
 	@$(PYTEST) --kernel=$(KERNEL) $(or $(TESTS),tests/lutf) $(ARGS)
@@ -102,7 +105,7 @@ shell: lab
 smoke-on-%: modules-for-% lnetctl $(UOUT)/lab-agent
 	@$(PYTEST) --kernel=$* -q --real-clock -m smoke tests/lutf
 
-smoke: smoke-on-6.1 smoke-on-6.12
+smoke: smoke-on-5.10 smoke-on-newest
 
 SEED ?= 1
 SOAK_SECONDS ?= 1800
@@ -174,7 +177,7 @@ check-install: modules-for-6.1 lnetctl $(UOUT)/lab-agent
 	tests/packages/make-disk build/packages $$(basename $$($(PROVIDE) 6.1)) $(VERSION)
 	@$(PYTHON) tests/packages/install.py build/packages $(VERSION) $(ARGS)
 
-# Linters. In a checkout the build itself is W=1, with warnings as errors.
+# Linters. In `check` the build itself is W=1, with warnings as errors.
 
 LINTERS := lint-layers lint-format lint-tidy lint-sparse lint-python lint-shell
 .PHONY: lint $(LINTERS)
@@ -212,7 +215,8 @@ SOAK_TEST := tests/lutf/test_soak.py
 .PHONY: check smoke
 check:
 	@.ci/install-packages check
-	+@$(MAKE) WERROR=-Werror lint unit fuzz-briefly lab modules-for-clock modules-for-6.12
+	+@$(MAKE) WERROR=-Werror lint unit fuzz-briefly lab modules-for-clock \
+		modules-for-5.10 modules-for-newest
 	+@$(MAKE) WERROR=-Werror lutf ARGS='$(SIDE_BY_SIDE) --durations 10 --ignore $(SOAK_TEST)'
 	+@$(MAKE) WERROR=-Werror lutf TESTS=$(SOAK_TEST)
 	+@$(MAKE) WERROR=-Werror smoke

@@ -5,6 +5,7 @@
 
 #include <linux/memcontrol.h>
 #include <linux/sched/mm.h>
+#include <lnet/kernel.h>
 
 /* __GFP_HIGH would let the charge exceed the cgroup's limit. */
 static inline gfp_t lnet_charged_gfp(const struct mem_cgroup *memcg, gfp_t gfp)

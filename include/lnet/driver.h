@@ -19,19 +19,11 @@
 #include <linux/uio.h>
 #include <lnet/charge.h>
 #include <lnet/clock.h>
+#include <lnet/kernel.h>
 #include <lnet/logic/header.h>
 #include <lnet/logic/nid.h>
 #include <lnet/logic/path.h>
 #include <lnet/option_list.h>
-
-/* For large locals on the data path. Older kernels lack it. */
-#ifndef __uninitialized
-#if __has_attribute(__uninitialized__)
-#define __uninitialized __attribute__((__uninitialized__))
-#else
-#define __uninitialized
-#endif
-#endif
 
 /*
  * For what a message cannot go without. Dirty pages are written back this way, so it may use half
@@ -163,6 +155,18 @@ enum lnet_tx_status {
 	LNET_TX_FINISHED, /* sent, or failed if xfer->error is set: no call follows */
 };
 
+/* An open connection, as `lctl conn_list` shows it. A driver leaves at 0 what it does not have. */
+struct lnet_connection {
+	struct lnet_processid neighbour;
+	struct lnet_nid address; /* of the far end; its net is ignored */
+	u16 port;
+	u8 use; /* as in TCP's hello */
+	bool nagle;
+	u32 mtu, send_buffer, receive_buffer;
+};
+
+typedef void (*lnet_connection_visitor_t)(void *context, const struct lnet_connection *connection);
+
 struct lnet_driver {
 	struct module *owner;
 	u8 type;
@@ -194,6 +198,9 @@ struct lnet_driver {
 	void (*probe)(struct lnet_iface *iface, const struct lnet_nid *hop);
 	/* Give the path up as after lnet_path_silent(), but with no backoff. Only schedules work. */
 	void (*reset)(struct lnet_iface *iface, const struct lnet_nid *hop);
+	/* Optional. A neighbour's connections come together, and @visit does not sleep. */
+	void (*visit_connections)(struct lnet_iface *iface, lnet_connection_visitor_t visit,
+				  void *context);
 
 	struct list_head node; /* the core's */
 };

@@ -59,7 +59,7 @@ static void on_device_event(struct ib_event_handler *handler, struct ib_event *e
 
 void o2ib_device_rebind(struct o2ib_device *device)
 {
-	mod_delayed_work(system_unbound_wq, &device->rebind, 0);
+	mod_delayed_work(system_dfl_wq, &device->rebind, 0);
 }
 
 /* A device's removal waits until the listener is destroyed, so that goes last. */
@@ -188,7 +188,7 @@ static void rebind(struct work_struct *work)
 		unbind_device(device);
 	}
 	if (bind_device(device, NULL)) {
-		queue_delayed_work(system_unbound_wq, &device->rebind, REBIND_INTERVAL);
+		queue_delayed_work(system_dfl_wq, &device->rebind, REBIND_INTERVAL);
 		goto unlock;
 	}
 	list_for_each_entry(port, &device->ports, node)

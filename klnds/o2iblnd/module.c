@@ -34,6 +34,7 @@ static struct lnet_driver driver = {
 	.rx_resume = o2ib_rx_resume,
 	.probe = o2ib_probe,
 	.reset = o2ib_reset,
+	.visit_connections = o2ib_paths_visit,
 };
 
 static int __init o2ib_init(void)

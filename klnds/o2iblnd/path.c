@@ -16,7 +16,7 @@ static const struct rhashtable_params table_params = {
 
 int o2ib_paths_init(void)
 {
-	workqueue = alloc_workqueue("o2iblnd", WQ_MEM_RECLAIM, 0);
+	workqueue = alloc_workqueue("o2iblnd", WQ_MEM_RECLAIM | WQ_PERCPU, 0);
 	return workqueue ? 0 : -ENOMEM;
 }
 
@@ -55,7 +55,7 @@ static void free_path(struct work_struct *work)
 	struct o2ib_path *path = container_of(work, struct o2ib_path, free_work);
 	struct o2ib_port *port = path->port;
 
-	del_timer_sync(&path->timer);
+	timer_delete_sync(&path->timer);
 	cancel_work_sync(&path->work);
 	spin_lock(&port->lock);
 	list_del(&path->node);
@@ -155,4 +155,39 @@ bool o2ib_path_retire(struct o2ib_path *path)
 	o2ib_spares_return(&path->spares);
 	o2ib_path_put(path);
 	return true;
+}
+
+static void visit_path(struct o2ib_path *path, lnet_connection_visitor_t visit, void *context)
+{
+	const struct o2ib_conn *conn;
+
+	mutex_lock(&path->lock);
+	list_for_each_entry(conn, &path->conns, node) {
+		const struct sa_path_rec *record = conn->id->route.path_rec;
+		const struct lnet_connection connection = {
+			.neighbour = path->hop,
+			.address = path->hop.nid,
+			.mtu = record ? ib_mtu_enum_to_int(record->mtu) : 0,
+		};
+
+		visit(context, &connection);
+	}
+	mutex_unlock(&path->lock);
+}
+
+void o2ib_paths_visit(struct lnet_iface *iface, lnet_connection_visitor_t visit, void *context)
+{
+	struct o2ib_port *port = iface->priv;
+	struct o2ib_path *path;
+
+	spin_lock(&port->lock);
+	list_for_each_entry(path, &port->paths, node) {
+		if (!refcount_inc_not_zero(&path->ref))
+			continue;
+		spin_unlock(&port->lock);
+		visit_path(path, visit, context);
+		spin_lock(&port->lock);
+		o2ib_path_put(path);
+	}
+	spin_unlock(&port->lock);
 }

@@ -79,6 +79,8 @@ void o2ib_path_put(struct o2ib_path *path);
 /* Unpublishes a path that has nothing left to do, unless something has just come. */
 bool o2ib_path_retire(struct o2ib_path *path);
 
+void o2ib_paths_visit(struct lnet_iface *iface, lnet_connection_visitor_t visit, void *context);
+
 /* Any context. */
 void o2ib_path_kick(struct o2ib_path *path);
 /* Under port->lock, without a reference. */

@@ -143,8 +143,8 @@ static int list_pages(struct o2ib_region *region, const struct lnet_xfer *xfer, 
 		if (count == O2IB_FRAGMENTS_MAX)
 			return -EMSGSIZE;
 		size = min(length, vec->bv_len - skip);
-		sg_set_page(&region->entries[count++], nth_page(vec->bv_page, start >> PAGE_SHIFT),
-			    size, offset_in_page(start));
+		sg_set_page(&region->entries[count++], vec->bv_page + (start >> PAGE_SHIFT), size,
+			    offset_in_page(start));
 		length -= size;
 		skip = 0;
 	}

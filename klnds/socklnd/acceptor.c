@@ -26,7 +26,7 @@ struct socklnd_acceptor {
 	struct mutex mutex; /* guards what follows */
 	struct list_head ifaces; /* empty: the acceptor is on its way in or out, and does nothing */
 	struct list_head doors; /* changed under acceptors_mutex too */
-	struct list_head greetings; /* oldest first */
+	struct list_head greetings; /* the shunned, and then the oldest first */
 	unsigned int nr_greetings;
 };
 
@@ -75,7 +75,7 @@ static void drop(struct socklnd_acceptor *acceptor, struct socklnd_greeting *gre
 static void reject(struct socklnd_acceptor *acceptor, struct socklnd_greeting *greeting,
 		   enum socklnd_counter why)
 {
-	if (greeting->phase != SOCKLND_PARTING)
+	if (greeting->phase < SOCKLND_PARTING)
 		count_rejection(acceptor, greeting, why);
 	drop(acceptor, greeting);
 }
@@ -177,10 +177,12 @@ static int accept_one(struct socklnd_acceptor *acceptor, const struct socklnd_so
 	acceptor->nr_greetings++;
 
 	if (params->mode != LNET_ACCEPT_ALL &&
-	    socklnd_socket_address(&greeting->socket, true, &address) >= PROT_SOCK)
-		reject(acceptor, greeting, SOCKLND_REJECTED_INSECURE);
-	else
-		advance(acceptor, greeting, false);
+	    socklnd_socket_address(&greeting->socket, true, &address) >= PROT_SOCK) {
+		count_rejection(acceptor, greeting, SOCKLND_REJECTED_INSECURE);
+		greeting->phase = SOCKLND_SHUNNED;
+		list_move(&greeting->node, &acceptor->greetings);
+	}
+	advance(acceptor, greeting, false);
 
 	/* The oldest makes room, so that those who say nothing cannot keep others out. */
 	while (acceptor->nr_greetings > READ_ONCE(socklnd_params.max_ungreeted))

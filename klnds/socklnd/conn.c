@@ -79,8 +79,7 @@ struct socklnd_conn *socklnd_conn_alloc(struct socklnd_path *path, enum socklnd_
 	conn->path = path;
 	conn->type = type;
 	INIT_WORK(&conn->work, conn_work);
-	hrtimer_init(&conn->linger, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
-	conn->linger.function = end_linger;
+	hrtimer_setup(&conn->linger, end_linger, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
 	INIT_LIST_HEAD(&conn->expedited);
 	INIT_LIST_HEAD(&conn->ordinary);
 	INIT_LIST_HEAD(&conn->receipts);

@@ -126,6 +126,8 @@ int socklnd_greeting_advance(struct socklnd_greeting *greeting)
 		return check_connected(greeting);
 	case SOCKLND_PARTING:
 		return socklnd_socket_is_open(&greeting->socket) ? -EAGAIN : 0;
+	case SOCKLND_SHUNNED:
+		return min(socklnd_socket_read(&greeting->socket, greeting->bytes, 1), 0);
 	default:
 		return read_phase(greeting);
 	}

@@ -11,6 +11,7 @@ enum socklnd_greeting_phase {
 	SOCKLND_READING_REQUEST,
 	SOCKLND_READING_HELLO,
 	SOCKLND_PARTING, /* refused; a reset now could overtake the answer */
+	SOCKLND_SHUNNED, /* refused unheard; a reset now would fail the connect() of a port probe */
 };
 
 struct socklnd_greeting {

@@ -8,6 +8,7 @@
 #include "params.h"
 #include "receive.h"
 #include "send.h"
+#include "table.h"
 
 #define SOCKLND_NET_TYPE 2
 
@@ -37,16 +38,17 @@ static struct lnet_driver socklnd_driver = {
 	.rx_resume = socklnd_rx_resume,
 	.probe = socklnd_probe,
 	.reset = socklnd_reset,
+	.visit_connections = socklnd_table_visit,
 };
 
 static int __init socklnd_init(void)
 {
 	int error = -ENOMEM;
 
-	socklnd_io_wq = alloc_workqueue("socklnd_io", WQ_MEM_RECLAIM, 0);
+	socklnd_io_wq = alloc_workqueue("socklnd_io", WQ_MEM_RECLAIM | WQ_PERCPU, 0);
 	if (!socklnd_io_wq)
 		return error;
-	socklnd_control_wq = alloc_workqueue("socklnd_control", WQ_MEM_RECLAIM, 0);
+	socklnd_control_wq = alloc_workqueue("socklnd_control", WQ_MEM_RECLAIM | WQ_PERCPU, 0);
 	if (!socklnd_control_wq)
 		goto destroy_io;
 	error = lnet_driver_register(&socklnd_driver);

@@ -69,8 +69,8 @@ PARAM(min_reconnectms, 0, INT_MAX, 0644, "first pause after a failure to connect
 PARAM(max_reconnectms, 0, INT_MAX, 0644, "longest pause after a failure to connect");
 PARAM(min_bulk, 0, INT_MAX, 0644, "smallest frame for a bulk connection");
 PARAM(zc_min_payload, 0, INT_MAX, 0644, "smallest payload to send without copying");
-PARAM(tx_buffer_size, 0, INT_MAX / 2, 0644, "socket send buffer; 0 lets TCP size it");
-PARAM(rx_buffer_size, 0, INT_MAX / 2, 0644, "socket receive buffer; 0 lets TCP size it");
+PARAM(tx_buffer_size, 0, INT_MAX, 0644, "socket send buffer; 0 lets TCP size it");
+PARAM(rx_buffer_size, 0, INT_MAX, 0644, "socket receive buffer; 0 lets TCP size it");
 PARAM(nagle, 0, INT_MAX, 0644, "use Nagle's algorithm");
 PARAM(linger_us, 0, 10000, 0644, "longest wait of a small frame in a stream for the next");
 PARAM(round_robin, 0, INT_MAX, 0644, "take equally loaded connections in turn");

@@ -9,7 +9,7 @@
 #define LOWEST_RESERVED_PORT 512
 
 union address {
-	struct sockaddr any;
+	struct sockaddr_unsized any;
 	struct sockaddr_in v4;
 	struct sockaddr_in6 v6;
 };
@@ -33,7 +33,7 @@ static int make_address(union address *address, const struct lnet_nid *nid, u16 
 
 static void set_buffer_sizes(struct sock *sk)
 {
-	int tx = READ_ONCE(socklnd_params.tx_buffer_size);
+	int tx = min_t(int, READ_ONCE(socklnd_params.tx_buffer_size), INT_MAX / 2);
 	int rx = READ_ONCE(socklnd_params.rx_buffer_size);
 
 	if (rx)
@@ -64,7 +64,7 @@ static void set_options(struct sock *sk)
 {
 	/* Dirty pages are written back through this socket. */
 	sk->sk_allocation = LNET_GFP_WRITEBACK;
-	socklnd_use_task_page(sk, false);
+	lnet_sk_use_task_frag(sk, false);
 	if (!READ_ONCE(socklnd_params.nagle))
 		tcp_sock_set_nodelay(sk);
 	set_buffer_sizes(sk);

@@ -52,14 +52,6 @@ static inline struct tcp_sock *socklnd_tcp(const struct socklnd_socket *socket)
 	return tcp_sk(socket->sock->sk);
 }
 
-/* Only late releases of 6.1 have the field. The others go by sk_allocation, and so never use it. */
-static inline void socklnd_use_task_page(struct sock *sk, bool use)
-{
-#ifndef NO_SK_USE_TASK_FRAG
-	sk->sk_use_task_frag = use;
-#endif
-}
-
 static inline bool socklnd_socket_is_open(const struct socklnd_socket *socket)
 {
 	return READ_ONCE(socket->sock->sk->sk_state) == TCP_ESTABLISHED;

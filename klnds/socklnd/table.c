@@ -2,6 +2,7 @@
 #include <linux/rhashtable.h>
 #include <linux/wait_bit.h>
 
+#include "conn.h"
 #include "table.h"
 
 static __always_inline int compare(struct rhashtable_compare_arg *arg, const void *object)
@@ -116,6 +117,38 @@ void socklnd_table_retire(struct socklnd_path *path)
 	/* Pairs with the waiter's barrier. Only the address is used: the interface may be gone. */
 	smp_mb();
 	wake_up_var(iface);
+}
+
+static void visit_path(struct socklnd_path *path, lnet_connection_visitor_t visit, void *context)
+{
+	const struct socklnd_conn *conn;
+
+	spin_lock(&path->lock);
+	list_for_each_entry(conn, &path->conns, node) {
+		const struct sock *sk = conn->socket.sock->sk;
+		struct lnet_connection connection = {
+			.neighbour = path->id,
+			.use = conn->type,
+			.nagle = !(tcp_sk(sk)->nonagle & TCP_NAGLE_OFF),
+			.send_buffer = READ_ONCE(sk->sk_sndbuf),
+			.receive_buffer = READ_ONCE(sk->sk_rcvbuf),
+		};
+
+		connection.port = socklnd_socket_address(&conn->socket, true, &connection.address);
+		visit(context, &connection);
+	}
+	spin_unlock(&path->lock);
+}
+
+void socklnd_table_visit(struct lnet_iface *core, lnet_connection_visitor_t visit, void *context)
+{
+	struct socklnd_iface *iface = core->priv;
+	struct socklnd_path *path;
+
+	spin_lock(&iface->lock);
+	list_for_each_entry(path, &iface->paths, node)
+		visit_path(path, visit, context);
+	spin_unlock(&iface->lock);
 }
 
 static bool is_empty(struct socklnd_iface *iface)

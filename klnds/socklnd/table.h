@@ -18,5 +18,6 @@ struct socklnd_path *socklnd_table_lock(struct socklnd_iface *iface,
 					const struct lnet_processid *id, bool create);
 /* Frees a path that has no connection, from its work item, unless something has come up. */
 void socklnd_table_retire(struct socklnd_path *path);
+void socklnd_table_visit(struct lnet_iface *core, lnet_connection_visitor_t visit, void *context);
 
 #endif

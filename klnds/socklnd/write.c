@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/version.h>
 
 #include "write.h"
 
@@ -42,7 +41,7 @@ static bool add_payload(struct chunk *chunk, struct socklnd_tx *tx)
 
 		while (skip >= bvec->bv_len)
 			skip -= bvec++->bv_len;
-		page = nth_page(bvec->bv_page, (bvec->bv_offset + skip) >> PAGE_SHIFT);
+		page = bvec->bv_page + ((bvec->bv_offset + skip) >> PAGE_SHIFT);
 		offset = offset_in_page(bvec->bv_offset + skip);
 		length = min(left, bvec->bv_len - skip);
 		if (tx->cookie) {
@@ -78,55 +77,22 @@ static void gather(struct chunk *chunk, struct socklnd_conn *conn)
 	}
 }
 
-static int send_pieces(struct sock *sk, const struct chunk *chunk, int flags)
-{
-	struct msghdr msg = { .msg_flags = flags };
-
-	iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, chunk->pieces, chunk->count, chunk->bytes);
-	return tcp_sendmsg_locked(sk, &msg, chunk->bytes);
-}
-
-/* Some older kernels define MSG_SPLICE_PAGES, and copy all the same. */
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 5, 0)
-static int splice_pieces(struct sock *sk, const struct chunk *chunk, int flags)
-{
-	return send_pieces(sk, chunk, flags | MSG_SPLICE_PAGES);
-}
-#else
-static int splice_pieces(struct sock *sk, const struct chunk *chunk, int flags)
-{
-	int total = 0;
-
-	for (unsigned int i = 0; i < chunk->count; i++) {
-		const struct bio_vec *piece = &chunk->pieces[i];
-		int more = i + 1 < chunk->count ? MSG_MORE | MSG_SENDPAGE_NOTLAST : 0;
-		int sent = tcp_sendpage_locked(sk, piece->bv_page, piece->bv_offset, piece->bv_len,
-					       flags | more);
-
-		if (sent < 0)
-			return total ?: sent;
-		total += sent;
-		if (sent < piece->bv_len)
-			break;
-	}
-	return total;
-}
-#endif
-
 /* Returns the bytes that TCP took, or an error. */
 static int send_chunk(struct socklnd_conn *conn, const struct chunk *chunk, bool more)
 {
-	int flags = MSG_DONTWAIT | MSG_NOSIGNAL | (more ? MSG_MORE : 0);
+	struct msghdr msg = { .msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL | (more ? MSG_MORE : 0) };
 	struct sock *sk = conn->socket.sock->sk;
 	int sent;
 
+	iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, chunk->pieces, chunk->count, chunk->bytes);
 	lock_sock(sk);
 	/*
 	 * Sharing the task's page spares each socket one of its own. But a page fault, or reclaim,
 	 * can bring a task here from the middle of another socket's use of that page.
 	 */
-	socklnd_use_task_page(sk, (current->flags & (PF_KTHREAD | PF_MEMALLOC)) == PF_KTHREAD);
-	sent = chunk->splice ? splice_pieces(sk, chunk, flags) : send_pieces(sk, chunk, flags);
+	lnet_sk_use_task_frag(sk, (current->flags & (PF_KTHREAD | PF_MEMALLOC)) == PF_KTHREAD);
+	sent = chunk->splice ? lnet_tcp_splice_locked(sk, &msg, chunk->bytes) :
+			       tcp_sendmsg_locked(sk, &msg, chunk->bytes);
 	conn->wants_space = sent != chunk->bytes;
 	release_sock(sk);
 	return sent;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "lnet/compat/parts.h"
+#include "lnet/compat/lctl/lctl.h"
 #include "lnet/setup/registry.h"
 
 struct lnet *lnet_host_enter(void)
@@ -21,28 +21,18 @@ void lnet_host_leave(struct lnet *lnet)
 
 int lnet_compat_init(void)
 {
-	int error = lnet_checksums_init();
+	int error = lnet_libcfs_init();
 
 	if (error)
 		return error;
-	error = lnet_ioctl_init();
-	if (error)
-		goto exit_checksums;
 	error = lnet_lctl_init();
 	if (error)
-		goto exit_ioctl;
-	return 0;
-
-exit_ioctl:
-	lnet_ioctl_exit();
-exit_checksums:
-	lnet_checksums_exit();
+		lnet_libcfs_exit();
 	return error;
 }
 
 void lnet_compat_exit(void)
 {
 	lnet_lctl_exit();
-	lnet_ioctl_exit();
-	lnet_checksums_exit();
+	lnet_libcfs_exit();
 }

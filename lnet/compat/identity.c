@@ -4,7 +4,7 @@
 #include <linux/nsproxy.h>
 #include <net/net_namespace.h>
 
-#include "lnet/compat/parts.h"
+#include "lnet/compat/calls.h"
 #include "lnet/topology/ni.h"
 #include "lnet/monitor/routes.h"
 
@@ -51,14 +51,13 @@ static bool host_nid(u32 net, bool large, unsigned int index, struct lnet_nid *n
 	return found;
 }
 
-int LNetGetId(unsigned int index, struct lnet_processid *id, bool large)
+int lnet_host_id(unsigned int index, struct lnet_processid *id, bool large)
 {
 	if (!host_nid(LNET_NET_ANY, large, index, &id->nid))
 		return -ENOENT;
 	id->pid = LNET_PID_LUSTRE;
 	return 0;
 }
-EXPORT_SYMBOL(LNetGetId);
 
 int LNetFetchNIDs(int (*visit)(void *context, struct lnet_nid *nid), u32 net, void *context)
 {
@@ -77,7 +76,7 @@ void LNetLocalPrimaryNID(struct lnet_nid *nid)
 }
 EXPORT_SYMBOL(LNetLocalPrimaryNID);
 
-bool LNetIsPeerLocal(struct lnet_nid *nid)
+bool lnet_host_has_nid(const struct lnet_nid *nid)
 {
 	struct lnet *lnet = lnet_host_enter();
 	bool local;
@@ -90,7 +89,14 @@ bool LNetIsPeerLocal(struct lnet_nid *nid)
 	lnet_host_leave(lnet);
 	return local;
 }
-EXPORT_SYMBOL(LNetIsPeerLocal);
+
+int LNetHasLocalNet(u32 net)
+{
+	struct lnet_nid nid;
+
+	return net != LNET_NET_ANY && host_nid(net, true, 0, &nid);
+}
+EXPORT_SYMBOL(LNetHasLocalNet);
 
 /* Under RCU. Without an NI on @net, @order is one that follows every NI's. */
 static bool source_on(struct lnet *lnet, const struct net *ns, u32 net, struct lnet_nid *source,
@@ -133,7 +139,7 @@ int lnet_distance(struct lnet *lnet, const struct net *ns, const struct lnet_nid
 	return distance;
 }
 
-int LNetDist(struct lnet_nid *target, struct lnet_nid *source, u32 *order)
+int lnet_host_distance(const struct lnet_nid *target, struct lnet_nid *source, u32 *order)
 {
 	struct lnet *lnet = lnet_host_enter();
 	struct lnet_nid found_source;
@@ -151,4 +157,3 @@ int LNetDist(struct lnet_nid *target, struct lnet_nid *source, u32 *order)
 		*order = found_order;
 	return distance;
 }
-EXPORT_SYMBOL(LNetDist);

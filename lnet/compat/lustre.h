@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What Lustre 2.17 and its self-test import besides <lnet/api.h>. The layouts are theirs. */
+/*
+ * What Lustre and its self-test import besides <lnet/api.h>. The layouts are theirs. The calls whose
+ * prototypes differ among releases are in release/ and since-2.16/.
+ */
 #ifndef LNET_COMPAT_LUSTRE_H
 #define LNET_COMPAT_LUSTRE_H
 
@@ -30,11 +33,9 @@ struct lnet_counters_common {
 } __packed;
 static_assert(sizeof(struct lnet_counters_common) == 60);
 
-int LNetGetId(unsigned int index, struct lnet_processid *id, bool large);
 int LNetFetchNIDs(int (*visit)(void *context, struct lnet_nid *nid), u32 net, void *context);
 void LNetLocalPrimaryNID(struct lnet_nid *nid);
-bool LNetIsPeerLocal(struct lnet_nid *nid);
-int LNetDist(struct lnet_nid *target, struct lnet_nid *source, u32 *order);
+int LNetHasLocalNet(u32 net);
 int LNetRegisterNIDUpdates(int (*update)(void *key, struct nid_update_info *info), void *key);
 void LNetUnRegisterNIDUpdates(void *key);
 void lnet_counters_get_common(struct lnet_counters_common *counters);
@@ -43,9 +44,6 @@ bool lnet_is_rdma_only_page(struct page *page);
 
 /* Peers */
 
-void LNetAddPeer(struct lnet_nid *nids, int count);
-void LNetPrimaryNID(struct lnet_nid *nid);
-int LNetPeerDiscovered(struct lnet_nid *nid);
 int LNetGetPeerDiscoveryStatus(void);
 void LNetDebugPeer(struct lnet_processid *id);
 
@@ -72,6 +70,7 @@ void *cfs_percpt_alloc(struct cfs_cpt_table *table, unsigned int size);
 void cfs_percpt_free(void *blocks);
 int cfs_percpt_number(void *blocks);
 int lnet_cpt_of_nid(u64 nid4, struct lnet_ni *ni);
+int lnet_nid2cpt(struct lnet_nid *nid, struct lnet_ni *ni);
 
 /* Text */
 
@@ -88,9 +87,7 @@ char *libcfs_idstr(struct lnet_processid *id);
 char *libcfs_id2str(struct lnet_process_id id);
 u32 libcfs_str2net(const char *text);
 
-int cfs_parse_nidlist(char *text, int length, struct list_head *list);
 void cfs_free_nidlist(struct list_head *list);
-int cfs_match_nid(const struct lnet_nid *nid, struct list_head *list);
 int cfs_print_nidlist(char *buffer, int size, struct list_head *list);
 u8 cfs_nidmask_get_length(struct list_head *list);
 int cfs_nidmask_get_base_nidstr(char *buffer, int size, struct list_head *list);

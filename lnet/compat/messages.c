@@ -10,7 +10,7 @@
 /* Every kernel node has the same PID, so @pid changes nothing. */
 int LNetNIInit(u32 pid)
 {
-	lnet_checksums_measure();
+	lnet_libcfs_prepare();
 	return PTR_ERR_OR_ZERO(
 		lnet_open_host(current->nsproxy ? current->nsproxy->net_ns : &init_net));
 }
@@ -42,38 +42,6 @@ int LNetMDUnlink(struct lnet_handle_md handle)
 	return lnet_md_unlink(lnet_host(), handle);
 }
 EXPORT_SYMBOL(LNetMDUnlink);
-
-int LNetPut(struct lnet_nid *self, struct lnet_handle_md handle, enum lnet_ack_req ack,
-	    struct lnet_processid *target, unsigned int portal, u64 match_bits, unsigned int offset,
-	    u64 hdr_data)
-{
-	return lnet_submit(lnet_host(), handle,
-			   &(struct lnet_request){ .type = LNET_MSG_PUT,
-						   .target = *target,
-						   .source = self,
-						   .portal = portal,
-						   .offset = offset,
-						   .match_bits = match_bits,
-						   .hdr_data = hdr_data,
-						   .ack = ack == LNET_ACK_REQ });
-}
-EXPORT_SYMBOL(LNetPut);
-
-int LNetGet(struct lnet_nid *self, struct lnet_handle_md handle, struct lnet_processid *target,
-	    unsigned int portal, u64 match_bits, unsigned int offset, bool recovery)
-{
-	return lnet_submit(lnet_host(), handle,
-			   &(struct lnet_request){ .type = LNET_MSG_GET,
-						   .target = *target,
-						   .source = self,
-						   .portal = portal,
-						   .offset = offset,
-						   .match_bits = match_bits,
-						   .strict_source = recovery,
-						   .strict_target = recovery,
-						   .probe = recovery });
-}
-EXPORT_SYMBOL(LNetGet);
 
 int LNetSetLazyPortal(int portal)
 {

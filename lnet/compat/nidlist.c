@@ -4,7 +4,7 @@
 #include <linux/slab.h>
 #include <udsp/pattern.h>
 
-#include "lnet/compat/parts.h"
+#include "lnet/compat/calls.h"
 
 struct item {
 	struct list_head node;
@@ -27,7 +27,7 @@ static int add_item(struct list_head *list, const char *text, size_t length)
 	return item->pattern.nr_terms == 1 ? 0 : -EINVAL;
 }
 
-int cfs_parse_nidlist(char *text, int length, struct list_head *list)
+int lnet_nidlist_parse(const char *text, int length, struct list_head *list)
 {
 	const char *end = text + (length > 0 ? strnlen(text, length) : 0);
 	int error = 0;
@@ -46,7 +46,6 @@ int cfs_parse_nidlist(char *text, int length, struct list_head *list)
 		cfs_free_nidlist(list);
 	return error ?: list_empty(list) ? -EINVAL : 0;
 }
-EXPORT_SYMBOL(cfs_parse_nidlist);
 
 void cfs_free_nidlist(struct list_head *list)
 {
@@ -58,16 +57,15 @@ void cfs_free_nidlist(struct list_head *list)
 }
 EXPORT_SYMBOL(cfs_free_nidlist);
 
-int cfs_match_nid(const struct lnet_nid *nid, struct list_head *list)
+bool lnet_nidlist_has(const struct list_head *list, const struct lnet_nid *nid)
 {
 	const struct item *item;
 
 	list_for_each_entry(item, list, node)
 		if (udsp_pattern_names_nid(&item->pattern, nid))
-			return 1;
-	return 0;
+			return true;
+	return false;
 }
-EXPORT_SYMBOL(cfs_match_nid);
 
 int cfs_print_nidlist(char *buffer, int size, struct list_head *list)
 {

@@ -4,6 +4,7 @@
 #include <linux/module.h>
 #include <linux/slab.h>
 #include <linux/topology.h>
+#include <lnet/driver.h>
 #include <lnet/logic/nid_partition.h>
 
 #include "lnet/base/instance.h"
@@ -173,6 +174,13 @@ int lnet_cpt_of_nid(u64 nid4, struct lnet_ni *ni)
 	return lnet_nid_partition(nid4, cfs_cpt_tab->count);
 }
 EXPORT_SYMBOL(lnet_cpt_of_nid);
+
+int lnet_nid2cpt(struct lnet_nid *nid, struct lnet_ni *ni)
+{
+	return lnet_cpt_of_nid(
+		lnet_nid_is_large(nid) ? lnet_nid_hash(nid, 0) : lnet_nid_to_nid4(nid), ni);
+}
+EXPORT_SYMBOL(lnet_nid2cpt);
 
 static struct blocks *blocks_of(void *first)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What Lustre tells of its servers, and asks about them. */
-#include "lnet/compat/parts.h"
+#include "lnet/compat/calls.h"
 #include "lnet/topology/ni.h"
 #include "lnet/monitor/ping.h"
 
@@ -63,19 +63,15 @@ static bool add_nid(struct lnet *lnet, const struct lnet_nid *nid, bool first)
 }
 
 /* Each NID begins as a peer of its own. Discovery through any one of them makes them one. */
-void LNetAddPeer(struct lnet_nid *nids, int count)
+bool lnet_host_add_nid(const struct lnet_nid *nid, bool first)
 {
 	struct lnet *lnet = lnet_host_enter();
-	bool first = true;
+	bool added = lnet && add_nid(lnet, nid, first);
 
-	if (!lnet)
-		return;
-	for (int i = 0; i < count; i++)
-		if (add_nid(lnet, &nids[i], first))
-			first = false;
-	lnet_host_leave(lnet);
+	if (lnet)
+		lnet_host_leave(lnet);
+	return added;
 }
-EXPORT_SYMBOL(LNetAddPeer);
 
 /* False if @pni was deleted, or is about to be. */
 static bool keep_peer_of(const struct lnet_peer_ni *pni)
@@ -120,7 +116,7 @@ static void find_primary(struct lnet *lnet, struct lnet_nid *nid)
 	lnet_peer_primary(lnet, nid, nid);
 }
 
-void LNetPrimaryNID(struct lnet_nid *nid)
+void lnet_host_find_primary(struct lnet_nid *nid)
 {
 	struct lnet *lnet = nid ? lnet_host_enter() : NULL;
 
@@ -129,7 +125,6 @@ void LNetPrimaryNID(struct lnet_nid *nid)
 	find_primary(lnet, nid);
 	lnet_host_leave(lnet);
 }
-EXPORT_SYMBOL(LNetPrimaryNID);
 
 struct discovery_job {
 	struct work_struct work;
@@ -185,12 +180,12 @@ static int discovery_verdict(struct lnet *lnet, const struct lnet_nid *nid)
 }
 
 /* Lustre holds a spinlock. */
-int LNetPeerDiscovered(struct lnet_nid *nid)
+int lnet_host_has_discovered(const struct lnet_nid *nid)
 {
 	struct lnet *lnet;
 	int verdict;
 
-	if (lnet_nid_is_lo(nid) || LNetIsPeerLocal(nid))
+	if (lnet_nid_is_lo(nid) || lnet_host_has_nid(nid))
 		return 1;
 	lnet = lnet_host_enter();
 	if (!lnet)
@@ -199,7 +194,6 @@ int LNetPeerDiscovered(struct lnet_nid *nid)
 	lnet_host_leave(lnet);
 	return verdict;
 }
-EXPORT_SYMBOL(LNetPeerDiscovered);
 
 int LNetGetPeerDiscoveryStatus(void)
 {

@@ -58,7 +58,8 @@ int lnet_nl_authorize(const struct lnet_nl_request *request, const struct net *n
 
 static int not_configured(struct netlink_ext_ack *extack)
 {
-	NL_SET_ERR_MSG(extack, "LNet is not configured; run `lnetctl lnet configure`");
+	NL_SET_ERR_MSG(extack,
+		       "LNet stack down: it is not configured; run `lnetctl lnet configure`");
 	return -ENETDOWN;
 }
 

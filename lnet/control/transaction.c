@@ -103,9 +103,8 @@ static int run_step(const struct lnet_nl_request *commit, const struct nlattr *s
 	nlmsg_free(request.reply);
 	kfree(request.attrs);
 
-	/* They would point into a staged copy, not into the message being answered. */
+	/* It would point into a staged copy, not into the message being answered. */
 	extack->bad_attr = NULL;
-	extack->miss_nest = NULL;
 	cond_resched();
 	return error;
 }

@@ -73,7 +73,7 @@ static int __init lnet_init(void)
 
 	if (lnet_config_on_load) {
 		__module_get(THIS_MODULE);
-		queue_work(system_unbound_wq, &configure_work);
+		queue_work(system_dfl_wq, &configure_work);
 	}
 	return 0;
 

@@ -107,6 +107,9 @@ static struct net_device *find_device(const struct lnet_ni_spec *spec, struct se
 	}
 
 	dev = device_by_label(spec->ns, search->label);
+	/* Addresses are labelled with the device's name, and not with its alternative names. */
+	if (dev && !strchr(search->label, ':'))
+		search->label = dev->name;
 	if (!dev)
 		NL_SET_ERR_MSG(extack, "there is no such interface");
 	else if (!(dev->flags & IFF_UP))
@@ -132,7 +135,8 @@ int lnet_device_resolve(const struct lnet_ni_spec *spec, bool prefer_large,
 	if (dev) {
 		iface->nid = search.found;
 		lnet_nid_set_net(&iface->nid, spec->net);
-		strscpy(iface->name, search.found_label, sizeof(iface->name));
+		strscpy(iface->name, spec->name[0] ? spec->name : search.found_label,
+			sizeof(iface->name));
 		iface->ifindex = dev->ifindex;
 		iface->numa_node = dev_to_node(&dev->dev);
 	}
@@ -140,23 +144,48 @@ int lnet_device_resolve(const struct lnet_ni_spec *spec, bool prefer_large,
 	return dev ? 0 : -ENETDOWN;
 }
 
-/* NULL if the device works. It may have been renamed, or made anew under its old name. */
+static bool has_address(struct net_device *dev, const struct lnet_nid *nid)
+{
+	struct search search = { .wanted = nid };
+
+	return dev && find_address(dev, &search, true, nid->size == IPV6_NID_SIZE);
+}
+
+/*
+ * Under RCU. An interface follows its address: its device may have been renamed, or made anew, or
+ * the address moved to a bridge or a bond. If none has it, this gives the last that did, or NULL.
+ */
+static struct net_device *device_of(const struct lnet_iface *iface)
+{
+	struct net_device *last = dev_get_by_index_rcu(iface->ns, iface->ifindex);
+	struct net_device *dev = device_by_label(iface->ns, iface->name);
+
+	if (has_address(last, &iface->nid))
+		return last;
+	if (has_address(dev, &iface->nid))
+		return dev;
+	last = last ?: dev;
+	for_each_netdev_rcu(iface->ns, dev)
+		if (has_address(dev, &iface->nid))
+			return dev;
+	return last;
+}
+
+/* NULL if the device works. */
 static const char *device_trouble(struct lnet_iface *iface)
 {
-	struct search search = { .wanted = &iface->nid };
 	const char *trouble = NULL;
 	struct net_device *dev;
 
 	rcu_read_lock();
-	dev = device_by_label(iface->ns, iface->name) ?:
-		      dev_get_by_index_rcu(iface->ns, iface->ifindex);
+	dev = device_of(iface);
 	if (!dev)
 		trouble = "the device is gone";
 	else if (!netif_running(dev))
 		trouble = "the device is down";
 	else if (!netif_carrier_ok(dev))
 		trouble = "no carrier";
-	else if (!find_address(dev, &search, true, iface->nid.size == IPV6_NID_SIZE))
+	else if (!has_address(dev, &iface->nid))
 		trouble = "the address is gone";
 	if (dev)
 		WRITE_ONCE(iface->ifindex, dev->ifindex);

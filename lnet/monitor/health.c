@@ -216,10 +216,16 @@ void lnet_health_disconnected(struct lnet_ni *ni, struct lnet_peer_ni *hop)
 {
 	if (lnet_setting(ni->lnet, auto_down) && !READ_ONCE(ni->stopping) &&
 	    matters_to_routing(hop) && !lnet_health_suspects(ni, hop) &&
-	    (READ_ONCE(hop->heard_on) == ni || !heard_within(&hop->health, 1))) {
+	    (READ_ONCE(hop->heard_on) == ni || !heard_within(&hop->health, 1)))
+		lnet_health_declare(hop, false);
+}
+
+void lnet_health_declare(struct lnet_peer_ni *hop, bool up)
+{
+	if (!up)
 		WRITE_ONCE(hop->down, true);
-		lnet_gateway_connected(hop, false);
-	}
+	if (!up || come_up(hop))
+		lnet_gateway_connected(hop, up);
 }
 
 void lnet_path_up(struct lnet_iface *iface, const struct lnet_nid *nid)
@@ -229,8 +235,7 @@ void lnet_path_up(struct lnet_iface *iface, const struct lnet_nid *nid)
 	if (!hop)
 		return;
 	lnet_identity_doubt(hop);
-	if (come_up(hop))
-		lnet_gateway_connected(hop, true);
+	lnet_health_declare(hop, true);
 	lnet_peer_ni_put(hop);
 }
 EXPORT_SYMBOL(lnet_path_up);

@@ -24,6 +24,8 @@ void lnet_health_heard(struct lnet_ni *ni, struct lnet_peer_ni *hop);
 /* A message came from @pni through a router. */
 void lnet_health_heard_of(struct lnet_peer_ni *pni);
 
+/* A neighbour is up or down, by a driver's word or an administrator's, until it shows otherwise. */
+void lnet_health_declare(struct lnet_peer_ni *hop, bool up);
 /* The driver has lost the connections between the two. */
 void lnet_health_disconnected(struct lnet_ni *ni, struct lnet_peer_ni *hop);
 

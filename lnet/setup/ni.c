@@ -61,7 +61,9 @@ static struct lnet_ni *ni_alloc(struct lnet *lnet, const struct lnet_ni_spec *sp
 	return ni;
 }
 
-static int check_room(struct lnet *lnet, const struct lnet_ni *new, struct netlink_ext_ack *extack)
+/* A device's further addresses must be asked for @by_nid. */
+static int check_room(struct lnet *lnet, const struct lnet_ni *new, bool by_nid,
+		      struct netlink_ext_ack *extack)
 {
 	u32 limit = lnet_ping_room(lnet);
 	const struct lnet_ni *ni;
@@ -71,8 +73,8 @@ static int check_room(struct lnet *lnet, const struct lnet_ni *new, struct netli
 	lnet_for_each_ni(ni, lnet) {
 		count++;
 		if (lnet_nid_equal(&ni->iface.nid, &new->iface.nid) ||
-		    (lnet_ni_net(ni) == lnet_ni_net(new) && ni->iface.ns == new->iface.ns &&
-		     ni->iface.nid.size == new->iface.nid.size &&
+		    (!by_nid && lnet_ni_net(ni) == lnet_ni_net(new) &&
+		     ni->iface.ns == new->iface.ns && ni->iface.nid.size == new->iface.nid.size &&
 		     !strcmp(ni->iface.name, new->iface.name))) {
 			NL_SET_ERR_MSG(extack, "the interface is already on this net");
 			return -EEXIST;
@@ -175,7 +177,7 @@ struct lnet_ni *lnet_ni_add(struct lnet *lnet, const struct lnet_ni_spec *spec,
 	if (ni_has_device(ni))
 		error = lnet_device_resolve(spec, lnet->large_nids, &ni->iface, extack);
 	if (!error)
-		error = check_room(lnet, ni, extack);
+		error = check_room(lnet, ni, !lnet_nid_is_any(&spec->nid), extack);
 	if (!error)
 		error = ni_start(ni, extack);
 	if (error) {

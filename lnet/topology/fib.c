@@ -2,6 +2,7 @@
 #include <linux/fib_rules.h>
 #include <linux/rtnetlink.h>
 #include <linux/sizes.h>
+#include <lnet/kernel.h>
 #include <net/ipv6.h>
 #include <net/netlink.h>
 #include <net/rtnh.h>
@@ -50,7 +51,7 @@ static int open_socket(struct socket **sock, struct net *ns, u32 groups)
 	struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = groups };
 
 	return sock_create_kern(ns, AF_NETLINK, SOCK_RAW, NETLINK_ROUTE, sock) ?:
-		       kernel_bind(*sock, (struct sockaddr *)&address, sizeof(address));
+		       kernel_bind(*sock, (struct sockaddr_unsized *)&address, sizeof(address));
 }
 
 int lnet_fib_open(struct lnet_fib *fib, struct net *ns, void (*on_news)(struct sock *sk),

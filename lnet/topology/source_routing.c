@@ -337,8 +337,7 @@ static void on_news(struct sock *sk)
 {
 	struct lnet_source_routing *all = sk->sk_user_data;
 
-	queue_delayed_work(system_unbound_wq, &all->work,
-			   msecs_to_jiffies(READ_ONCE(all->pause_ms)));
+	queue_delayed_work(system_dfl_wq, &all->work, msecs_to_jiffies(READ_ONCE(all->pause_ms)));
 }
 
 /* A worker has the privileges that whoever starts LNet may lack. */
@@ -363,7 +362,7 @@ static void work(struct work_struct *work)
 	/* Any other error lasts until something changes. */
 	all->due = error == -ENOMEM && !list_empty(&all->nis);
 	if (all->due)
-		queue_delayed_work(system_unbound_wq, &all->work, msecs_to_jiffies(RETRY_MS));
+		queue_delayed_work(system_dfl_wq, &all->work, msecs_to_jiffies(RETRY_MS));
 unlock:
 	mutex_unlock(&all->lock);
 }
@@ -411,7 +410,7 @@ static void set_member(struct lnet_source_routing *all, struct lnet_ni *ni, bool
 	all->due = true;
 	mutex_unlock(&all->lock);
 
-	mod_delayed_work(system_unbound_wq, &all->work, 0);
+	mod_delayed_work(system_dfl_wq, &all->work, 0);
 	flush_delayed_work(&all->work);
 	if (list_empty(&all->nis))
 		destroy(all);

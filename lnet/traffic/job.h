@@ -6,6 +6,7 @@
 #include <linux/kref.h>
 #include <linux/wait.h>
 #include <lnet/api.h>
+#include <lnet/kernel.h>
 #include <net/genetlink.h>
 #include <uapi/lnet/traffic.h>
 

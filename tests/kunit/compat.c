@@ -6,6 +6,10 @@
 
 #include "lnet/compat/lustre.h"
 
+/* As Lustre 2.17 declares them. */
+int cfs_parse_nidlist(char *text, int length, struct list_head *list);
+int cfs_match_nid(const struct lnet_nid *nid, struct list_head *list);
+
 static struct lnet_nid *nid_of(struct kunit *test, const char *text)
 {
 	struct lnet_nid *nid = kunit_kzalloc(test, sizeof(*nid), GFP_KERNEL);

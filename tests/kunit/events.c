@@ -356,7 +356,7 @@ static void one_descriptors_handlers_never_overlap(struct kunit *test)
 		INIT_WORK(&senders[i].work, put_from_work);
 	}
 	for (int i = 0; i < SENDERS; i++)
-		queue_work(system_unbound_wq, &senders[i].work);
+		queue_work(system_dfl_wq, &senders[i].work);
 	for (int i = 0; i < SENDERS; i++) {
 		flush_work(&senders[i].work);
 		expect_end(test, senders[i].source, 1);

@@ -3,6 +3,7 @@
 #include <kunit/test.h>
 #include <linux/rbtree.h>
 #include <linux/vmalloc.h>
+#include <lnet/kernel.h>
 #include <lnet/logic/health.h>
 
 #define SECOND 1000ULL

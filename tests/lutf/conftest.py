@@ -9,7 +9,7 @@ from lab.session import CLOCK_KERNEL
 
 def pytest_addoption(parser):
     parser.addoption("--kernel",
-                     help="debug, clock, 6.1 or 6.12; the default is $KERNEL, or debug")
+                     help="debug, clock, 5.10, 6.1, 6.12 or newest; by default $KERNEL, or debug")
     parser.addoption("--real-clock", action="store_true",
                      help="run the tests marked `clock` on --kernel, and none on the virtual clock")
     parser.addoption("--leaks", choices=("end", "each", "never"), default="end",

@@ -80,6 +80,16 @@ def test_a_cut_rail_behind_a_router_costs_lustre_nothing(lab):
     fs.close()
 
 
+@pytest.mark.skipif(not os.environ.get("OLD_LUSTRE"), reason="set OLD_LUSTRE to an earlier release")
+def test_an_older_client_keeps_its_data_through_a_cut(lab):
+    server, client = lab.guests(server=machine("tcp tcp1"),
+                                client=lustre.machine("tcp tcp1", find_leaks=True, old=True))
+    fs = FileSystem(server, client)
+    assert client.run("lctl get_param -n version") != server.run("lctl get_param -n version")
+    write_through_a_cut(fs, client.rails[0], client.rails[1:])
+    fs.close()
+
+
 def test_files_outlast_a_remount_over_rdma(lab):
     server, client = lab.guests(server=machine("o2ib"), client=machine("o2ib"))
     fs = FileSystem(server, client)

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from lab import Machine
+from lab.image import stock_tree
 
 pytestmark = pytest.mark.stock
 
@@ -28,8 +29,6 @@ def test_lctl_and_lst_work_beside_stock(lab):
     assert ours.run("lctl which_nid 1.2.3.4@tcp9 1.2.3.4@tcp5").strip() == "1.2.3.4@tcp5"
     assert "No reachable NID" in ours.attempt("lctl which_nid 1.2.3.4@tcp9").stderr
     ours.lnetctl(f"route del --net tcp5 --gateway {stock.nid}")
-    for refused in "show_route", f"fail {stock.nid}", "--net tcp conn_list", "net_drop_list":
-        assert "not supported" in ours.run(f"lctl {refused} 2>&1 || true"), refused
 
     for node in ours, stock:
         node.run("modprobe lnet_selftest")
@@ -64,16 +63,25 @@ def test_libcfs_and_lnet_load_in_either_order(lab):
         return {"fail_loc", "nis"} & set(node.run(f"ls {DEBUGFS}").split())
 
     node.guest.unload()
+    if "libcfs" in node.run("modinfo -F depends lnet"):
+        pytest.skip("under this release, lnet needs libcfs")
     node.run(f"insmod {lnet}")
     assert files() == {"nis"}
     node.run("modprobe libcfs")
     assert files() == {"fail_loc", "nis"}
-    node.run("rmmod libcfs")
-    assert files() == {"nis"}
-    node.run("rmmod lnet")
+    assert "lnet" in node.attempt("rmmod libcfs").stderr
+    node.run("rmmod lnet libcfs")
 
     node.run("modprobe libcfs cpu_npartitions=2; modprobe lnet")
     assert files() == {"fail_loc", "nis"}
     assert node.read(f"{DEBUGFS}/cpu_partition_table") == "0\t: 0\n1\t: 1\n"
     node.run("rmmod lnet")
     assert files() == {"fail_loc"}
+
+
+def test_lustre_rmmod_unloads_lnet(lab):
+    node, = lab.guests(node=Machine("tcp", lustre=True))
+    node.run("modprobe lustre")
+    assert {"lnet", "ksocklnd", "libcfs"} <= set(node.guest.loaded())
+    node.run(f"bash {stock_tree()}/lustre/scripts/lustre_rmmod")
+    assert not node.guest.loaded()

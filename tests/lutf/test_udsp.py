@@ -48,6 +48,8 @@ def test_one_network_is_preferred_while_it_lives(lab):
     wait_for(lambda: explain(a, b.nid)["path"]["decided by"] == "health")
     assert used() == [0]
     a.rails[1].set_carrier(True)
+    # The switch takes up to a second to forward again.
+    wait_for(lambda: not a.attempt(f"lnetctl ping --source {a.nids[1]} {b.nids[1]}").status)
     wait_for(lambda: explain(a, b.nid)["path"]["decided by"] == "net priority")
     assert used() == [1]
 

@@ -38,10 +38,11 @@ def load_pump(node: Node) -> None:
     if not folder.exists():
         shutil.copytree(CHECKOUT / "tests/bench/pump", folder)
         (folder / "Kbuild").write_text("obj-m := lnet_pump.o\nlnet_pump-y := pump.o hog.o\n"
-                                       f"ccflags-y := -I{CHECKOUT}/include\n")
+                                       f"ccflags-y := -std=gnu11 -I{CHECKOUT}/include\n")
         exporter = image.stock or CHECKOUT / "build" / image.kernel.release
-        output_of("env", "-u", "MAKEFLAGS", "make", "-sC", image.kernel.root / "build",
-                  f"M={folder}", f"KBUILD_EXTRA_SYMBOLS={exporter}/Module.symvers",
+        output_of("env", "-u", "MAKEFLAGS", CHECKOUT / "tests/lutf/lab/kernel/with",
+                  image.kernel.name, "make", "-sC", image.kernel.root / "build", f"M={folder}",
+                  f"MO={folder}", f"KBUILD_EXTRA_SYMBOLS={exporter}/Module.symvers",
                   "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules")
     node.run(f"insmod {folder}/lnet_pump.ko")
 

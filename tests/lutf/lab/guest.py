@@ -54,6 +54,7 @@ class Machine:
     icount: bool = False
     stock: bool = False
     lustre: bool = False
+    old: bool = False  # Its stock LNet or its Lustre is OLD_LUSTRE's
     kernel: str | None = None
     kernel_arguments: str = ""
     qemu_arguments: Sequence[str] = ()

@@ -38,6 +38,7 @@ class Kernel:
 
     def __init__(self, name: str) -> None:
         self.root = Path(output_of(Path(__file__).parent / "kernel/provide", name))
+        self.name = name
         self.debug = name == "debug"
         self.modules = next((self.root / "lib/modules").iterdir())
         self.release = self.modules.name
@@ -56,8 +57,8 @@ def kernel_named(name: str) -> Kernel:
     return Kernel(name)
 
 
-def stock_tree() -> Path | None:
-    tree = os.environ.get("STOCK_LUSTRE")
+def stock_tree(old: bool = False) -> Path | None:
+    tree = os.environ.get("OLD_LUSTRE" if old else "STOCK_LUSTRE")
     return Path(tree).resolve() if tree else None
 
 

@@ -13,8 +13,8 @@ CLIENT_MODULES = "mgc lustre"
 SLOW_S = 600
 
 
-def machine(nets: str, find_leaks: bool = False) -> Machine:
-    return Machine(nets, memory_mb=2048, lustre=True,
+def machine(nets: str, find_leaks: bool = False, old: bool = False) -> Machine:
+    return Machine(nets, memory_mb=2048, lustre=True, old=old,
                    kernel_arguments=TRACK_ALLOCATIONS if find_leaks else "")
 
 

@@ -40,8 +40,8 @@ class Session:
         self.kernel_name = kernel or os.environ.get("KERNEL") or "debug"
         self.kernel = kernel_named(self.kernel_name)
         self.stock = stock_tree()
-        if self.stock:
-            stock_kernel(self.stock)
+        for tree in filter(None, [self.stock, stock_tree(old=True)]):
+            stock_kernel(tree)
         isolate()
 
         self.work = Path(tempfile.mkdtemp(prefix="lnet-lab-"))
@@ -61,15 +61,16 @@ class Session:
     def boot(self, name: str, machine: Machine, taps: list[str]) -> Guest:
         key = "stock" if machine.stock else machine.kernel or self.kernel_name
         key += "-lustre" if machine.lustre else ""
+        key += "-old" if machine.old else ""
         if key not in self._images:
             if not machine.stock and not machine.lustre:
                 self._images[key] = Image(self.work / key, kernel_named(key))
-            elif self.stock:
-                self._images[key] = Image(self.work / key, stock_kernel(self.stock),
-                                          self.stock if machine.stock else None,
-                                          self.stock if machine.lustre else None)
+            elif tree := stock_tree(machine.old):
+                self._images[key] = Image(self.work / key, stock_kernel(tree),
+                                          tree if machine.stock else None,
+                                          tree if machine.lustre else None)
             else:
-                raise LabError("a stock guest needs STOCK_LUSTRE")
+                raise LabError("a stock guest needs STOCK_LUSTRE, or if old OLD_LUSTRE")
         console = self.work / f"{name}-{next(self.serial)}.console"
         kind = ClockGuest if key == CLOCK_KERNEL else Guest
         return kind(name, self._images[key], machine, console, taps)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "utils/lnetctl/cli/text.hpp"
 
+#include <arpa/inet.h>
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
@@ -23,7 +24,10 @@ std::string resolve_host(const std::string &item)
 {
     const size_t at = item.find('@');
     const std::string host = item.substr(0, at);
-    if (at == item.npos || !isalpha(uint8_t(host[0])) || host.find_first_of(":[]*") != host.npos)
+    // The resolver would also take "10.1" and "0x7f" for addresses.
+    in_addr number;
+    if (at == item.npos || host.find_first_of(":[]*/") != host.npos ||
+        host.find_first_not_of("0123456789.-") == host.npos || inet_aton(host.c_str(), &number))
         return item;
 
     const addrinfo hints{.ai_socktype = SOCK_STREAM};

@@ -52,7 +52,7 @@ private:
                  "check its switch port; `lnetctl monitor` gives the cause of each failure");
 
         for (const HostAddress &address : addresses_) {
-            if (address.interface != spec.interface || !same_address(address.nid, *spec.nid) ||
+            if (!is_on(address, spec.interface) || !same_address(address.nid, *spec.nid) ||
                 !shares_subnet(address, addresses_))
                 continue;
             const std::string shares = name + " shares its subnet with another interface, and ";

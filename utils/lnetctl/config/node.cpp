@@ -27,7 +27,7 @@ bool in_ranges(const AddressRule &rule, const lnet_nid &address)
 bool has_ipv4(const std::string &interface, const std::vector<HostAddress> &addresses)
 {
     for (const HostAddress &address : addresses)
-        if (address.interface == interface && !address.nid.size)
+        if (is_on(address, interface) && !address.nid.size)
             return true;
     return false;
 }
@@ -37,7 +37,7 @@ bool has_ipv4(const std::string &interface, const std::vector<HostAddress> &addr
 bool take_address(NiSpec &ni, const AddressRule &rule, const std::vector<HostAddress> &addresses)
 {
     for (const HostAddress &address : addresses) {
-        if (address.interface == ni.interface && in_ranges(rule, address.nid)) {
+        if (is_on(address, ni.interface) && in_ranges(rule, address.nid)) {
             if (address.nid.size && has_ipv4(ni.interface, addresses))
                 return true;
             ni.nid = address.nid;
@@ -87,7 +87,7 @@ void fit(NiSpec &ni, uint32_t cpt_count, const std::vector<HostAddress> &address
     if (!ni.nid || ni.interface.empty())
         return;
     for (const HostAddress &address : addresses)
-        if (address.interface == ni.interface && same_address(address.nid, *ni.nid))
+        if (is_on(address, ni.interface) && same_address(address.nid, *ni.nid))
             return;
     ni.nid.reset();
 }
@@ -96,7 +96,7 @@ void fit(NiSpec &ni, uint32_t cpt_count, const std::vector<HostAddress> &address
 void take_other_kind(NiSpec &ni, const lnet_nid &taken, const std::vector<HostAddress> &addresses)
 {
     for (const HostAddress &address : addresses) {
-        if (address.interface == ni.interface && address.nid.size != taken.size) {
+        if (is_on(address, ni.interface) && address.nid.size != taken.size) {
             ni.nid = address.nid;
             lnet_nid_set_net(&*ni.nid, ni.net);
             return;

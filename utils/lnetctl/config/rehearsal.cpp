@@ -48,7 +48,7 @@ void resolve(NiSpec &ni, bool prefer_ipv6)
     const Driver *driver = find_driver(ni.net);
     std::optional<HostAddress> found;
     for (const HostAddress &address : host_addresses(true)) {
-        if ((!ni.interface.empty() && ni.interface != address.interface) ||
+        if ((!ni.interface.empty() && !is_on(address, ni.interface)) ||
             (ni.nid && !same_address(*ni.nid, address.nid)) ||
             (address.nid.size && driver && !driver->takes_ipv6))
             continue;
@@ -59,7 +59,8 @@ void resolve(NiSpec &ni, bool prefer_ipv6)
         refuse_interface(ni);
     if (driver && driver->needs_rdma && lacks_rdma())
         throw Failure{ENODEV, "the interface has no RDMA device"};
-    ni.interface = found->interface;
+    if (ni.interface.empty())
+        ni.interface = found->interface;
     ni.nid = found->nid;
     lnet_nid_set_net(&*ni.nid, ni.net);
 }
@@ -114,21 +115,25 @@ private:
             throw Failure{EINVAL, conflict};
     }
 
-    bool clash(const NiSpec &a, const NiSpec &b) const
+    // A device's further addresses must be asked for @by_nid.
+    bool clash(const NiSpec &a, const NiSpec &b, bool by_nid) const
     {
         if (a.net != b.net || !a.nid || !b.nid)
             return false;
-        if (!a.interface.empty() && a.interface == b.interface)
+        const bool same_interface = !a.interface.empty() && a.interface == b.interface;
+        if (same_interface && !by_nid)
             return a.nid->size == b.nid->size;
         // In a file, a NID counts only if its interface turns out to have that address.
-        return !file_ && lnet_nid_equal(&*a.nid, &*b.nid);
+        return (same_interface || !file_) && lnet_nid_equal(&*a.nid, &*b.nid);
     }
 
     void add_ni(NiSpec ni)
     {
+        const bool by_nid = ni.nid.has_value();
         if (!file_)
             resolve(ni, state_.large_nids);
-        if (std::ranges::any_of(nis_, [&](const NiSpec &other) { return clash(ni, other); }))
+        if (std::ranges::any_of(nis_,
+                                [&](const NiSpec &other) { return clash(ni, other, by_nid); }))
             throw Failure{EEXIST, "the interface is already on this net"};
         const int64_t room =
             std::min<int64_t>(setting_value(settings_, "max_interfaces"), LNET_PING_NIDS_MAX);

@@ -55,6 +55,15 @@ std::vector<HostAddress> host_addresses(bool with_loopback)
     return addresses;
 }
 
+bool is_on(const HostAddress &address, const std::string &interface)
+{
+    // The kernel answers for a label such as eth0:1 with its device, which is not what is meant.
+    char name[IF_NAMESIZE];
+    return address.interface == interface ||
+           (interface.find(':') == interface.npos &&
+            if_indextoname(if_nametoindex(interface.c_str()), name) && address.interface == name);
+}
+
 bool same_address(const lnet_nid &a, const lnet_nid &b)
 {
     return a.size == b.size && !memcmp(a.addr, b.addr, sizeof(a.addr));

@@ -19,6 +19,8 @@ struct HostAddress {
 std::vector<HostAddress> host_addresses(bool with_loopback = false);
 
 // Whatever their nets.
+// @interface may be one of its device's alternative names.
+bool is_on(const HostAddress &address, const std::string &interface);
 bool same_address(const lnet_nid &a, const lnet_nid &b);
 
 } // namespace lnetctl

@@ -5,7 +5,7 @@
 #include <linux/scatterlist.h>
 #include <linux/zutil.h>
 
-#include "lnet/compat/parts.h"
+#include "lnet/compat/since-2.16/parts.h"
 
 #define TRIALS 4
 #define TRIAL_PAGES 32

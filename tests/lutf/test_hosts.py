@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What real hosts look like: their names for things, their scripts, and changes under a live NI."""
+
+import pytest
+
+from lab import wait_for
+
+pytestmark = pytest.mark.clock
+
+AFRESH = "lnet unconfigure\nlnet configure --private\n"
+
+
+def survives_export(node):
+    saved = node.run("lnetctl export --backup")
+    node.write("/run/saved.yaml", saved)
+    assert not node.run("lnetctl apply --dry-run /run/saved.yaml").count("LNet NI")
+    node.run("lnetctl", AFRESH + "import /run/saved.yaml")
+    return node.run("lnetctl export --backup") == saved
+
+
+def test_a_device_may_have_several_addresses_on_one_net(lab):
+    a, b = lab.nodes(a="tcp", b="tcp")
+    second = "198.18.0.99@tcp"
+    a.ip(["address add 198.18.0.99/24 dev eth0"])
+    a.lnetctl(f"net add --nid {second}")
+    for again in f"--nid {second}", "--net tcp --if eth0":
+        assert "already on this net" in a.attempt(f"lnetctl net add {again}").stderr
+    assert survives_export(a)
+    b.lnetctl(f"discover {second}")
+    assert b.peers() == {a.nid: [a.nid, second]}
+
+
+def test_a_device_may_go_by_an_alternative_name(lab):
+    a, b = lab.nodes(a="tcp", b="tcp")
+    a.ip(["link property add dev eth0 altname enp1s0"])
+    a.run("lnetctl", AFRESH + "net add --net tcp --if enp1s0")
+    assert a.local_nis()[a.nid]["interfaces"] == {0: "enp1s0"}
+    assert "already on this net" in a.attempt("lnetctl net add --net tcp --if eth0").stderr
+    assert survives_export(a)
+    a.lnetctl(f"ping {b.nid}")
+
+
+@pytest.mark.parametrize("change", [
+    ["link set eth0 down", "link set eth0 name fabric", "link set fabric up",
+     "link add eth0 type bridge"],
+    ["link add br0 type bridge", "link set eth0 master br0", "address flush dev eth0",
+     "address add {address}/24 dev br0", "link set br0 up"],
+], ids=["another device takes its name", "its address moves to a bridge"])
+def test_a_live_ni_follows_its_address(lab, change):
+    a, b = lab.nodes(a="tcp", b="tcp")
+    a.lnetctl(f"ping {b.nid}")
+    a.ip(step.format(address=a.rails[0].address) for step in change)
+    wait_for(lambda: a.local_nis()[a.nid]["status"] == "up")
+    wait_for(lambda: not a.attempt(f"lnetctl ping {b.nid}").status)
+    assert a.local_nis()[a.nid]["status"] == "up"
+
+
+def test_a_host_name_may_start_with_a_digit(lab):
+    a, b = lab.nodes(a="tcp", b="tcp")
+    a.write("/run/hosts", f"{b.rails[0].address} 10g-store1\n")
+    named = "unshare -m sh -c 'mount --bind /run/hosts /etc/hosts; lnetctl ping {}@tcp'"
+    assert b.nid in a.run(named.format("10g-store1"))
+    for number in "198.18.2", "0xc6120002":
+        assert "at character" in a.attempt(named.format(number)).stderr
+
+
+def test_a_bare_port_probe_succeeds(lab):
+    a, b = lab.nodes(a="tcp", b="tcp")
+    for node in a, b:
+        node.run(f"for _ in {{1..20}}; do : <>/dev/tcp/{a.rails[0].address}/988 || exit; done")
+    wait_for(lambda: not a.run("ss -Htn"), "the probes' connections to go")
+
+
+def test_scripts_can_tell_that_the_stack_is_down(lab):
+    node, = lab.nodes(node="tcp", configure=False)
+    assert "LNet stack down" in node.attempt("lnetctl net show --verbose").stderr
