@@ -139,12 +139,24 @@ coverage: $(UOUT)/covered/unit-tests
 	+@LAB_COVERAGE=$(COUNTS) $(MAKE) lutf KERNEL=debug ARGS='--real-clock $(SIDE_BY_SIDE) $(ARGS)'
 	@$(PYTHON) -m lab.coverage $(COUNTS) $(UOUT)/covered
 
-# Compiling for arm64, against Debian's headers. It needs g++-aarch64-linux-gnu.
+# arm64 with 64 KiB pages, beside x86. It needs g++-aarch64-linux-gnu and qemu-system-arm.
+
+ARM64 := build/user-arm64
 
 .PHONY: arm64
-arm64:
-	+@root=$$($(PROVIDE) arm64) && NM=aarch64-linux-gnu-nm \
-		$(MAKE) modules KDIR=$$root/build ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-
+arm64: modules-for-arm64 modules-for-6.1 lnetctl $(UOUT)/lab-agent
+	+@usr=$$($(PROVIDE) arm64)/programs && $(MAKE) UOUT=$(ARM64) CXX=aarch64-linux-gnu-g++ \
+		LDFLAGS=-L$$usr/lib/aarch64-linux-gnu CPPFLAGS=-idirafter$$usr/include \
+		lnetctl $(ARM64)/lab-agent
+	@LAB_ARM64=1 $(PYTEST) --kernel=6.1 tests/lutf/test_arm64.py $(ARGS)
+
+# ko2iblnd on an RDMA stack that is not the kernel's.
+
+.PHONY: vendor-rdma
+vendor-rdma:
+	+@stack=$$(tests/lutf/lab/kernel/vendor-rdma build/vendor) && test -n "$$stack" && \
+		LAB_RDMA_STACK=$$stack $(MAKE) lutf KERNEL=6.12 O2IB=$$stack \
+		TESTS=tests/lutf/test_o2iblnd.py ARGS='--real-clock $(ARGS)'
 
 # The demo and the benchmarks
 

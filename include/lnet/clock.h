@@ -6,10 +6,15 @@
 #include <linux/jiffies.h>
 #include <linux/ktime.h>
 
-/* For measuring. */
+/* These two are for measuring. */
+static inline u64 lnet_now_ns(void)
+{
+	return ktime_get_boottime_ns();
+}
+
 static inline u64 lnet_now_us(void)
 {
-	return div_u64(ktime_get_boottime_ns(), NSEC_PER_USEC);
+	return div_u64(lnet_now_ns(), NSEC_PER_USEC);
 }
 
 /* For all else: cheaper, and up to a tick behind. */

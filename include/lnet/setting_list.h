@@ -11,6 +11,7 @@ enum lnet_setting_flag {
 	LNET_SETTING_HIDDEN = 0x10, /* only a parameter: another command shows and sets it */
 	LNET_SETTING_PORTALS =
 		0x20, /* a u64 with a bit for each portal, which users spell as a list */
+	LNET_SETTING_LENIENT = 0x40, /* its parameter takes any number, as stock's does */
 };
 
 #define LNET_SETTING_MAX 0x7fffffff
@@ -24,7 +25,8 @@ enum lnet_setting_flag {
 /* X(name, field of struct lnet_settings, module parameter, default, min, max, flags, help) */
 /* clang-format off */
 #define LNET_SETTINGS(X) \
-	X(numa_range, numa_range, lnet_numa_range, 0, 0, LNET_SETTING_MAX, LNET_SETTING_STOCK, \
+	X(numa_range, numa_range, lnet_numa_range, 0, 0, LNET_SETTING_MAX, \
+	  LNET_SETTING_STOCK | LNET_SETTING_LENIENT, \
 	  "NUMA distances below this count as equal") \
 	X(max_interfaces, max_interfaces, lnet_interfaces_max, LNET_INTERFACES_DEFAULT, 0, \
 	  LNET_SETTING_MAX, LNET_SETTING_STOCK, "The most NIDs that this node or a peer may have") \
@@ -37,7 +39,8 @@ enum lnet_setting_flag {
 	X(retry_count, retry_count, lnet_retry_count, 2, 0, LNET_SETTING_MAX, LNET_SETTING_STOCK, \
 	  "How often a failed message is sent again") \
 	X(transaction_timeout, transaction_timeout, lnet_transaction_timeout, 150, 1, 1000000, \
-	  LNET_SETTING_STOCK, "Seconds to wait for a response") \
+	  LNET_SETTING_STOCK | LNET_SETTING_LENIENT, \
+	  "Seconds to wait for a response") \
 	X(health_sensitivity, health_sensitivity, lnet_health_sensitivity, 100, 0, 1000, \
 	  LNET_SETTING_STOCK, "The health that a failure costs") \
 	X(recovery_interval, recovery_interval, lnet_recovery_interval, 1, 0, LNET_SETTING_MAX, \
@@ -47,10 +50,11 @@ enum lnet_setting_flag {
 	X(response_tracking, response_tracking, lnet_response_tracking, 3, 0, 3, \
 	  LNET_SETTING_STOCK, "Time out responses to: 1 GETs, 2 PUTs, 3 both") \
 	X(recovery_limit, recovery_limit, lnet_recovery_limit, 0, 0, LNET_SETTING_MAX, \
-	  LNET_SETTING_STOCK, "Seconds of silence that end a peer NI's recovery; 0 for never") \
+	  LNET_SETTING_STOCK | LNET_SETTING_LENIENT, \
+	  "Seconds of silence that end a peer NI's recovery; 0 for never") \
 	X(max_recovery_ping_interval, max_recovery_ping_interval, lnet_max_recovery_ping_interval, \
 	  900, 1, LNET_SETTING_MAX, LNET_SETTING_STOCK, "The most seconds between recovery pings") \
-	X(lock_prim_nid, lock_prim_nid, lock_prim_nid, 1, 0, 1, 0, \
+	X(lock_prim_nid, lock_prim_nid, lock_prim_nid, 1, 0, 1, LNET_SETTING_LENIENT, \
 	  "The first NID that Lustre names for a peer stays its primary") \
 	X(fast_failover, fast_failover, fast_failover, 1, 0, 1, 0, \
 	  "Leave a silent path as soon as the peer answers on another") \
@@ -83,17 +87,20 @@ enum lnet_setting_flag {
 	X(slot_timeout, slot_timeout, slot_timeout, 10, 1, 3600, 0, \
 	  "Seconds for which a service may hold a request's slot") \
 	X(alive_router_check_interval, alive_router_check_interval, alive_router_check_interval, \
-	  60, -LNET_SETTING_MAX, 1000000, 0, "Seconds between checks of a gateway; 0 for none") \
-	X(router_ping_timeout, router_ping_timeout, router_ping_timeout, 50, 0, 1000000, 0, \
-	  "Seconds to wait for a gateway's answer") \
+	  60, -LNET_SETTING_MAX, 1000000, LNET_SETTING_LENIENT, \
+	  "Seconds between checks of a gateway; 0 for none") \
+	X(router_ping_timeout, router_ping_timeout, router_ping_timeout, 50, 0, 1000000, \
+	  LNET_SETTING_LENIENT, "Seconds to wait for a gateway's answer") \
 	X(avoid_asym_router_failure, avoid_asym_router_failure, avoid_asym_router_failure, 1, 0, \
 	  LNET_SETTING_MAX, LNET_SETTING_SWITCH, \
 	  "A route is down if its gateway has no interface up on the remote net") \
 	X(check_routers_before_use, check_routers_before_use, check_routers_before_use, 0, 0, \
-	  LNET_SETTING_MAX, LNET_SETTING_SWITCH, "A new gateway is down until it answers") \
+	  LNET_SETTING_MAX, LNET_SETTING_SWITCH, \
+	  "A new gateway is down until it answers") \
 	X(auto_down, auto_down, auto_down, 1, 0, LNET_SETTING_MAX, LNET_SETTING_SWITCH, \
 	  "A neighbour is down when its driver says so") \
-	X(peer_buffer_credits, peer_buffer_credits, peer_buffer_credits, 0, 0, LNET_SETTING_MAX, 0, \
+	X(peer_buffer_credits, peer_buffer_credits, peer_buffer_credits, 0, 0, LNET_SETTING_MAX, \
+	  LNET_SETTING_LENIENT, \
 	  "Router buffers for each neighbour, where its net sets none") \
 	X(route_min_health, route_min_health, route_min_health, 1, 0, 1000, 0, \
 	  "The health below which a gateway's interface counts as down") \

@@ -4,6 +4,7 @@
 #include "tunables.h"
 
 #include <linux/moduleparam.h>
+#include <lnet/parameter.h>
 
 #include "device.h"
 #include "logic/handshake.h"
@@ -36,6 +37,23 @@ static s32 defaults[O2IB_OPTIONS] = {
 
 static int nscheds, wrq_sge = 2, dev_failover, cksum;
 
+static int set_up_to(const char *text, const struct kernel_param *param, int most)
+{
+	int value, err = kstrtoint(text, 0, &value);
+
+	if (!err)
+		WRITE_ONCE(*(int *)param->arg, lnet_parameter_clamp(param->name, value, 0, most));
+	return err;
+}
+
+static int set_count(const char *text, const struct kernel_param *param)
+{
+	return set_up_to(text, param, INT_MAX);
+}
+
+static const struct kernel_param_ops param_ops_count = { .set = set_count, .get = param_get_uint };
+#define param_check_count param_check_uint
+
 #define PARAM(name, variable, type, mode, text)         \
 	module_param_named(name, variable, type, mode); \
 	MODULE_PARM_DESC(name, text)
@@ -43,9 +61,9 @@ static int nscheds, wrq_sge = 2, dev_failover, cksum;
 PARAM(service, o2ib_params.service, uint, 0444, "RDMA port");
 PARAM(ipif_name, o2ib_params.ipif_name, charp, 0444, "No effect: name the interface");
 PARAM(ib_mtu, o2ib_params.ib_mtu, uint, 0444, "Path MTU, 256 to 4096; 0 for the route's");
-PARAM(retry_count, o2ib_params.retry_count, uint, 0644, "Retransmissions without an answer");
-PARAM(rnr_retry_count, o2ib_params.rnr_retry_count, uint, 0644, "Retries at a full receiver");
-PARAM(keepalive, o2ib_params.keepalive, uint, 0644, "Idle seconds before a keepalive; 0 for none");
+PARAM(retry_count, o2ib_params.retry_count, count, 0644, "Retransmissions without an answer");
+PARAM(rnr_retry_count, o2ib_params.rnr_retry_count, count, 0644, "Retries at a full receiver");
+PARAM(keepalive, o2ib_params.keepalive, count, 0644, "Idle seconds before a keepalive; 0 for none");
 PARAM(use_privileged_port, o2ib_params.use_privileged_port, int, 0644, "Dial from below 1024");
 PARAM(require_privileged_port, o2ib_params.require_privileged_port, int, 0644,
       "Accept only from below 1024");
@@ -77,7 +95,7 @@ PARAM(cksum, cksum, int, 0644, "Obsolete");
 
 static int set_timeout(const char *text, const struct kernel_param *param)
 {
-	int err = param_set_uint_minmax(text, param, 0, LNET_OPTION_TIMEOUT_MAX);
+	int err = set_up_to(text, param, LNET_OPTION_TIMEOUT_MAX);
 
 	if (!err)
 		o2ib_devices_set_option(O2IB_OPT_TIMEOUT, defaults[O2IB_OPT_TIMEOUT]);
@@ -118,8 +136,12 @@ int o2ib_params_check(void)
 	for (int i = 0; i < O2IB_OPTIONS; i++) {
 		const struct lnet_driver_option *option = &o2ib_options[i];
 
-		if (defaults[i] != LNET_UNSET &&
-		    (defaults[i] < option->min || defaults[i] > option->max)) {
+		if (defaults[i] == LNET_UNSET)
+			continue;
+		if (i != O2IB_OPT_TOS && i != O2IB_OPT_RESERVED_TOS) {
+			defaults[i] = lnet_parameter_clamp(option->name, defaults[i], option->min,
+							   option->max);
+		} else if (defaults[i] < option->min || defaults[i] > option->max) {
 			pr_err("%s must be %d to %d\n", option->name, option->min, option->max);
 			return -EINVAL;
 		}

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
+#include <lnet/parameter.h>
 #include <net/tcp.h>
 
 #include "logic/link.h"
@@ -34,11 +35,13 @@ static int set_ranged(const char *text, const struct kernel_param *kp)
 	const struct ranged_param *param = kp->arg;
 	int value;
 
-	if (!text || kstrtoint(text, 0, &value) || value < param->min || value > param->max) {
-		pr_err("ksocklnd: %s must be from %d to %d\n", kp->name, param->min, param->max);
+	if (!text || kstrtoint(text, 0, &value))
+		return -EINVAL;
+	if (param->value == &socklnd_params.tos && (value < param->min || value > param->max)) {
+		pr_err("ksocklnd: tos must be from %d to %d\n", param->min, param->max);
 		return -EINVAL;
 	}
-	WRITE_ONCE(*param->value, value);
+	WRITE_ONCE(*param->value, lnet_parameter_clamp(kp->name, value, param->min, param->max));
 	return 0;
 }
 

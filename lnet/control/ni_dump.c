@@ -16,7 +16,8 @@ static int put_traffic(struct sk_buff *skb, const struct lnet_ni *ni)
 		if (nla_put(skb, LNET_A_TRAFFIC_SENT + fate, sizeof(total.messages[fate]),
 			    total.messages[fate]))
 			return -EMSGSIZE;
-	if (nla_put(skb, LNET_A_TRAFFIC_BYTES, sizeof(total.bytes), total.bytes))
+	if (nla_put(skb, LNET_A_TRAFFIC_BYTES, sizeof(total.bytes), total.bytes) ||
+	    nla_put(skb, LNET_A_TRAFFIC_LATENCY, sizeof(total.latency), total.latency))
 		return -EMSGSIZE;
 	nla_nest_end(skb, nest);
 	return 0;

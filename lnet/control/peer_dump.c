@@ -16,9 +16,10 @@ struct entry {
 	struct lnet_nid primary;
 };
 
-static int put_traffic(struct sk_buff *skb, const struct lnet_peer_ni *pni)
+static int put_traffic(struct sk_buff *skb, struct lnet_peer_ni *pni)
 {
 	struct nlattr *nest = nla_nest_start(skb, LNET_A_PEER_TRAFFIC);
+	struct lnet_latency latency[LNET_LATENCY_KINDS];
 	u64 messages[LNET_MSG_TYPES];
 	unsigned int fate, type;
 
@@ -30,6 +31,11 @@ static int put_traffic(struct sk_buff *skb, const struct lnet_peer_ni *pni)
 		if (nla_put(skb, LNET_A_TRAFFIC_SENT + fate, sizeof(messages), messages))
 			return -EMSGSIZE;
 	}
+	spin_lock(&pni->lock);
+	memcpy(latency, pni->latency, sizeof(latency));
+	spin_unlock(&pni->lock);
+	if (nla_put(skb, LNET_A_TRAFFIC_LATENCY, sizeof(latency), latency))
+		return -EMSGSIZE;
 	nla_nest_end(skb, nest);
 	return 0;
 }
@@ -102,8 +108,10 @@ static bool get_entry(struct lnet_peer *peer, unsigned long index, struct entry 
 	mutex_lock(&peer->lnet->peers.lock);
 	nis = lnet_peer_nis(peer);
 	found = !lnet_peer_is(peer, LNET_PEER_DEAD) && index < nis->count;
-	if (found)
+	if (found) {
+		index = (index + nis->primary_joined) % nis->count;
 		*entry = (struct entry){ peer, lnet_peer_ni_get(nis->ni[index]), nis->primary };
+	}
 	mutex_unlock(&peer->lnet->peers.lock);
 	return found;
 }

@@ -166,8 +166,10 @@ static int adopt_nids(struct lnet_peer_ni *speaker, const struct lnet_ping_info 
 	if (room > LNET_PING_NIDS_MAX)
 		return -E2BIG;
 	nis = lnet_peer_nis_alloc(peer->lnet, room);
-	if (locked)
+	if (locked) {
 		lnet_peer_nis_add(nis, lnet_peer_nis(locked)->ni[0]);
+		nis->primary_joined = locked != peer || lnet_peer_nis(peer)->primary_joined;
+	}
 	for (unsigned int i = 0; !error && i < info->count; i++)
 		if (may_claim(speaker, &info->entries[i], disputes))
 			error = lnet_peer_nis_add_nid(peer->lnet, nis, &info->entries[i].nid);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The module parameters that stand for the host's settings, and acting on a change. */
 #include <linux/module.h>
+#include <lnet/parameter.h>
 #include <lnet/setting_list.h>
 #include <net/net_namespace.h>
 #include <udsp/rule.h>
@@ -64,6 +65,11 @@ static int set_parameter(const char *text, const struct kernel_param *parameter)
 		return result;
 	if (change.type->flags & LNET_SETTING_INVERTED)
 		change.value = !change.value;
+	else if (change.type->flags & LNET_SETTING_SWITCH)
+		change.value = !!change.value;
+	else if (change.type->flags & LNET_SETTING_LENIENT)
+		change.value = lnet_parameter_clamp(parameter->name, change.value, change.type->min,
+						    change.type->max);
 	result = lnet_settings_change(&lnet_host_settings, &change, 1, &extack);
 	if (result < 0) {
 		pr_err("lnet: %s: %s\n", parameter->name, extack._msg);

@@ -36,6 +36,8 @@ void lnet_ni_read_stats(const struct lnet_ni *ni, struct lnet_ni_stats *total)
 				total->messages[fate][type] +=
 					READ_ONCE(part->messages[fate][type]);
 		}
+		for (int kind = 0; kind < LNET_LATENCY_KINDS; kind++)
+			lnet_latency_add(&total->latency[kind], data_race(part->latency[kind]));
 	}
 }
 
@@ -88,6 +90,9 @@ static void reset_peer_ni(struct lnet_peer_ni *pni, void *unused)
 		for (int type = 0; type < LNET_MSG_TYPES; type++)
 			atomic64_set(&pni->messages[fate][type], 0);
 	reset_failures(&pni->health);
+	spin_lock(&pni->lock);
+	memset(pni->latency, 0, sizeof(pni->latency));
+	spin_unlock(&pni->lock);
 }
 
 void lnet_stats_reset(struct lnet *lnet)

@@ -9,10 +9,12 @@
 
 #include "lnet/base/instance.h"
 #include "lnet/topology/health.h"
+#include "lnet/topology/latency.h"
 
 struct lnet_ni_stats {
 	u64 messages[LNET_FATES][LNET_MSG_TYPES];
 	u64 bytes[LNET_FATES]; /* of payload */
+	struct lnet_latency latency[LNET_LATENCY_KINDS];
 };
 
 /* Freed a grace period after it has left lnet->nis and selection, and its last holder has gone. */

@@ -10,6 +10,7 @@
 
 #include "lnet/base/instance.h"
 #include "lnet/topology/health.h"
+#include "lnet/topology/latency.h"
 
 /* The messages that have left for a neighbour and await an answer. Under its lock. */
 struct lnet_awaited {
@@ -55,6 +56,7 @@ struct lnet_peer_ni {
 	struct lnet_health health;
 	const struct lnet_ni *heard_on; /* where it was last heard; only compared */
 	atomic64_t messages[LNET_FATES][LNET_MSG_TYPES];
+	u32 timed_ms[LNET_LATENCY_KINDS]; /* when the last timed request began; a race is harmless */
 	struct lnet_peer_routing *routing; /* routing's; NULL until it needs one */
 	struct lnet_gateway __rcu *gateway; /* routing's; set while a route names it */
 
@@ -63,6 +65,7 @@ struct lnet_peer_ni {
 	unsigned long queued_bytes; /* of the messages that hold or await a credit */
 	struct lnet_nid pinned; /* the one source that a non-Multi-Rail peer sees; or the wildcard */
 	struct lnet_awaited awaited;
+	struct lnet_latency latency[LNET_LATENCY_KINDS];
 	struct rcu_head rcu;
 };
 
@@ -70,6 +73,7 @@ struct lnet_peer_ni {
 struct lnet_peer_nis {
 	struct rcu_head rcu;
 	unsigned int count;
+	bool primary_joined; /* it was merged in, and so stock would show it last */
 	struct lnet_nid primary;
 	struct lnet_peer_ni *ni[]; /* the primary's first */
 };

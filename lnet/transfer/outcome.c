@@ -8,6 +8,7 @@
 #include "lnet/transfer/outbox.h"
 #include "lnet/transfer/overdue.h"
 #include "lnet/transfer/peers.h"
+#include "lnet/transfer/timing.h"
 #include "lnet/transfer/window.h"
 
 static enum lnet_life_event failed(struct lnet_send *send)
@@ -180,6 +181,8 @@ void lnet_send_end(struct lnet_send *send, enum lnet_life_end end, enum lnet_lif
 	if (lnet_life_resends(&send->life) && !msg->signal && !error)
 		lnet_stat_inc(msg->lnet, LNET_STAT_SUCCESSFUL_RESENDS);
 
+	if (request && unlikely(request->timed_ns) && !error)
+		lnet_timing_end(request);
 	if (request)
 		lnet_request_ended(request, error);
 	else if (msg->kind == LNET_KIND_FORWARD)

@@ -19,6 +19,7 @@ struct lnet_request_msg {
 	bool tracked; /* a missing response unlinks its descriptor */
 	bool window_waited;
 	bool copied; /* early.c has taken its descriptor over */
+	u64 timed_ns; /* when it set out, if it is timed for the statistics */
 	struct lnet_outbox *outbox;
 	struct lnet_grant grant; /* in its answer; under the outbox's lock */
 	struct lnet_copies reply; /* a GET's; under @reply_lock */

@@ -6,6 +6,7 @@
 #include "lnet/transfer/loopback.h"
 #include "lnet/transfer/outbox.h"
 #include "lnet/transfer/peers.h"
+#include "lnet/transfer/timing.h"
 #include "lnet/transfer/window.h"
 
 #define QUERY_DEADLINE_S 2
@@ -91,8 +92,10 @@ static void address(struct lnet_send *send)
 		xfer->hdr.src =
 			(struct lnet_processid){ send->choice.ni->iface.nid, LNET_PID_LUSTRE };
 	}
-	if (!xfer->iface && send->msg.kind == LNET_KIND_REQUEST)
+	if (!xfer->iface && send->msg.kind == LNET_KIND_REQUEST) {
+		lnet_timing_begin(lnet_send_as_request(send));
 		lnet_request_addressed(lnet_send_as_request(send));
+	}
 	xfer->iface = &send->choice.ni->iface;
 	xfer->hop.nid = send->choice.hop->nid;
 	xfer->hop.pid = lnet_send_is_routed(send) ? LNET_PID_LUSTRE : xfer->hdr.dst.pid;

@@ -74,3 +74,36 @@ def test_a_bare_port_probe_succeeds(lab):
 def test_scripts_can_tell_that_the_stack_is_down(lab):
     node, = lab.nodes(node="tcp", configure=False)
     assert "LNet stack down" in node.attempt("lnetctl net show --verbose").stderr
+
+
+def test_latency_is_shown_for_each_kind_of_request_until_a_reset(virtual_lab):
+    a, b = virtual_lab.nodes(a="tcp", b="tcp")
+    b.serve()
+    a.traffic(b, "--count 10")
+    a.rails[0].shape("netem delay 20ms")
+    for kind, op in ("get_rtt", "get"), ("put_ack", "put"), ("put_egress", "put-noack"):
+        a.lnetctl("stats reset")
+        assert not any(a.peer_nis(4)[b.nid]["statistics"][f"{kind}_{figure}"]
+                       for figure in ("samples", "max_nsec"))
+        a.traffic(b, f"--count 10 --window 1 --size 64 --op {op}")
+        for shown in a.local_nis(4)[a.nid]["statistics"], a.peer_nis(4)[b.nid]["statistics"]:
+            least, mean, most = (shown[f"{kind}_{figure}_nsec"] for figure in ("min", "avg", "max"))
+            assert shown[f"{kind}_samples"] >= 10
+            assert 20e6 <= least <= mean <= most < 200e6
+    assert "nsec" not in a.run("lnetctl export")
+
+
+def test_numbers_that_stock_does_not_check_still_load(lab):
+    guest = lab.guest
+    guest.unload()
+    try:
+        guest.run("modprobe lnet auto_down=-1 lock_prim_nid=2 router_ping_timeout=-5")
+        assert guest.attempt("modprobe ksocklnd tos=300").status
+        guest.run("modprobe ksocklnd keepalive=-1 conns_per_peer=1000 keepalive_count=200")
+        for name, value in {"lnet/auto_down": 1, "lnet/lock_prim_nid": 1, "ksocklnd/keepalive": 0,
+                            "lnet/router_ping_timeout": 0, "ksocklnd/conns_per_peer": 255,
+                            "ksocklnd/keepalive_count": 127}.items():
+            assert int(guest.read("/sys/module/" + name.replace("/", "/parameters/"))) == value
+        assert "conns_per_peer must be from 0 to 255; using 255" in guest.run("dmesg")
+    finally:
+        guest.unload()

@@ -91,8 +91,7 @@ def test_a_node_is_its_own_peer(node):
     assert state() == multi_rail | configured | locked
     node.lnetctl(f"peer set --nid {second} --state {multi_rail | locked}")
     node.lnetctl("import --exec", f"discover: {{nids: {{0: {first}}}}}")
-    assert {primary: set(nids) for primary, nids in node.peers().items()} == {
-        second: {first, second}}
+    assert node.peers() == {second: [first, second]}
     assert state() == multi_rail | discovered | up_to_date | locked
 
     hosts = node.read("/etc/hosts")

@@ -147,6 +147,8 @@ enum {
 	LNET_A_TRAFFIC_RECEIVED,
 	LNET_A_TRAFFIC_DROPPED,
 	LNET_A_TRAFFIC_BYTES, /* sent, received and dropped; local NIs only */
+	/* For PUTs with no ACK, GETs and PUTs with one: the samples; their least, most and sum in ns */
+	LNET_A_TRAFFIC_LATENCY,
 };
 
 enum {

@@ -90,6 +90,9 @@ int boot(const std::string &stage, bool virtual_clock)
     mount_at("/dev", "devtmpfs", "devtmpfs");
     mount_at("/dev/pts", "devpts", "devpts");
     mount_at("/run", "tmpfs", "run");
+    // A guest of another architecture cannot run the build machine's programs.
+    if (const char *programs = getenv("LAB_USR"))
+        mount_at("/usr", "none", programs, "", MS_BIND);
     mount_at("/lib/modules", "none", (stage + "/lib/modules").c_str(), "", MS_BIND);
     must(symlink("/proc/self/fd", "/dev/fd"), "/dev/fd");
     must(symlink("fd/0", "/dev/stdin"), "/dev/stdin");

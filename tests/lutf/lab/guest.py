@@ -74,9 +74,9 @@ def nic_arguments(machine: Machine, taps: Sequence[str]) -> list[str]:
     words = ""
     for index, tap in enumerate(taps):
         mac = ":".join(f"{byte:02x}" for byte in b"\x52\x54" + os.urandom(3) + bytes([index]))
-        bus = f"root{index * machine.cpus // len(taps)}" if machine.numa else "pci.0"
+        bus = f"bus=root{index * machine.cpus // len(taps)}," if machine.numa else ""
         words += f""" -netdev tap,id={tap},ifname={tap},script=no,downscript=no
-            -device virtio-net-pci,netdev={tap},id=nic-{tap},mac={mac},bus={bus},romfile="""
+            -device virtio-net-pci,netdev={tap},id=nic-{tap},mac={mac},{bus}romfile="""
     return words.split()
 
 
@@ -98,8 +98,12 @@ class Guest(Shell):
         self._monitor, monitor_end = socket.socketpair()
         accelerator = "kvm -cpu host" if os.environ.get("LAB_KVM") and not machine.icount else \
             "tcg -cpu qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt"
-        command = f"""setpriv --pdeathsig KILL qemu-system-x86_64 -nodefaults -display none
-            -no-reboot -accel {accelerator} -m {machine.memory_mb}
+        qemu, arguments = f"x86_64 -accel {accelerator}", ""
+        if image.kernel.arm64:
+            qemu = "aarch64 -machine virt -cpu cortex-a72"
+            arguments = f"console=ttyAMA0 LAB_USR={image.kernel.root}/programs"
+        command = f"""setpriv --pdeathsig KILL qemu-system-{qemu} -nodefaults -display none
+            -no-reboot -m {machine.memory_mb}
             -smp {machine.cpus},sockets={machine.cpus} {"-icount shift=0" if machine.icount else ""}
             -kernel {image.kernel.root}/vmlinuz -initrd {image.initramfs} -serial file:{console}
             -virtfs local,path=/,mount_tag=files,security_model=none,readonly=on,multidevs=remap
@@ -109,7 +113,7 @@ class Guest(Shell):
         command += numa_arguments(machine) if machine.numa else []
         command += [*nic_arguments(machine, taps), *machine.qemu_arguments, "-append", " ".join(
             [*KERNEL_ARGUMENTS, f"hostname={name}", f"LAB_STAGE={image.stage}",
-             machine.kernel_arguments])]
+             arguments, machine.kernel_arguments])]
         with agent_end, monitor_end:
             self._qemu = subprocess.Popen(command, pass_fds=(agent_end.fileno(),
                                                              monitor_end.fileno()))

@@ -40,6 +40,8 @@ class Kernel:
         self.root = Path(output_of(Path(__file__).parent / "kernel/provide", name))
         self.name = name
         self.debug = name == "debug"
+        self.arm64 = name == "arm64"
+        self.programs = CHECKOUT / "build" / ("user-arm64" if self.arm64 else "user")
         self.modules = next((self.root / "lib/modules").iterdir())
         self.release = self.modules.name
 
@@ -110,7 +112,9 @@ class Image:
         else:
             build = kernel.release + ("-coverage" if self.coverage else "")
             modules = list((CHECKOUT / "build" / build).glob("*.ko"))
-            tools = [CHECKOUT / "build/user/lnetctl"]
+            tools = [kernel.programs / "lnetctl"]
+            if vendors := os.environ.get("LAB_RDMA_STACK"):
+                modules += Path(vendors).rglob("*.ko")
         if lustre and not stock:
             output_of(SWITCH_LNET, "stage", "--lustre", lustre, "--to", stage / "matched")
             modules = list((stage / "matched").glob("*.ko"))
@@ -131,11 +135,13 @@ class Image:
         folder = self.stage / "lib/modules" / self.kernel.release
         folder.mkdir(parents=True)
         wanted = list(MODULES)
+        objcopy = "aarch64-linux-gnu-objcopy" if self.kernel.arm64 else "objcopy"
         for module in modules:
-            output_of("objcopy", "--strip-debug", module, folder / module.name)
+            output_of(objcopy, "--strip-debug", module, folder / module.name)
             wanted += output_of("modinfo", "-F", "depends", module).split(",")
         for file in self.kernel.load_order(name for name in wanted if name not in self.modules):
-            copy_module(file, folder / file.name.removesuffix(".xz"))
+            if module_name(file.name) not in self.modules:
+                copy_module(file, folder / file.name.removesuffix(".xz"))
         for index in ("modules.order", "modules.builtin", "modules.builtin.modinfo"):
             shutil.copy(self.kernel.modules / index, folder)
         output_of("depmod", "-b", self.stage, self.kernel.release)
@@ -143,7 +149,7 @@ class Image:
     def _pack_initramfs(self) -> None:
         folder = self.stage / "initramfs"
         folder.mkdir()
-        shutil.copy(AGENT, folder / "init")
+        shutil.copy(self.kernel.programs / AGENT.name, folder / "init")
         for position, file in enumerate(self.kernel.load_order(BOOT_MODULES)):
             copy_module(file, folder / f"{position:02}-{module_name(file.name)}.ko")
         for port in self.stage.glob("lib/modules/*/lab_port.ko"):

@@ -27,6 +27,19 @@ void describe_preferred(Node &info, const char *key, const std::vector<lnet_nid>
         list.text("NID-" + std::to_string(i), nid_text(nids[i]));
 }
 
+void describe_latency(Node &totals, const std::vector<uint64_t> &figures)
+{
+    size_t at = 0;
+    for (const std::string kind : {"put_egress", "get_rtt", "put_ack"}) {
+        const int64_t samples = element(figures, at);
+        totals.number(kind + "_samples", samples)
+            .number(kind + "_min_nsec", element(figures, at + 1))
+            .number(kind + "_max_nsec", element(figures, at + 2))
+            .number(kind + "_avg_nsec", samples ? element(figures, at + 3) / samples : 0);
+        at += 4;
+    }
+}
+
 int32_t priority(const Attributes &policy, int type)
 {
     return policy.has(type) ? policy.s32(type) : -1;
@@ -47,11 +60,13 @@ int64_t message_count(const Attributes &traffic, int fate)
     return int64_t(sum);
 }
 
-void describe_totals(Node &entry, const Attributes &traffic)
+void describe_totals(Node &entry, const Attributes &traffic, int verbosity)
 {
     Node &totals = entry.map("statistics");
     for (const auto &fate : fates)
         totals.number(fate.total, message_count(traffic, fate.attribute));
+    if (verbosity >= 4)
+        describe_latency(totals, traffic.u64s(LNET_A_TRAFFIC_LATENCY));
 }
 
 void describe_message_types(Node &entry, const Attributes &traffic)

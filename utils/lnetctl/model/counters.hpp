@@ -7,7 +7,7 @@
 
 namespace lnetctl {
 
-void describe_totals(Node &entry, const Attributes &traffic);
+void describe_totals(Node &entry, const Attributes &traffic, int verbosity);
 void describe_message_types(Node &entry, const Attributes &traffic);
 void describe_policy(Node &entry, const Attributes &policy);
 void describe_values(Node &map, const std::vector<NamedValue> &values, uint32_t unwanted_flags = 0);

@@ -58,7 +58,7 @@ void describe_ni(Node &entry, const Attributes &ni, const std::vector<NamedValue
         return;
 
     const Attributes traffic = ni.nest(LNET_A_NI_TRAFFIC);
-    describe_totals(entry, traffic);
+    describe_totals(entry, traffic, verbosity);
     if (verbosity >= 4)
         describe_policy(entry, ni.nest(LNET_A_NI_POLICY));
     if (verbosity >= 2) {

@@ -60,7 +60,7 @@ void describe_ni(Node &entry, const Attributes &ni, int verbosity)
         .number("available_rtr_credits", ni.s32(LNET_A_PEER_FREE_BUFFER_CREDITS))
         .number("min_rtr_credits", ni.s32(LNET_A_PEER_MIN_BUFFER_CREDITS))
         .number("refcount", ni.u32(LNET_A_PEER_REFERENCES));
-    describe_totals(entry, traffic);
+    describe_totals(entry, traffic, verbosity);
     if (verbosity >= 2) {
         describe_message_types(entry, traffic);
         describe_health(entry, ni.nest(LNET_A_PEER_HEALTH));
