@@ -37,7 +37,8 @@ obj-m += $(call lnet-module,ksocklnd,klnds/socklnd)
 ifneq ($(filter-out no,$(or $(O2IB),$(CONFIG_INFINIBAND_ADDR_TRANS))),)
 obj-m += $(call lnet-module,ko2iblnd,klnds/o2iblnd)
 endif
-ifdef CONFIG_KUNIT
+# Only for the lab's debug kernel: a vendor's may have KUnit too.
+ifneq ($(and $(CONFIG_KUNIT),$(findstring -lnet-,$(CONFIG_LOCALVERSION))),)
 obj-m += $(call lnet-module,lnet_kunit,tests/kunit)
 # Only for the compiler's checks: a benchmark builds it again, for the LNet that it measures.
 lnet_pump-y := $(call lnet-c-objects,tests/bench/pump)
@@ -87,8 +88,10 @@ quiet_cmd_lnet_cxx = CXX [M] $@
       cmd_lnet_cxx = $(LOGIC_CXX) -x c++ -Wp,-MMD,$(depfile) $(lnet-cxxflags) -c -o $@.tmp $<; \
 		     $(LD) $(KBUILD_LDFLAGS) -r --force-group-allocation -o $@ $@.tmp; rm $@.tmp; \
 		     $(OBJCOPY) $$($(NM) $@ | sed -n 's/^[0-9a-f]* [VW] /-L /p') $@ \
-		     $(if $(strip $(cmd_objtool)),; $(filter-out ;,$(cmd_objtool)))
+		     $(if $(strip $(cmd_objtool)),; $(subst ;,,$(cmd_objtool)))
 
+# Older kernels would look for it under a temporary name.
+$(obj)/%.cpp.o: objtool_o = $@
 $(obj)/%.cpp.o: $(obj)/%.cpp FORCE
 	$(call if_changed_dep,lnet_cxx)
 

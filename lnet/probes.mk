@@ -11,6 +11,7 @@ lnet-probes := \
 	bvec_kmap_local:linux/bvec.h \
 	hrtimer_setup:linux/hrtimer.h \
 	kernel_cap_flags:rdma/ib_verbs.h:ib_device_attr \
+	kernel_setsockopt:linux/net.h \
 	kunmap_local:linux/highmem.h \
 	nla_strscpy:net/netlink.h \
 	rb_add_cached:linux/rbtree.h \

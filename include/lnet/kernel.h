@@ -145,6 +145,39 @@ static inline struct rb_node *rb_find_add(struct rb_node *node, struct rb_root *
 #define sockaddr_unsized sockaddr
 #endif
 
+/* Kernels that still have this call lack some of the helpers that replaced it. */
+#ifdef KERNEL_HAS_kernel_setsockopt
+#include <net/ip.h>
+#include <net/tcp.h>
+
+#define lnet_sk_set_option(sk, level, name, value) \
+	kernel_setsockopt((sk)->sk_socket, level, name, (char *)&(int){ value }, sizeof(int))
+#define ip_sock_set_freebind(sk) lnet_sk_set_option(sk, SOL_IP, IP_FREEBIND, 1)
+#define tcp_sock_set_cork(sk, on) lnet_sk_set_option(sk, SOL_TCP, TCP_CORK, on)
+#define tcp_sock_set_keepcnt(sk, count) lnet_sk_set_option(sk, SOL_TCP, TCP_KEEPCNT, count)
+#define tcp_sock_set_keepintvl(sk, s) lnet_sk_set_option(sk, SOL_TCP, TCP_KEEPINTVL, s)
+/* The option stops at rmem_max. */
+#define sock_set_rcvbuf(sk, size)                                                     \
+	do {                                                                          \
+		lock_sock(sk);                                                        \
+		(sk)->sk_userlocks |= SOCK_RCVBUF_LOCK;                               \
+		WRITE_ONCE((sk)->sk_rcvbuf,                                           \
+			   2 * clamp_t(int, size, SOCK_MIN_RCVBUF / 2, INT_MAX / 2)); \
+		release_sock(sk);                                                     \
+	} while (0)
+#else
+#define lnet_sk_set_option(sk, level, name, value)                     \
+	(sk)->sk_socket->ops->setsockopt((sk)->sk_socket, level, name, \
+					 KERNEL_SOCKPTR(&(int){ value }), sizeof(int))
+#endif
+
+/* For walking a route's next hops. */
+#if __has_include(<net/rtnh.h>)
+#include <net/rtnh.h>
+#else
+#include <net/nexthop.h>
+#endif
+
 /* Kernels without the field go by sk_allocation, and so never share the task's page. */
 #ifdef KERNEL_LACKS_sk_use_task_frag
 #define lnet_sk_use_task_frag(sk, use) ((void)(use))

@@ -82,8 +82,7 @@ void socklnd_socket_set_tos(struct socklnd_socket *socket, const struct lnet_ifa
 	if (tos < 0)
 		return;
 	if (lnet_nid_is_large(&iface->nid))
-		sock->ops->setsockopt(sock, SOL_IPV6, IPV6_TCLASS, KERNEL_SOCKPTR(&tos),
-				      sizeof(tos));
+		lnet_sk_set_option(sock->sk, SOL_IPV6, IPV6_TCLASS, tos);
 	else
 		ip_sock_set_tos(sock->sk, tos);
 }

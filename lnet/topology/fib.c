@@ -5,7 +5,6 @@
 #include <lnet/kernel.h>
 #include <net/ipv6.h>
 #include <net/netlink.h>
-#include <net/rtnh.h>
 #include <net/sock.h>
 #include <uapi/lnet/source_routing.h>
 

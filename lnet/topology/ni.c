@@ -28,7 +28,7 @@ void lnet_ni_read_stats(const struct lnet_ni *ni, struct lnet_ni_stats *total)
 
 	memset(total, 0, sizeof(*total));
 	for_each_possible_cpu(cpu) {
-		const struct lnet_ni_stats *part = per_cpu_ptr(ni->stats, cpu);
+		struct lnet_ni_stats *part = per_cpu_ptr(ni->stats, cpu);
 
 		for (int fate = 0; fate < LNET_FATES; fate++) {
 			total->bytes[fate] += READ_ONCE(part->bytes[fate]);
