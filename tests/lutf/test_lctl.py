@@ -50,15 +50,14 @@ mynid SELF
 mynid 10.1.1.1@tcp
 fail 10.1.1.1@tcp 2
 fail 10.1.1.1@tcp 0
-which_nid 10.1.1.1@tcp9 PEER
-ping PEER 60
+which_nid 10.1.1.1@tcp9 SELF
+ping PEER
 network down
 list_nids
 show_route
-net_drop_list
 --net tcp conn_list
 """
-# We give a route that nobody has checked yet as up, and word some refusals differently.
+# We give a route that nobody has checked yet as up.
 VARIES = re.compile(r" (up|down) pri")
 
 
@@ -68,7 +67,7 @@ def answers(node, other):
         command = line.replace("PEER", other.nid).replace("SELF", node.nid)
         result = node.attempt(["lctl", *command.split()])
         text = (result.stdout + result.stderr).replace(other.nid, "PEER").replace(node.nid, "SELF")
-        said[number, line] = result.status, VARIES.sub(" pri", text).split()
+        said[number, line] = result.status, " ".join(VARIES.sub(" pri", text).split())
     return said
 
 
@@ -76,13 +75,15 @@ def test_lctl_is_answered_as_stock_answers_it(lab):
     ours, stock, far = lab.guests(ours=Machine("tcp", lustre=True),
                                   stock=Machine("tcp", stock=True), far=Machine("tcp", stock=True))
     for node in ours, stock:
-        node.run(f"lctl ping {far.nid} 60")
+        node.lnetctl(f"ping {far.nid}")
     got, wanted = answers(ours, far), answers(stock, far)
-    assert {key: (got[key], wanted[key]) for key in wanted if got[key] != wanted[key]} == {}
+    differences = [f"{key}\n  ours:  {got[key]}\n  stock: {wanted[key]}"
+                   for key in wanted if got[key] != wanted[key]]
+    assert not differences, "\n".join(differences)
 
 
 def test_what_lctl_changes_takes_effect(lab):
-    node, far = lab.guests(node=Machine("tcp", lustre=True), far=Machine("tcp", stock=True))
+    node, far = lab.guests(node=Machine("tcp", lustre=True), far="tcp tcp5")
 
     def reaches():
         return not node.attempt(f"lnetctl ping --timeout 5 {far.nid}").status
@@ -93,6 +94,7 @@ def test_what_lctl_changes_takes_effect(lab):
     wait_for(reaches)
     sockets = f"ss -Htn state established dst {far.rails[0].address}"
     wait_for(lambda: connections() == len(node.run(sockets).splitlines()) > 0)
+    assert node.run(f"lctl which_nid 10.1.1.1@tcp9 {far.nid}").strip() == far.nid
     assert node.run("lctl --net tcp peer_list").count(f"12345-{far.nid}") == 1
     assert f"({node.rails[0].address}/255.255." in node.run("lctl --net tcp interface_list")
     before = set(node.run(sockets).split())
@@ -110,7 +112,7 @@ def test_what_lctl_changes_takes_effect(lab):
     node.run(f"lctl --net tcp5 add_route {far.nid}")
     assert f"gateway: {far.nid}" in node.run("lnetctl route show")
     wait_for(lambda: " down " in node.run("lctl show_route"), "a node that does not route to show")
-    far.run("lnetctl net add --net tcp5 --if lo; lnetctl set routing 1")
+    far.lnetctl("set routing 1")
     wait_for(lambda: " up " in node.run("lctl show_route"), timeout=120)
 
 

@@ -223,9 +223,7 @@ static int check_request(struct netlink_callback *cb, struct lnet *lnet,
 			 struct lnet_scalars request)
 {
 	const struct nlattr *scalar = lnet_scalar_find(request, "net type");
-	struct lnet_route_info route;
 	struct lnet_lctl_fault fault;
-	unsigned long cursor = 0;
 	struct lnet_nid nid;
 	s64 order;
 
@@ -241,10 +239,7 @@ static int check_request(struct netlink_callback *cb, struct lnet *lnet,
 		}
 		return 0;
 	case LNET_LCTL_ROUTES:
-		if (lnet_route_next(lnet, &cursor, &route))
-			return 0;
-		NL_SET_ERR_MSG(cb->extack, "No routes found");
-		return -ENOENT;
+		return 0;
 	default:
 		order = lnet_scalar_number(lnet_scalar_find(request, "rule_type"), 0);
 		if (order != LNET_FAULT_LIST && order != LNET_FAULT_ORDERS + LNET_FAULT_LIST)

@@ -32,6 +32,7 @@ static int change_route(struct lnet *lnet, struct lnet_scalars request, struct g
 					.priority = number_of(request, "priority", 0) };
 	const u16 flags = info->nlhdr->nlmsg_flags;
 	char state[LNET_NID_TEXT_SIZE];
+	int error;
 
 	if ((net && spec.net == LNET_NET_ANY) || !gateway ||
 	    !lnet_scalar_nid(gateway, &spec.gateway)) {
@@ -45,9 +46,17 @@ static int change_route(struct lnet *lnet, struct lnet_scalars request, struct g
 			       "down"));
 		return 0;
 	}
-	if (flags & NLM_F_CREATE)
-		return lnet_route_add(lnet, &spec, info->extack);
-	return lnet_lctl_delete_routes(lnet, spec.net, &spec.gateway);
+	if (!(flags & NLM_F_CREATE)) {
+		error = lnet_lctl_delete_routes(lnet, spec.net, &spec.gateway);
+		if (error)
+			GENL_SET_ERR_MSG(info, "failed to delete route");
+		return error;
+	}
+	if (spec.net == lnet_nid_net(&spec.gateway)) {
+		GENL_SET_ERR_MSG(info, "invalid settings for route creation");
+		return -EINVAL;
+	}
+	return lnet_route_add(lnet, &spec, info->extack);
 }
 
 static int fail(struct lnet *lnet, struct lnet_scalars request, struct genl_info *info)

@@ -37,7 +37,8 @@ def main() -> int:
              if (test in options.tests if options.tests else NEEDS_NODES.search(text))]
 
     counts: Counter[str] = Counter()
-    machine = Machine("tcp", stock=options.stock, lustre=True)
+    # A stock router allocates a gibibyte of buffers at once.
+    machine = Machine("tcp", memory_mb=2048, stock=options.stock, lustre=True)
     with open_lab("6.1") as lab:
         nodes = lab.guests(configure=False, ipv6=False, n1=machine, n2=machine, n3=machine,
                            n4=machine)
