@@ -45,7 +45,7 @@ class Runner:
         side_by_side(prepare, nodes)
 
     def run(self, script: str, tests: Sequence[str], settings: str) -> Iterator[Verdict]:
-        """`settings` is shell text, which defines after_test. The tests are in the script's order."""
+        """`settings` is shell text that defines after_test. `tests` is in the script's order."""
         job = self._node.start(f"""{self._preamble}\n{settings}\nONLY='{" ".join(tests)}'
             exec 2>&1; source {self._tree}/lustre/tests/{script}""")
         for test in tests:
@@ -63,7 +63,8 @@ class Runner:
 
 def tests_of(script: Path) -> dict[str, str]:
     """The text of each test, by its number."""
-    return dict(re.findall(r"^test_(\w+) ?\(\)\s*\{(.*?)^run_test ", script.read_text(), re.M | re.S))
+    pattern = r"^test_(\w+) ?\(\)\s*\{(.*?)^run_test "
+    return dict(re.findall(pattern, script.read_text(), re.M | re.S))
 
 
 def report(verdict: Verdict, logs: Path | None) -> str:

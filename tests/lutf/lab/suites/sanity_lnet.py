@@ -14,8 +14,9 @@ from .runner import Runner, report, tests_of
 
 SCRIPT = "sanity-lnet.sh"
 NEEDS_NODES = re.compile("setup_router_test|setup_health_test|remote_nodes_list")
-# A test leaves the other nodes as it found them only if it passes.
-SETTINGS = """after_test() {
+# Some tests count on an earlier one to have configured LNet, and one that fails does not clean up.
+SETTINGS = """before_test() { configure_dlc; } >/dev/null
+after_test() {
     cleanup_netns; do_nodes $HOSTNAME,$REMOTE_NODES unload_modules || exit
 } >/dev/null"""
 
