@@ -16,6 +16,7 @@ lnet-probes := \
 	nla_strscpy:net/netlink.h \
 	rb_add_cached:linux/rbtree.h \
 	resv_start_op:net/genetlink.h:genl_family \
+	rtnh_ok:net/nexthop.h \
 	sa_data:linux/socket.h:sockaddr_unsized \
 	sk_use_task_frag:net/sock.h:sock \
 	system_dfl_wq:linux/workqueue.h \

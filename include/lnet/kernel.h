@@ -172,10 +172,10 @@ static inline struct rb_node *rb_find_add(struct rb_node *node, struct rb_root *
 #endif
 
 /* For walking a route's next hops. */
-#if __has_include(<net/rtnh.h>)
-#include <net/rtnh.h>
-#else
+#ifdef KERNEL_HAS_rtnh_ok
 #include <net/nexthop.h>
+#else
+#include <net/rtnh.h>
 #endif
 
 /* Kernels without the field go by sk_allocation, and so never share the task's page. */
