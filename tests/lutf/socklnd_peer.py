@@ -104,7 +104,7 @@ def greeted(kind=CONTROL, answer=CONTROL, incarnation=1, order="<"):
 def strangers():
     """Three of garbage, two truncated, four silent, one insecure and one for another NID."""
     Connection(b"GET / HTTP/1.0\r\n\r\n").expect_close()
-    Connection(port=0).expect_close()
+    Connection(request() + hello(), port=0).expect_close()
     Connection(request("198.18.0.99")).expect_close()
     assert Connection(request(version=9)).read(16) == struct.pack("<IIQ", REQUEST, 1, 0)
     assert Connection(request() + hello(version=2)).hello_type() == REFUSED

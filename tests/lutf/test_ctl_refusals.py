@@ -48,7 +48,7 @@ REFUSED = [
     ("net: [{net type: tcp, local NI(s): [interfaces: [eth0], nid: 198.18.0.1@tcp]}]", errno.EEXIST,
      "already on this net", False),
     ("net: [{net type: tcp, local NI(s): [{interfaces: [eth0], nid: 198.18.0.1@tcp},"
-     " {interfaces: [eth0], nid: 198.18.0.1@tcp}]}]", errno.EEXIST, "already on this net", True),
+     " {interfaces: [eth0], nid: 198.18.0.1@tcp}]}]", errno.EINVAL, "listed twice", True),
 ]
 # Each is as near to one of those as can be.
 ACCEPTED = [
