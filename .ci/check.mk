@@ -80,6 +80,12 @@ modules-for-%:
 $(UOUT)/rdma-peer: $(UOUT)/obj/tests/lutf/lab/rdma_peer.o
 	$(call link,-lrdmacm -libverbs)
 
+# Unpacked, since installing the package would start a server.
+$(UOUT)/promtool:
+	@mkdir -p $@.package && cd $@.package && apt-get -qq -o APT::Sandbox::User=root download prometheus
+	@dpkg-deb --fsys-tarfile $@.package/*.deb | tar -xO ./usr/bin/promtool > $@
+	@chmod +x $@ && rm -r $@.package
+
 # Lustre's modules load only in the kernel that they were built for, and on an LNet built for them.
 LUSTRE_TREES := $(STOCK_LUSTRE) $(OLD_LUSTRE)
 
@@ -90,7 +96,7 @@ lab: modules-for-$(KERNEL) lnetctl $(UOUT)/lab-agent $(UOUT)/rdma-peer
 		$(MAKE) modules-for-$$kernel LUSTRE=$$series || exit; \
 	done
 
-lutf: lab $(if $(filter --real-clock,$(ARGS)),,modules-for-clock)
+lutf: lab $(UOUT)/promtool $(if $(filter --real-clock,$(ARGS)),,modules-for-clock)
 	@$(PYTEST) --kernel=$(KERNEL) $(or $(TESTS),tests/lutf) $(ARGS)
 
 kunit: lab

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* LNet over InfiniBand and RoCE. docs/drivers.md describes it. */
 #include <linux/module.h>
+#include <lnet/version.h>
 
 #include "path.h"
 #include "work.h"
@@ -68,5 +69,6 @@ static void __exit o2ib_exit(void)
 module_init(o2ib_init);
 module_exit(o2ib_exit);
 MODULE_DESCRIPTION("LNet driver for InfiniBand and RoCE");
+MODULE_VERSION(LNET_RELEASE);
 MODULE_LICENSE("GPL");
 MODULE_ALIAS_LNET_DRIVER(LNET_TYPE_O2IB);

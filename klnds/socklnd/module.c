@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
+#include <lnet/version.h>
 
 #include "buffer.h"
 #include "iface.h"
@@ -77,5 +78,6 @@ module_init(socklnd_init);
 module_exit(socklnd_exit);
 
 MODULE_DESCRIPTION("LNet over TCP");
+MODULE_VERSION(LNET_RELEASE);
 MODULE_LICENSE("GPL");
 MODULE_ALIAS_LNET_DRIVER(SOCKLND_NET_TYPE);

@@ -21,6 +21,11 @@ static int put_estimate(struct sk_buff *skb, int type, const struct lnet_estimat
 	return estimate->samples ? nla_put_u32(skb, type, estimate->value) : 0;
 }
 
+static int put_age(struct sk_buff *skb, int type, u64 time, u64 now)
+{
+	return time ? nla_put_u64_64bit(skb, type, now - time, LNET_A_PATH_PAD) : 0;
+}
+
 static int fill(struct lnet_nl_dump *dump, void *object)
 {
 	const struct entry *entry = object;
@@ -35,7 +40,14 @@ static int fill(struct lnet_nl_dump *dump, void *object)
 	       lnet_nla_put_nid(skb, LNET_A_PATH_DESTINATION, &path->destination) ||
 	       nla_put_u32(skb, LNET_A_PATH_STATE, path->state) ||
 	       nla_put_string(skb, LNET_A_PATH_CAUSE, lnet_path_cause_text(path->cause)) ||
-	       nla_put_u64_64bit(skb, LNET_A_PATH_AGE_US, now - path->since, LNET_A_PATH_PAD) ||
+	       nla_put_u32(skb, LNET_A_PATH_CAUSE_NUMBER, path->cause) ||
+	       put_age(skb, LNET_A_PATH_AGE_US, path->since, now) ||
+	       put_age(skb, LNET_A_PATH_HEARD_US, gauge->heard_at, now) ||
+	       put_age(skb, LNET_A_PATH_OVERDUE_US, path->doubted_at, now) ||
+	       nla_put_u32(skb, LNET_A_PATH_DEATHS, lnet_recent_deaths(path, now)) ||
+	       nla_put_u32(skb, LNET_A_PATH_BEST_NS_PER_KIB,
+			   lnet_estimate_is_known(&gauge->ns_per_kib) ? gauge->best_ns_per_kib :
+									0) ||
 	       put_estimate(skb, LNET_A_PATH_ROUND_TRIP_US, &gauge->delay_us) ||
 	       put_estimate(skb, LNET_A_PATH_NS_PER_KIB, &gauge->ns_per_kib) ||
 	       nla_put_u32(skb, LNET_A_PATH_LOST_PPM, gauge->lost_ppm) ||

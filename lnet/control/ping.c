@@ -4,6 +4,7 @@
  * lock of generic netlink's, and with it stall every family as soon as one registers.
  */
 #include <linux/wait_bit.h>
+#include <lnet/logic/path.h>
 
 #include "lnet/control/client.h"
 #include "lnet/control/family.h"
@@ -23,6 +24,7 @@ struct query {
 	u32 sequence;
 	u8 cmd;
 	struct lnet_nid target;
+	u64 began_us;
 	/* Discovery only. */
 	struct lnet *lnet;
 	bool force;
@@ -56,6 +58,7 @@ static struct query *new_query(struct lnet_nl_request *request)
 		return ERR_PTR(-ENOMEM);
 	}
 	query->allowance = allowance;
+	query->began_us = lnet_now_us();
 	query->sequence = request->info->snd_seq;
 	query->cmd = request->info->genlhdr->cmd;
 	query->target = *lnet_nla_nid(request->attrs[LNET_A_PING_TARGET]);
@@ -77,14 +80,15 @@ static struct sk_buff *begin_answer(const struct query *query, int error, unsign
 	struct sk_buff *skb = NULL;
 
 	if (!error)
-		skb = genlmsg_new(128 + count * sizeof(struct lnet_nid), GFP_NOIO | __GFP_NOWARN);
+		skb = genlmsg_new(160 + count * sizeof(struct lnet_nid), GFP_NOIO | __GFP_NOWARN);
 	if (!skb) {
-		skb = genlmsg_new(128, GFP_NOIO | __GFP_NOFAIL);
+		skb = genlmsg_new(160, GFP_NOIO | __GFP_NOFAIL);
 		error = error ?: -ENOMEM;
 	}
 	genlmsg_put(skb, 0, query->sequence, &lnet_nl_family, 0, query->cmd);
 	lnet_nla_put_nid(skb, LNET_A_PING_TARGET, &query->target);
 	nla_put_s32(skb, LNET_A_PING_ERROR, error);
+	nla_put_u32(skb, LNET_A_PING_TIME_US, min_t(u64, lnet_now_us() - query->began_us, U32_MAX));
 	return skb;
 }
 
@@ -123,21 +127,41 @@ static void ping_done(void *context, int error, const struct lnet_ping_info *inf
 	send_answer(query, skb);
 }
 
+static bool echoes(struct lnet *lnet, const struct lnet_nid *nid)
+{
+	struct lnet_peer_ni *pni = lnet_peer_ni_lookup(lnet, nid);
+	const bool can = pni && lnet_peer_ni_can(pni, LNET_CAN_ECHO);
+
+	if (pni)
+		lnet_peer_ni_put(pni);
+	return can;
+}
+
 static int ping(struct lnet_nl_request *request)
 {
 	const struct nlattr *timeout = request->attrs[LNET_A_PING_TIMEOUT_MS];
-	struct query *query = new_query(request);
+	const struct nlattr *size = request->attrs[LNET_A_PING_SIZE];
 	struct lnet_ping_spec spec = {
 		.source = lnet_nla_nid(request->attrs[LNET_A_PING_SOURCE]),
+		.via = lnet_nla_nid(request->attrs[LNET_A_PING_VIA]),
 		.timeout_ms = timeout ? nla_get_u32(timeout) : 0,
+		.padding = size ? nla_get_u32(size) : 0,
 	};
+	struct query *query;
 	int error;
 
+	if ((size && lnet_nl_lacks(request, LNET_A_PING_VIA)) ||
+	    (spec.via && lnet_nl_lacks(request, LNET_A_PING_SOURCE)))
+		return -EINVAL;
+	query = new_query(request);
 	if (IS_ERR(query))
 		return PTR_ERR(query);
 	spec.target = query->target;
 	spec.strict_target = spec.source;
-	error = lnet_ping_start(request->lnet, &spec, ping_done, query);
+	spec.probe = spec.brief = spec.via;
+	error = size && !echoes(request->lnet, &spec.target) ?
+			-EOPNOTSUPP :
+			lnet_ping_start(request->lnet, &spec, ping_done, query);
 	if (error)
 		ping_done(query, error, NULL);
 	return 0;
@@ -147,6 +171,8 @@ static const struct nla_policy ping_policy[] = {
 	[LNET_A_PING_TARGET] = LNET_NLA_NID,
 	[LNET_A_PING_SOURCE] = LNET_NLA_NID,
 	[LNET_A_PING_TIMEOUT_MS] = { .type = NLA_U32 },
+	[LNET_A_PING_VIA] = LNET_NLA_NID,
+	[LNET_A_PING_SIZE] = NLA_POLICY_RANGE(NLA_U32, 1, LNET_PROBE_SIZE),
 };
 
 const struct lnet_nl_op lnet_nl_ping = {

@@ -42,6 +42,10 @@ private:
         if (path.state != state) {
             path.since = now_;
             result_.changed |= uint64_t(1) << place_;
+            if (state == LNET_PATH_DEAD) {
+                path.deaths = least(lnet_recent_deaths(&path, now_) + 1, 100);
+                path.died_at = now_;
+            }
         }
         path.state = state;
         path.cause = cause;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
 #include <lnet/logic/silence.h>
+#include <lnet/version.h>
 #include <net/net_namespace.h>
 
 #include "lnet/compat/compat.h"
@@ -118,4 +119,5 @@ static void __exit lnet_exit(void)
 module_init(lnet_init);
 module_exit(lnet_exit);
 MODULE_DESCRIPTION("LNet, the network layer of Lustre");
+MODULE_VERSION(LNET_RELEASE);
 MODULE_LICENSE("GPL");

@@ -12,10 +12,11 @@ struct lnet_ping_spec {
 	const struct lnet_nid *source; /* strict, but for a push; may be NULL */
 	const struct lnet_nid *via; /* a path's probe: its first hop, which may be the target */
 	unsigned int timeout_ms; /* 0: the transaction timeout */
+	unsigned int padding; /* what a brief one sends, up to LNET_PROBE_SIZE; needs LNET_CAN_ECHO */
 	bool strict_target; /* else any NID of that peer may answer */
+	bool any_answer; /* it is sent to that NID, but a router may pass it on to another */
 	bool probe; /* as in struct lnet_request */
 	bool brief; /* the answer alone matters: there is no @info */
-	bool padded; /* a brief one sends LNET_PROBE_SIZE bytes, which needs LNET_CAN_ECHO */
 	bool push; /* discovery's: send our own data instead; there is no @info */
 	bool learn; /* update the peer from the reply, as discovery does */
 };

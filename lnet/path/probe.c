@@ -39,10 +39,11 @@ static bool begin_probe(struct lnet_probe *probe, struct lnet_probe_ping *ping)
 			.source = &status->source,
 			.via = &status->hop,
 			.timeout_ms = div_u64(lnet_probe_timeout(status, queue_us), USEC_PER_MSEC),
+			.padding = echoes && path->wants_full_probe ? LNET_PROBE_SIZE : 0,
 			.strict_target = true,
+			.any_answer = true,
 			.probe = true,
 			.brief = true,
-			.padded = echoes && path->wants_full_probe,
 		};
 		lnet_path_probing(status, !echoes || path->wants_full_probe, now);
 		lnet_paths_review_by(set, now + LNET_LEAST_PATIENCE_US, now);

@@ -2,6 +2,7 @@
 /* The life of jobs, and the netlink family that starts and watches them. */
 #include <linux/module.h>
 #include <linux/vmalloc.h>
+#include <lnet/version.h>
 
 #include "lnet/traffic/job.h"
 
@@ -356,5 +357,6 @@ static void __exit traffic_exit(void)
 module_init(traffic_init);
 module_exit(traffic_exit);
 MODULE_DESCRIPTION("Numbered, checked LNet traffic, for lnetctl traffic");
+MODULE_VERSION(LNET_RELEASE);
 MODULE_LICENSE("GPL");
 MODULE_ALIAS_GENL_FAMILY(LNET_TRAFFIC_FAMILY);

@@ -105,8 +105,7 @@ static void ping_finish(struct work_struct *work)
 	error = percpu_ref_is_dying(&lnet->active) ? -ESHUTDOWN : ping->error;
 	lnet_md_unlink(lnet, ping->handle);
 
-	/* A router passes a ping for a dead NID on to a live one, and so its path does deliver. */
-	if (!error && ping->spec.strict_target && !ping->spec.via &&
+	if (!error && ping->spec.strict_target && !ping->spec.any_answer &&
 	    !lnet_nid_equal(&ping->response.remote, &ping->spec.target))
 		error = ping->spec.learn ? -EREMCHG : -EHOSTUNREACH;
 	if (!error && !ping->spec.brief && !ping->spec.push) {
@@ -140,9 +139,9 @@ static bool takes_trailer(struct lnet *lnet, const struct lnet_nid *nid)
 static int ping_bind(struct ping *ping)
 {
 	struct lnet *lnet = ping->lnet;
-	size_t length = ping->spec.padded ? LNET_PROBE_SIZE :
-			ping->spec.brief  ? BRIEF_SIZE :
-					    LNET_PING_SIZE(lnet_ping_room(lnet));
+	size_t length = ping->spec.padding ? ping->spec.padding :
+			ping->spec.brief   ? BRIEF_SIZE :
+					     LNET_PING_SIZE(lnet_ping_room(lnet));
 
 	/* Zeroed, since a peer that fills it by RDMA may claim to have written more than it did. */
 	if (ping->spec.push)
@@ -175,12 +174,12 @@ int lnet_ping_send(struct lnet *lnet, const struct lnet_ping_spec *spec, lnet_pi
 		   void *context)
 {
 	struct lnet_request request = {
-		.type = spec->push || spec->padded ? LNET_MSG_PUT : LNET_MSG_GET,
+		.type = spec->push || spec->padding ? LNET_MSG_PUT : LNET_MSG_GET,
 		.target = { spec->target, LNET_PID_LUSTRE },
 		.source = spec->source,
 		.via = spec->via,
 		.portal = LNET_RESERVED_PORTAL,
-		.match_bits = spec->padded ? LNET_PROBE_MATCH_BITS : LNET_PING_MATCH_BITS,
+		.match_bits = spec->padding ? LNET_PROBE_MATCH_BITS : LNET_PING_MATCH_BITS,
 		.ack = true,
 		.strict_source = !spec->push,
 		.strict_target = spec->strict_target,

@@ -106,7 +106,8 @@ CHANGES = [
     (48, SELECTION), (48, FAULT), (49, {2: SMALL, 3: SMALL, -4: flag, -5: PATTERN}),
     (50, {2: SMALL}), (64, ROUTE), (65, ROUTE), (66, ROUTE),
     (69, {1: number("I", 0, 1), **{-kind: {2: SMALL} for kind in (2, 3, 4)}})]
-PINGS = [(15, {1: nid, -2: nid, 3: number("I", 100)}), (16, {1: nid, -4: flag})]
+PINGS = [(15, {1: nid, -2: nid, 3: number("I", 100), -9: nid, -10: SMALL}),
+         (16, {1: nid, -4: flag})]
 QUESTIONS = [(3, {}), (5, {}), (20, {}), (68, {}),
              (52, {1: nid, -2: nid, -3: SMALL, -4: nid, -5: SMALL})]
 DUMPS = [(10, {12: flag}), (14, {-2: nid, 9: flag, 10: flag}), (51, {2: SMALL}),

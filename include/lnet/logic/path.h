@@ -103,7 +103,7 @@ struct lnet_path_status {
 	uint8_t state, cause;
 	uint8_t failures; /* since it was last heard */
 	uint8_t misses; /* probes in a row without an answer */
-	uint8_t stalls, backoffs; /* lately */
+	uint8_t stalls, backoffs, deaths; /* lately */
 	bool probing, probe_is_full;
 	bool unplugged; /* its source's link explains the doubt about it */
 	bool hinted; /* something that it may have carried was sent again */
@@ -111,7 +111,7 @@ struct lnet_path_status {
 	uint64_t doubted_at, witnessed_at; /* it fell overdue; its peer then answered elsewhere */
 	uint64_t condemned_at, aborted_at; /* a doubt was last borne out; its driver was told so */
 	uint64_t probed_at, unanswered_since; /* the last probe; the first that is still owed */
-	uint64_t stalled_at, held_until;
+	uint64_t stalled_at, died_at, held_until;
 };
 
 struct lnet_judge_facts {
@@ -174,6 +174,11 @@ static inline uint8_t lnet_worst_state(const struct lnet_path_status *path)
 	const uint8_t first = shared ? shared->state : state;
 
 	return state > first ? state : first;
+}
+
+static inline uint8_t lnet_recent_deaths(const struct lnet_path_status *path, uint64_t now)
+{
+	return now < path->died_at + 30000000 ? path->deaths : 0;
 }
 
 /* A driver repeats its report by then, even when its timer is late. */

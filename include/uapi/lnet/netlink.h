@@ -177,6 +177,10 @@ enum {
 	LNET_A_PING_PRIMARY, /* NID */
 	LNET_A_PING_MULTI_RAIL, /* flag */
 	LNET_A_PING_NIDS, /* an array of NIDs */
+	/* With a SOURCE: try just the path with this first hop, which may be the TARGET. No NIDS come. */
+	LNET_A_PING_VIA, /* NID */
+	LNET_A_PING_SIZE, /* u32; with VIA: bytes to send */
+	LNET_A_PING_TIME_US, /* u32; in the result */
 };
 
 enum {

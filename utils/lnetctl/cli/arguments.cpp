@@ -157,6 +157,13 @@ std::optional<int64_t> Arguments::optional_number(std::string_view option, int64
     return number(option, min, max);
 }
 
+std::string Arguments::file() const
+{
+    if (operands_.size() > 1)
+        throw Failure{EINVAL, "unexpected argument " + quote(operands_[1])};
+    return operands_.empty() ? "-" : operands_[0];
+}
+
 int Arguments::verbosity() const
 {
     if (!has("verbose"))

@@ -35,6 +35,8 @@ public:
     // 0 without --verbose, and 1 if it has no level.
     int verbosity() const;
     const std::vector<std::string> &operands() const { return operands_; }
+    // The only operand, or "-".
+    std::string file() const;
 
 private:
     struct Given {

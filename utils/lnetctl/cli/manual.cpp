@@ -27,7 +27,11 @@ Changing anything needs CAP_NET_ADMIN; showing does not.
 )";
 
 constexpr char closing[] = R"(.SH EXIT STATUS
-0 for success, 234 for most refusals, and 255 for an unknown command or a failed ping.
+0 for success, 1 for a finding of doctor or check, and 2 for apply \-\-dry\-run \-\-exit\-code
+if the node differs from the file.
+234 for most refusals, and 255 for an unknown command or a failed ping.
+The commands set, udsp, fault and lnet exit with 256 less the errno: 114 for a rule that exists,
+and 254 for one that does not.
 .SH FILES
 .TP
 .I /etc/lnet.conf
@@ -86,8 +90,11 @@ int print_manual()
         print_command(command);
     puts(".SH SETTINGS");
     for (const Setting &setting : all_settings())
-        print_item(setting.name, std::string(setting.help) + ". The default is " +
-                                     std::to_string(setting.initial) + ".");
+        print_item(setting.name,
+                   std::string(setting.help) + ". The default is " +
+                       (names_portals(setting.name) ? portal_set_text(setting.initial)
+                                                    : std::to_string(setting.initial)) +
+                       ".");
     fputs(closing, stdout);
     return 0;
 }

@@ -189,4 +189,11 @@ std::string time_text(uint64_t nanoseconds)
     return text;
 }
 
+std::string since_text(uint64_t age_us)
+{
+    timespec now{};
+    clock_gettime(CLOCK_REALTIME, &now);
+    return time_text(uint64_t(now.tv_sec) * 1'000'000'000 + now.tv_nsec - 1000 * age_us);
+}
+
 } // namespace lnetctl

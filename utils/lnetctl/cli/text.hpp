@@ -33,5 +33,7 @@ std::string suggestion(std::string_view word, const std::vector<std::string> &kn
 
 // In UTC, to the millisecond.
 std::string time_text(uint64_t nanoseconds);
+// The same, for so long ago.
+std::string since_text(uint64_t age_us);
 
 } // namespace lnetctl

@@ -1,30 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-// Commands that read or write a configuration file.
-#include <unistd.h>
-
+// Importing and exporting a configuration file.
 #include "utils/lnetctl/cli/command.hpp"
 #include "utils/lnetctl/cli/text.hpp"
 #include "utils/lnetctl/config/file.hpp"
 #include "utils/lnetctl/config/plan.hpp"
-#include "utils/lnetctl/config/refusals.hpp"
-#include "utils/lnetctl/config/rehearsal.hpp"
-#include "utils/lnetctl/model/host.hpp"
 
 namespace lnetctl {
 namespace {
-
-std::string path_of(const Arguments &arguments)
-{
-    if (arguments.operands().size() > 1)
-        throw Failure{EINVAL, "unexpected argument " + quote(arguments.operands()[1])};
-    return arguments.operands().empty() ? "-" : arguments.operands()[0];
-}
-
-void add_matched_nis(Config &config)
-{
-    for (const NiSpec &ni : match_address_rules(config.address_rules, host_addresses()))
-        config.nis.push_back(ni);
-}
 
 int run_inquiries(const Config &config)
 {
@@ -71,7 +53,7 @@ int import_file(const Arguments &arguments)
         1)
         throw Failure{EINVAL, "give only one of --add, --del, --show and --exec"};
     Config config =
-        load_config(path_of(arguments), arguments.has("show") ? Purpose::show : Purpose::configure);
+        load_config(arguments.file(), arguments.has("show") ? Purpose::show : Purpose::configure);
 
     if (arguments.has("exec"))
         return run_inquiries(config);
@@ -88,7 +70,7 @@ int import_file(const Arguments &arguments)
 
 int export_file(const Arguments &arguments)
 {
-    const std::string path = path_of(arguments);
+    const std::string path = arguments.file();
     Socket socket;
     const Node root =
         describe_node(socket, {.blocks = configuration_blocks}, arguments.has("backup"));
@@ -97,91 +79,6 @@ int export_file(const Arguments &arguments)
     else
         replace_file(path, json_output() ? root.json() : root.yaml(Layout::wide));
     return 0;
-}
-
-int check(const Arguments &arguments)
-{
-    const Config config = load_config(path_of(arguments));
-    refuse_if_empty(config);
-    refuse_if_driverless(config, {});
-    rehearse_anywhere(config);
-    Node root;
-    root.map("check")
-        .number("nis", int64_t(config.nis.size()))
-        .number("ip2nets", int64_t(config.address_rules.size()))
-        .number("routes", int64_t(config.routes.size()))
-        .number("peers", int64_t(config.peers.size() + config.learnt_peers.size()))
-        .number("rules", int64_t(config.rules.size()))
-        .number("settings", int64_t(config.settings.size()))
-        .boolean("routing", config.routing.value_or(false));
-    print(root, Layout::classic);
-    return 0;
-}
-
-bool interfaces_are_up(Config config)
-{
-    try {
-        add_matched_nis(config);
-    } catch (const Failure &) {
-        return false;
-    }
-    const std::vector<HostAddress> addresses = host_addresses();
-    for (const NiSpec &ni : config.nis) {
-        bool is_up = false;
-        for (const HostAddress &address : addresses)
-            is_up = is_up || (ni.interface.empty() ? !ni.nid || same_address(*ni.nid, address.nid)
-                                                   : ni.interface == address.interface);
-        if (!is_up)
-            return false;
-    }
-    return true;
-}
-
-// If the time runs out, the change that needs the interface says so.
-void await_interfaces(const Config &config, int64_t seconds)
-{
-    constexpr int checks_per_second = 5;
-    const Config nets{.nis = config.nis, .address_rules = config.address_rules};
-    for (int64_t left = seconds * checks_per_second; left && !interfaces_are_up(nets); left--)
-        usleep(1000000 / checks_per_second);
-}
-
-int apply(const Arguments &arguments)
-{
-    constexpr int attempts = 5;
-    Config config = load_config(path_of(arguments));
-    refuse_if_empty(config);
-    Socket socket;
-    await_interfaces(config, arguments.optional_number("wait", 0, 86400).value_or(0));
-    add_matched_nis(config);
-
-    for (int attempt = 1;; attempt++) {
-        const State state = read_state(socket);
-        for (NiSpec &ni : config.nis)
-            ni.choose_interface();
-        fit_to_node(config.nis, state.cpt_count);
-        if (!arguments.has("prune"))
-            refuse_if_fragment_deletes(config, state);
-        // Only a real change may make the kernel look for a driver.
-        if (arguments.has("dry-run"))
-            refuse_if_driverless({.nis = config.nis}, state.nis);
-        const Transaction plan = plan_apply(config, state);
-        rehearse_here(plan, state);
-        try {
-            if (!arguments.has("dry-run"))
-                plan.commit(socket, state.generation);
-        } catch (const Failure &failure) {
-            if (failure.error == EAGAIN && attempt < attempts)
-                continue;
-            throw;
-        }
-        Node root;
-        Node &changes = root.list("changes");
-        for (const Transaction::Step &step : plan.steps())
-            changes.text({}, step.what);
-        print(root, Layout::compact);
-        return 0;
-    }
 }
 
 const Commands commands{
@@ -204,22 +101,6 @@ const Commands commands{
      .options = {{"backup", 'b', {}, "without state and counters"}},
      .operands = "[FILE]",
      .example = "--backup /etc/lnet.conf"},
-    {.name = "check",
-     .run = check,
-     .summary = "Check that a file could be applied, with no module or privilege",
-     .errors = {"check", "file"},
-     .operands = "[FILE]",
-     .example = "/etc/lnet.conf"},
-    {.name = "apply",
-     .run = apply,
-     .summary = "Make the node match a file, all or nothing\nOnly what differs is touched, and "
-                "the changes are listed.",
-     .errors = {"configure", "apply"},
-     .options = {{"dry-run", 'n', {}, "only list the changes, or say why they would be refused"},
-                 {"prune", 0, {}, "delete what the file leaves out, even if it has no nets"},
-                 {"wait", 'w', "SECONDS", "wait this long for the file's interfaces to come up"}},
-     .operands = "[FILE]",
-     .example = "--dry-run /etc/lnet.conf"},
 };
 
 } // namespace

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // Starting and stopping LNet.
+#include <lnet/version.h>
+
 #include "utils/lnetctl/cli/command.hpp"
 #include "utils/lnetctl/cli/netlink.hpp"
 #include "utils/lnetctl/model/source_routing.hpp"
@@ -27,7 +29,7 @@ int unconfigure(const Arguments &)
 
 int version(const Arguments &)
 {
-    printf("lnetctl, for version %d of %s\n", LNET_GENL_VERSION, LNET_GENL_NAME);
+    printf("lnetctl %s, for version %d of %s\n", LNET_RELEASE, LNET_GENL_VERSION, LNET_GENL_NAME);
     return 0;
 }
 
@@ -43,7 +45,7 @@ const Commands commands{
                  {"private", 0, {}, "give this network namespace an LNet of its own"}},
      .example = "--all"},
     {.name = "lnet unconfigure", .run = unconfigure, .summary = "Stop LNet", .errors = errors},
-    {.name = "version", .run = version, .summary = "Show which kernel interface this speaks"},
+    {.name = "version", .run = version, .summary = "Show the release, and the kernel interface"},
 };
 
 } // namespace

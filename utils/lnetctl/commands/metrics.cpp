@@ -1,11 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 // Counters and health in Prometheus's text format.
+#include <map>
+
+#include <lnet/version.h>
+
 #include "utils/lnetctl/cli/command.hpp"
 #include "utils/lnetctl/cli/text.hpp"
+#include "utils/lnetctl/doctor/node.hpp"
+#include "utils/lnetctl/doctor/paths.hpp"
 #include "utils/lnetctl/model/counters.hpp"
 #include "utils/lnetctl/model/ni.hpp"
 #include "utils/lnetctl/model/peer.hpp"
 #include "utils/lnetctl/model/route.hpp"
+#include "utils/lnetctl/model/rule.hpp"
 
 namespace lnetctl {
 namespace {
@@ -123,6 +130,8 @@ void add_routing(Exposition &out, Socket &socket)
                 route.up);
     const Routing routing = read_routing(socket);
     out.add("forwarding", "Whether this node is a router.", "", routing.enabled);
+    out.add("draining", "Whether routing was turned off, and the node still forwards.", "",
+            routing.draining);
     if (!routing.enabled)
         return;
     for (const auto &[name, pool] :
@@ -134,15 +143,66 @@ void add_routing(Exposition &out, Socket &socket)
     }
 }
 
-int metrics(const Arguments &arguments)
+// By local NI, so that the number of series does not grow with the site.
+void add_paths(Exposition &out, Socket &socket)
+{
+    std::map<std::string, int64_t[LNET_PATH_DEAD + 1]> counts;
+    for (const PathFacts &path : read_path_facts(socket))
+        counts[path.source][path.state]++;
+    for (const auto &[source, by_state] : counts)
+        for (uint8_t state = 0; state <= LNET_PATH_DEAD; state++)
+            out.add("paths", "Paths in use that begin at a local interface.",
+                    label("nid", source) + "," + label("state", lnet_path_state_text(state)),
+                    by_state[state]);
+}
+
+void add_rules(Exposition &out, Socket &socket)
+{
+    for (const auto &[kind, name] : {std::pair{LNET_RULE_SELECTION, "selection"},
+                                     {LNET_RULE_DROP, "drop"},
+                                     {LNET_RULE_DELAY, "delay"}})
+        out.add("rules", "Selection rules, and fault rules that are armed.", label("kind", name),
+                int64_t(read_rules(socket, kind).size()));
+}
+
+void add_findings(Exposition &out, Socket &socket)
+{
+    std::map<std::string, int64_t> counts;
+    for (const Finding &finding : examine_node(socket))
+        counts[label("severity", text_of(finding.severity)) + "," +
+               label("code", text_of(finding.code))]++;
+    for (const auto &[labels, count] : counts)
+        out.add("findings", "What `lnetctl doctor` finds.", labels, count);
+}
+
+Exposition gather(bool each_peer)
 {
     Socket socket;
     Exposition out;
     add_node(out, socket);
     for (const Attributes &ni : read_nis(socket))
         add_ni(out, ni);
-    add_peers(out, socket, arguments.has("peers"));
+    add_peers(out, socket, each_peer);
     add_routing(out, socket);
+    add_paths(out, socket);
+    add_rules(out, socket);
+    add_findings(out, socket);
+    return out;
+}
+
+int metrics(const Arguments &arguments)
+{
+    Exposition out;
+    bool up = true;
+    try {
+        out = gather(arguments.has("peers"));
+    } catch (const Failure &failure) {
+        if (failure.error != ENODEV && failure.error != ENETDOWN)
+            throw;
+        up = false;
+    }
+    out.add("up", "Whether LNet is loaded and configured.", "", up);
+    out.add("info", "The release of lnetctl.", label("version", LNET_RELEASE), 1);
     out.write();
     return 0;
 }

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <algorithm>
+
 #include "utils/lnetctl/cli/command.hpp"
 #include "utils/lnetctl/cli/text.hpp"
 #include "utils/lnetctl/model/ni.hpp"
+#include "utils/lnetctl/model/route.hpp"
 #include "utils/lnetctl/model/source_routing.hpp"
 #include "utils/lnetctl/model/transaction.hpp"
 
@@ -89,11 +92,20 @@ int add(const Arguments &arguments)
     return 0;
 }
 
+void name_lost_routes(Socket &socket, const std::vector<Route> &before)
+{
+    const std::vector<NiSpec> left = read_ni_specs(socket);
+    for (const Route &route : before)
+        if (!std::ranges::count(left, lnet_nid_net(&route.gateway), &NiSpec::net))
+            warn(route_name(route) + " went with its net; `net add` does not bring it back");
+}
+
 int del(const Arguments &arguments)
 {
     const std::vector<NiSpec> nis = named_nis(arguments);
     Socket socket;
     const std::vector<NiSpec> running = read_ni_specs(socket);
+    const std::vector<Route> routes = read_routes(socket);
 
     Transaction transaction;
     for (const NiSpec &ni : nis) {
@@ -108,6 +120,8 @@ int del(const Arguments &arguments)
         transaction.add("del network " + ni.name(), delete_request(ni), std::move(undo));
     }
     transaction.commit(socket);
+    if (!routes.empty())
+        name_lost_routes(socket, routes);
     name_routing_tables(socket);
     return 0;
 }

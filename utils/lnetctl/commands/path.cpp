@@ -4,7 +4,6 @@
 #include <uapi/lnet/rules.h>
 
 #include <algorithm>
-#include <chrono>
 #include <span>
 
 #include "utils/lnetctl/cli/command.hpp"
@@ -14,12 +13,6 @@
 
 namespace lnetctl {
 namespace {
-
-std::string since_text(uint64_t age_us)
-{
-    const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
-    return time_text(now.count() - 1000 * age_us);
-}
 
 void describe(Node &item, const Attributes &path, uint64_t carried_by_all)
 {

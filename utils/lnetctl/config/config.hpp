@@ -69,6 +69,8 @@ Config load_config(const std::string &path, Purpose purpose = Purpose::configure
 // The NIs that the address rules give a node. Throws a Failure if there are rules and no match.
 std::vector<NiSpec> match_address_rules(const std::vector<AddressRule> &rules,
                                         const std::vector<HostAddress> &addresses);
+// The same for this node, added to the file's.
+void add_matched_nis(Config &config);
 // Fits NIs to this node: leaves out CPTs that it lacks, and a NID that is not the interface's.
 void fit_to_node(std::vector<NiSpec> &nis, uint32_t cpt_count);
 // Those of the learnt peers that a restored node should have.

@@ -121,6 +121,12 @@ std::vector<NiSpec> match_address_rules(const std::vector<AddressRule> &rules,
     return nis;
 }
 
+void add_matched_nis(Config &config)
+{
+    for (const NiSpec &ni : match_address_rules(config.address_rules, host_addresses()))
+        config.nis.push_back(ni);
+}
+
 void fit_to_node(std::vector<NiSpec> &nis, uint32_t cpt_count)
 {
     const std::vector<HostAddress> addresses = host_addresses(true);

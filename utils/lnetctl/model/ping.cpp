@@ -22,28 +22,31 @@ Request request_for(const Inquiry &inquiry, const lnet_nid &target)
     return request;
 }
 
-// A NID that is named twice is asked twice, one after the other.
-std::vector<Attributes> collect_answers(const Inquiry &inquiry, const std::string &verb)
+} // namespace
+
+std::vector<Attributes> ask_all(const std::vector<Request> &requests)
 {
     struct Awaited {
         uint32_t sequence;
         size_t index;
     };
-    const std::vector<lnet_nid> &targets = inquiry.targets;
-    std::vector<Attributes> answers(targets.size());
+    std::vector<Attributes> answers(requests.size());
     std::vector<Awaited> awaited;
     Socket socket;
 
     const auto may_start = [&](size_t index) {
         for (const Awaited &other : awaited)
-            if (lnet_nid_equal(&targets[other.index], &targets[index]))
+            if (requests[other.index].payload() == requests[index].payload())
                 return false;
         return awaited.size() < window;
     };
-    for (size_t next = 0; next < targets.size() || !awaited.empty();) {
-        if (next < targets.size() && may_start(next)) {
-            socket.start(request_for(inquiry, targets[next]),
-                         "cannot " + verb + " " + nid_text(targets[next]));
+    for (size_t next = 0; next < requests.size() || !awaited.empty();) {
+        if (next < requests.size() && may_start(next)) {
+            const Request &request = requests[next];
+            socket.start(
+                request,
+                (request.command() == LNET_CMD_PING ? "cannot ping " : "cannot discover ") +
+                    nid_text(Attributes(request.payload()).nid(LNET_A_PING_TARGET)));
             awaited.push_back({socket.sequence(), next++});
             continue;
         }
@@ -58,14 +61,21 @@ std::vector<Attributes> collect_answers(const Inquiry &inquiry, const std::strin
     return answers;
 }
 
-} // namespace
+std::vector<Attributes> collect_answers(const Inquiry &inquiry)
+{
+    std::vector<Request> requests;
+    requests.reserve(inquiry.targets.size());
+    for (const lnet_nid &target : inquiry.targets)
+        requests.push_back(request_for(inquiry, target));
+    return ask_all(requests);
+}
 
 int run_inquiry(const Inquiry &inquiry)
 {
     const std::string verb = inquiry.discover ? "discover" : "ping";
     Node answered = Node::new_list(), failed = Node::new_list();
 
-    for (const Attributes &answer : collect_answers(inquiry, verb)) {
+    for (const Attributes &answer : collect_answers(inquiry)) {
         if (const int error = answer.s32(LNET_A_PING_ERROR)) {
             failed.item()
                 .null(verb)

@@ -16,6 +16,9 @@ struct Inquiry {
 
 constexpr uint32_t max_inquiry_targets = 65536;
 
+// The results of PING or DISCOVER requests, in their order. Two that are alike never overlap.
+std::vector<Attributes> ask_all(const std::vector<Request> &requests);
+std::vector<Attributes> collect_answers(const Inquiry &inquiry);
 // Prints the answers in the targets' order, then the failures. Returns the exit status.
 int run_inquiry(const Inquiry &inquiry);
 

@@ -2,7 +2,7 @@
 #
 # The Makefile's targets for installing; docs/installing.md describes them.
 
-VERSION := 0.1.0
+VERSION := $(shell cut -sd'"' -f2 include/lnet/version.h)
 PREFIX ?= /usr/local
 SYSTEM := utils/lnetctl/system
 ROOT = $(DESTDIR)$(PREFIX)
@@ -33,7 +33,7 @@ install-tool: lnetctl
 	$(UOUT)/lnetctl --manual > $(ROOT)/share/man/man8/lnetctl.8
 	install -Dm644 -t $(ROOT)/share/man/man5 $(SYSTEM)/lnet.conf.5
 	install -Dm644 $(SYSTEM)/completion $(ROOT)/share/bash-completion/completions/lnetctl
-	install -Dm644 -t $(ROOT)/share/doc/lnetctl docs/*.md
+	install -Dm644 -t $(ROOT)/share/doc/lnetctl docs/*.md $(SYSTEM)/monitoring/*
 	for file in $(ETC_FILES); do \
 		test -e $(DESTDIR)/etc/$$file || install -Dm644 -t $(DESTDIR)/etc $(SYSTEM)/$$file || exit; \
 	done

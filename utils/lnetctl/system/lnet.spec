@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # make archive && rpmbuild -tb build/lnet-*.tar.gz
 Name:           lnet
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        LNet, the network layer of Lustre
 License:        GPL-2.0-only

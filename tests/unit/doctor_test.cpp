@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0
+// Which part `doctor` names for a set of paths, and what `check` finds in a site's files.
+#include <gtest/gtest.h>
+
+#include "utils/lnetctl/doctor/paths.hpp"
+#include "utils/lnetctl/doctor/site.hpp"
+
+namespace lnetctl {
+namespace {
+
+std::string summary(const Findings &findings)
+{
+    std::string text;
+    for (const Finding &finding : findings) {
+        text += std::string(text.empty() ? "" : "; ") + text_of(finding.code);
+        for (const std::string &part : finding.parts)
+            text += " " + part;
+        text += finding.certain ? "" : "?";
+    }
+    return text;
+}
+
+PathFacts sound(const char *source, const char *destination, const char *gateway = "")
+{
+    return {.peer = std::string(destination, 1),
+            .source = source,
+            .gateway = gateway,
+            .destination = destination,
+            .heard_us = 1000};
+}
+
+PathFacts dead(const char *source, const char *destination, const char *gateway = "")
+{
+    PathFacts path = sound(source, destination, gateway);
+    path.state = LNET_PATH_DEAD;
+    path.cause = *gateway ? LNET_CAUSE_UNANSWERED : LNET_CAUSE_SILENT;
+    path.age_us = path.heard_us = 5'000'000;
+    return path;
+}
+
+std::string located(const std::vector<PathFacts> &paths)
+{
+    return summary(locate_faults(paths));
+}
+
+TEST(Doctor, NamesWhatOnlyBadPathsCross)
+{
+    EXPECT_EQ(located({dead("c0", "s0"), dead("c0", "s1"), sound("c1", "s0"), sound("c1", "s1")}),
+              "dead c0");
+    EXPECT_EQ(located({dead("c0", "s0"), sound("c1", "s1")}), "dead c0 s0");
+    EXPECT_EQ(located({sound("c0", "s0"), dead("c0", "s1"), dead("c1", "s0"), sound("c1", "s1")}),
+              "dead c0 c1 s0 s1?");
+    EXPECT_EQ(located({sound("c0", "r0"), dead("c0", "s0", "r0"), sound("c0", "s0", "q0")}),
+              "dead r");
+}
+
+TEST(Doctor, ARoutersOwnCableIsLikelierThanAllItsServers)
+{
+    EXPECT_EQ(located({dead("r1", "a0"), dead("r1", "b0"), dead("r1", "c0")}), "dead r1?");
+}
+
+TEST(Doctor, WhatWasHeardBeforeTheTroubleClearsNothing)
+{
+    PathFacts stale = sound("c0", "t0");
+    EXPECT_EQ(located({dead("c0", "s0"), stale}), "dead s0");
+    stale.heard_us = 9'000'000;
+    EXPECT_EQ(located({dead("c0", "s0"), stale}), "dead c0 s0");
+}
+
+TEST(Doctor, SlowMeansSlowerThanBeforeAndThanTheOthers)
+{
+    const auto with = [](uint32_t best, uint32_t pace, uint32_t other_pace) {
+        std::vector paths{sound("c0", "s0"), sound("c1", "s1")};
+        paths[0].best_ns_per_kib = best;
+        paths[0].ns_per_kib = pace;
+        paths[1].best_ns_per_kib = 100;
+        paths[1].ns_per_kib = other_pace;
+        return located(paths);
+    };
+    EXPECT_EQ(with(100, 1000, 100), "slow c0 s0");
+    EXPECT_EQ(with(1000, 1000, 100), "");
+    EXPECT_EQ(with(100, 1000, 1000), "");
+}
+
+// Each net is "tcpN" or a NID, and each route "NET GATEWAY".
+std::string file(const std::vector<std::string> &nets, const std::vector<std::string> &routes,
+                 bool routing = false)
+{
+    std::string text = "routing: {enable: " + std::to_string(routing) + "}\n";
+    for (const std::string &net : nets) {
+        const size_t at = net.find('@');
+        text += "net: [{net type: " + net.substr(at + 1) + ", local NI(s): [{" +
+                (at == net.npos ? "interfaces: {0: eth0}" : "nid: " + net) + "}]}]\n";
+    }
+    for (const std::string &route : routes)
+        text += "route: [{net: " + route.substr(0, 4) + ", gateway: " + route.substr(5) + "}]\n";
+    return text;
+}
+
+struct SiteTest : testing::Test {
+    std::map<std::string, std::string> files{
+        {"c", file({"tcp1"}, {"tcp2 1.0.0.1@tcp1", "tcp2 1.0.0.2@tcp1"})},
+        {"r1", file({"1.0.0.1@tcp1", "2.0.0.1@tcp2"}, {}, true)},
+        {"r2", file({"1.0.0.2@tcp1", "2.0.0.2@tcp2"}, {}, true)},
+        {"s", file({"tcp2"}, {"tcp1 2.0.0.1@tcp2", "tcp1 2.0.0.2@tcp2"})}};
+
+    Site site() const
+    {
+        Site site;
+        for (const auto &[name, text] : files)
+            site.add(name, parse_config(text));
+        return site;
+    }
+
+    std::string found() const { return summary(site().examine()); }
+};
+
+TEST_F(SiteTest, ASoundSiteNeedsOnlyItsNets)
+{
+    EXPECT_EQ(found(), "");
+    EXPECT_EQ(site().single_failures().json().find("router"), std::string::npos);
+    EXPECT_NE(site().single_failures().json().find("c from s"), std::string::npos);
+}
+
+TEST_F(SiteTest, RoutesBackMayBeMissingOrDiffer)
+{
+    files["s"] = file({"tcp2"}, {});
+    EXPECT_EQ(found(), "no-return s c");
+    files["s"] = file({"tcp2"}, {"tcp1 2.0.0.1@tcp2"});
+    EXPECT_EQ(found(), "asymmetric s c");
+    EXPECT_NE(site().single_failures().json().find("\"r1\""), std::string::npos);
+}
+
+TEST_F(SiteTest, GatewaysMustExistAndRoute)
+{
+    files["r2"] = file({"1.0.0.2@tcp1", "2.0.0.2@tcp2"}, {});
+    EXPECT_EQ(found(), "not-routing c 1.0.0.2@tcp1; not-routing s 2.0.0.2@tcp2");
+    files["r2"] = file({"1.0.0.2@tcp1", "3.0.0.2@tcp3"}, {}, true);
+    EXPECT_EQ(found(), "dead-end c 1.0.0.2@tcp1; no-gateway s 2.0.0.2@tcp2");
+}
+
+TEST_F(SiteTest, ANidHasOneOwner)
+{
+    files["x"] = files["r1"];
+    EXPECT_EQ(found(), "duplicate-nid 1.0.0.1@tcp1; duplicate-nid 2.0.0.1@tcp2");
+}
+
+TEST_F(SiteTest, RoutersInSeriesLeadOnAndLoopsDoNot)
+{
+    files = {{"c", file({"tcp1"}, {"tcp3 1.0.0.1@tcp1"})},
+             {"r1", file({"1.0.0.1@tcp1", "2.0.0.1@tcp2"}, {"tcp3 2.0.0.2@tcp2"}, true)},
+             {"r2", file({"2.0.0.2@tcp2", "3.0.0.2@tcp3"}, {"tcp1 2.0.0.1@tcp2"}, true)},
+             {"s", file({"tcp3"}, {"tcp1 3.0.0.2@tcp3"})}};
+    EXPECT_EQ(found(), "");
+    files["r2"] = file({"2.0.0.2@tcp2"}, {"tcp3 2.0.0.1@tcp2"}, true);
+    EXPECT_TRUE(found().starts_with("dead-end c 1.0.0.1@tcp1; dead-end r1")) << found();
+}
+
+TEST_F(SiteTest, AFilesNameStaysTextInTheGraph)
+{
+    files["a\"];\\"] = file({"tcp1"}, {});
+    EXPECT_NE(site().graph().find(R"(host0 [label="a\"];\\", shape=box];)"), std::string::npos);
+}
+
+} // namespace
+} // namespace lnetctl
