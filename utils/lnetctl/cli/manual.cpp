@@ -30,7 +30,7 @@ constexpr char closing[] = R"(.SH EXIT STATUS
 0 for success, 1 for a finding of doctor or check, and 2 for apply \-\-dry\-run \-\-exit\-code
 if the node differs from the file.
 234 for most refusals, and 255 for an unknown command or a failed ping.
-The commands set, udsp, fault and lnet exit with 256 less the errno: 114 for a rule that exists,
+The commands set, udsp and lnet exit with 256 less the errno: 114 for a rule that exists,
 and 254 for one that does not.
 .SH FILES
 .TP
