@@ -28,7 +28,7 @@ def start(lab, topology, options):
     fabric = Fabric(lab, case)
     fabric.nodes["s"].serve()
     sleep(3)
-    run = fabric.nodes["c"].start_traffic(fabric.nodes["s"], f"--op put,get {options}")
+    run = fabric.nodes["c"].start_traffic(fabric.nodes["s"], options)
     sleep(3)
     return fabric, run
 
@@ -38,7 +38,7 @@ def start(lab, topology, options):
     ("two_nets", "s-0", "deaf"), ("two_nets", "c-0", "carrier"), ("two_nets", "c-1", "slow"),
     ("two_routers", "r1-1", "cut"), ("two_routers", "s-0", "cut")])
 def test_a_node_at_one_end_names_the_cable(virtual_lab, topology, cable, kind):
-    fabric, run = start(virtual_lab, topology, "--size 16k --window 8 --pause 20")
+    fabric, run = start(virtual_lab, topology, "--op put,put,get --size 16k --window 8 --pause 20")
     for turn in range(13 if kind == "flap" else 1):
         fabric.set(Fault(kind, cable), turn % 2 == 0)
         sleep(2 if kind == "flap" else 25)
@@ -57,7 +57,7 @@ def test_a_node_at_one_end_names_the_cable(virtual_lab, topology, cable, kind):
 
 @pytest.mark.parametrize("topology", ["one_net", "two_routers"])
 def test_saturation_is_no_finding(virtual_lab, topology):
-    fabric, run = start(virtual_lab, topology, "--size 256k --window 32")
+    fabric, run = start(virtual_lab, topology, "--op put,get --size 256k --window 32")
     for _ in range(3):
         assert [findings(node) for node in fabric.nodes.values()] == [(0, [])] * len(fabric.nodes)
         sleep(1)

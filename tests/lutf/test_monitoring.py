@@ -62,6 +62,6 @@ def test_alerts_fire_for_faults_alone_and_every_panel_has_data(virtual_lab, tmp_
         firing('alertname="LNetPathFault",code="dead"'): 1,
         **{f"count({panel['targets'][0]['expr']}) > bool 0": 1 for panel in panels}})
 
-    run.stop()
+    run.stop().result()
     c.lnetctl("lnet unconfigure")
     expect(tmp_path, [c], {firing(): 1, firing('alertname="LNetDown"'): 1})
