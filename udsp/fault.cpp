@@ -92,6 +92,9 @@ void udsp_schedule_start(udsp_schedule *schedule, const udsp_rule *rule, uint32_
 
     *schedule = {.random = seed * 0x9e3779b97f4a7c15U};
     plan_period(*schedule, *rule, rule->argument[UDSP_RATE] ? 0 : now);
+    // As in stock, where scripts use this rate to fail one attempt and let its resend pass.
+    if (rule->argument[UDSP_RATE] == 2)
+        schedule->due = 0;
 }
 
 bool udsp_schedule_fires(udsp_schedule *schedule, const udsp_rule *rule, uint64_t now)

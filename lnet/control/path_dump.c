@@ -46,7 +46,7 @@ static int fill(struct lnet_nl_dump *dump, void *object)
 	       put_age(skb, LNET_A_PATH_OVERDUE_US, path->doubted_at, now) ||
 	       nla_put_u32(skb, LNET_A_PATH_DEATHS, lnet_recent_deaths(path, now)) ||
 	       nla_put_u32(skb, LNET_A_PATH_BEST_NS_PER_KIB,
-			   lnet_estimate_is_known(&gauge->ns_per_kib) ? gauge->best_ns_per_kib :
+			   lnet_estimate_is_known(&gauge->ns_per_kib) ? gauge->peak_ns_per_kib :
 									0) ||
 	       put_estimate(skb, LNET_A_PATH_ROUND_TRIP_US, &gauge->delay_us) ||
 	       put_estimate(skb, LNET_A_PATH_NS_PER_KIB, &gauge->ns_per_kib) ||

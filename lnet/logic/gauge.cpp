@@ -68,6 +68,7 @@ void measure_rate(lnet_gauge &gauge, const lnet_passage &passage, uint64_t took_
         return;
     follow(gauge.ns_per_kib, pace, !passage.ahead);
     note_best(gauge, pace);
+    gauge.peak_ns_per_kib = least(gauge.peak_ns_per_kib ?: UINT32_MAX, gauge.ns_per_kib.value);
 }
 
 uint64_t overdue_after(uint64_t expected_us, uint64_t queue_us)

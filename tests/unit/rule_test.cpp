@@ -208,6 +208,7 @@ TEST(FaultSchedule, ActsOnceInEachRunOrInterval)
         const std::string by_rate = strikes({{UDSP_RATE, 7}}, entropy, 70);
         const std::string by_time = strikes({{UDSP_INTERVAL_S, 1}}, entropy, 5000, 1);
 
+        EXPECT_EQ(strikes({{UDSP_RATE, 2}}, entropy, 2), "x.");
         for (size_t i = 0; i < 5; i++) {
             EXPECT_EQ(hits(by_rate.substr(i * 7, 7)), 1);
             EXPECT_EQ(hits(by_time.substr(i * 1000, 1000)), 1);

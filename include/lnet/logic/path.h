@@ -63,6 +63,7 @@ struct lnet_gauge {
 	struct lnet_estimate delay_us; /* a small message's round trip */
 	struct lnet_estimate ns_per_kib;
 	uint32_t best_ns_per_kib; /* lately, as if it had its cables to itself; or 0 */
+	uint32_t peak_ns_per_kib; /* the least that the estimate has ever been; or 0 */
 	uint32_t pause_us; /* the longest between two arrivals, since it was last idle */
 	uint32_t lost_ppm; /* of messages */
 	uint64_t sent_at, moved_at, heard_at;

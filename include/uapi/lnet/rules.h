@@ -118,7 +118,7 @@ enum {
 	LNET_A_PATH_HEARD_US, /* u64: how long ago it last delivered; absent for never */
 	LNET_A_PATH_OVERDUE_US, /* u64: for how long it has been overdue; absent unless it is */
 	LNET_A_PATH_DEATHS, /* u32: how often it has died, with less than 30 s between */
-	LNET_A_PATH_BEST_NS_PER_KIB, /* u32: lately; 0 until its rate is known */
+	LNET_A_PATH_BEST_NS_PER_KIB, /* u32: ever; 0 until its rate is known */
 };
 
 #endif
