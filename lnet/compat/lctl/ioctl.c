@@ -49,7 +49,9 @@ static int on_route(struct lnet *lnet, enum lnet_ioctl ioctl, struct route_data 
 	u32 index = 0;
 
 	if (ioctl == LNET_IOCTL_ADD_ROUTE)
-		return lnet_route_add(lnet, &spec, &unread);
+		return spec.net == lnet_nid_net(&spec.gateway) ?
+			       -EINVAL :
+			       lnet_route_add(lnet, &spec, &unread);
 	if (ioctl == LNET_IOCTL_DELETE_ROUTE)
 		return lnet_lctl_delete_routes(lnet, spec.net, &spec.gateway);
 	for (unsigned long cursor = 0; lnet_route_next(lnet, &cursor, &route); cursor++) {
@@ -171,6 +173,7 @@ static int ping(struct lnet_ioctl_data *data)
 {
 	const u32 timeout_ms = min_not_zero(data->words[1], (u32)PING_MAX_MS);
 	const struct lnet_nid target = lnet_widen(data->nid4);
+	const struct lnet_nid loopback = lnet_widen((u64)LNET_NET_LO << 32);
 	struct lnet_process_id __user *ids = data->user1;
 	struct lnet_lctl_ping *ping;
 	int error;
@@ -180,14 +183,14 @@ static int ping(struct lnet_ioctl_data *data)
 		return PTR_ERR(ping);
 	error = wait_for_completion_killable(&ping->done) ? -EINTR : ping->error ? -EIO : 0;
 	data->count = 0;
-	for (unsigned int i = 0; !error && i < ping->count; i++) {
+	/* Here the list begins with 0@lo. */
+	for (unsigned int i = 0; !error && i <= ping->count; i++) {
+		const struct lnet_nid *nid = i ? &ping->nid[i - 1] : &loopback;
 		struct lnet_process_id __user *id = &ids[data->count];
 
-		if (lnet_nid_is_large(&ping->nid[i]) ||
-		    data->count++ >= data->user_length1 / sizeof(*id))
+		if (lnet_nid_is_large(nid) || data->count++ >= data->user_length1 / sizeof(*id))
 			continue;
-		if (put_user(lnet_narrow(&ping->nid[i]), &id->nid4) ||
-		    put_user(LNET_PID_LUSTRE, &id->pid))
+		if (put_user(lnet_narrow(nid), &id->nid4) || put_user(LNET_PID_LUSTRE, &id->pid))
 			error = -EFAULT;
 	}
 	lnet_lctl_ping_put(ping);
