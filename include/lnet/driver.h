@@ -171,6 +171,7 @@ struct lnet_driver {
 	struct module *owner;
 	u8 type;
 	bool large_nids;
+	bool dials_itself; /* it takes pings of the node's own NIDs, which so test its listener */
 	/* Names for iface->options and iface->counters, in the order to show them. */
 	const struct lnet_driver_option *options;
 	const char *const *counters;

@@ -274,6 +274,7 @@ static void dial_missing(struct socklnd_path *path)
 {
 	struct socklnd_demand demand = {
 		.conns_per_peer = socklnd_iface_conns_per_peer(path->iface),
+		.to_itself = lnet_nid_equal(&path->id.nid, &path->iface->core->nid),
 		.unanswered = path->unanswered,
 	};
 	struct socklnd_greeting *greeting;

@@ -25,6 +25,7 @@ static struct lnet_driver socklnd_driver = {
 	.owner = THIS_MODULE,
 	.type = SOCKLND_NET_TYPE,
 	.large_nids = true,
+	.dials_itself = true,
 	.options = socklnd_options,
 	.nr_options = SOCKLND_OPTIONS,
 	.counters = socklnd_counter_names,

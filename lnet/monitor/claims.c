@@ -45,7 +45,8 @@ bool lnet_neighbour_may_claim(const struct lnet_iface *iface, const struct lnet_
 	if (pni && lnet_setting(lnet, verify_peers))
 		owner = READ_ONCE(pni->has_own_address) ? lnet_peer_of(pni) :
 							  protected_owner(lnet, nid);
-	holds = !lnet_ni_find(lnet, nid) && (!owner || has_address(owner, address));
+	holds = lnet_ni_find(lnet, nid) ? lnet_nid_same_address(nid, address) :
+					  !owner || has_address(owner, address);
 	rcu_read_unlock();
 	return verdict(lnet, holds);
 }

@@ -101,7 +101,7 @@ static bool match_ping(struct lnet_arrival *arrival)
 	const struct lnet_hdr *hdr = &msg->xfer.hdr;
 	size_t length;
 
-	if (!arrival->looped)
+	if (!READ_ONCE(arrival->hop->is_self))
 		WRITE_ONCE(arrival->ni->last_pinged, lnet_now_ms());
 	msg->buffer = lnet_responder_describe(msg->lnet, arrival, true, &length);
 	if (!msg->buffer || hdr->offset > length)

@@ -283,6 +283,13 @@ static unsigned int urgency_of(const struct lnet_send *send)
 	return send->class == LNET_EXPEDITED ? LNET_XFER_EXPEDITED | small : small;
 }
 
+static bool is_looped(const struct lnet_send *send)
+{
+	return READ_ONCE(send->choice.hop->is_self) &&
+	       !(send->choice.ni->driver->dials_itself && lnet_msg_is_own(&send->msg) &&
+		 send->msg.xfer.hdr.type == LNET_MSG_GET && !send->is_probe);
+}
+
 enum lnet_life_event lnet_send_to_driver(struct lnet_send *send, struct list_head *runnable)
 {
 	struct lnet_xfer *xfer = &send->msg.xfer;
@@ -290,8 +297,8 @@ enum lnet_life_event lnet_send_to_driver(struct lnet_send *send, struct list_hea
 
 	send->injected = xfer->error;
 	if (likely(!xfer->error))
-		status = READ_ONCE(send->choice.hop->is_self) ? lnet_loopback_send(xfer) :
-								send->choice.ni->driver->send(xfer);
+		status = is_looped(send) ? lnet_loopback_send(xfer) :
+					   send->choice.ni->driver->send(xfer);
 	return status == LNET_TX_FINISHED ? lnet_send_attempted(send, runnable) : LNET_NO_EVENT;
 }
 

@@ -71,6 +71,14 @@ def test_a_bare_port_probe_succeeds(lab):
     wait_for(lambda: not a.run("ss -Htn"), "the probes' connections to go")
 
 
+def test_a_ping_of_the_node_itself_crosses_its_listener(lab):
+    node, = lab.nodes(node="tcp")
+    node.lnetctl("net set --all --conns-per-peer 5")
+    node.lnetctl(f"ping {node.nid}")
+    wait_for(lambda: len(node.run("ss -Htn state established dport :988").splitlines()) == 1 + 5)
+    node.lnetctl(f"ping {node.nid}")
+
+
 def test_scripts_can_tell_that_the_stack_is_down(lab):
     node, = lab.nodes(node="tcp", configure=False)
     assert "LNet stack down" in node.attempt("lnetctl net show --verbose").stderr

@@ -16,7 +16,8 @@ def test_stock_carries_every_kind_of_transfer(lab):
     a, stock, b = lab.guests(a="o2ib", stock=router, b="tcp")
 
     def restart(node, options=""):
-        node.run(f"lnetctl net del --net o2ib; lnetctl net add --net o2ib --if eth0 {options}")
+        node.run("lnetctl net del --net o2ib; "
+             f"lnetctl net add --net o2ib --if eth0 --skip-mr-route-setup {options}")
 
     def pings(node, other):
         wait_for(lambda: node.attempt(f"lnetctl ping {other.nid} --timeout 5").status == 0)

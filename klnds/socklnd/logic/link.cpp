@@ -47,6 +47,8 @@ uint16_t bulk_to_dial(const socklnd_link &link, const socklnd_demand &demand, so
 {
     const int room = lesser(wanted - link.open[type], parallel_dials) - demand.dialling[type];
 
+    if (demand.to_itself && type == SOCKLND_BULK_IN)
+        return 0;
     return room > 0 && !link.settled[type] ? room : 0;
 }
 

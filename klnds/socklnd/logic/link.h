@@ -30,6 +30,7 @@ struct socklnd_demand {
 	uint16_t dialling[SOCKLND_TYPES];
 	uint16_t conns_per_peer;
 	bool waiting; /* a message has no connection */
+	bool to_itself; /* both ends of each connection are this path's */
 	bool unanswered; /* the path has been quiet for longer than a round trip */
 };
 
