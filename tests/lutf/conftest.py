@@ -4,6 +4,7 @@ import os
 import pytest
 
 from lab import Lab, Session
+from lab.image import SWITCH_LNET, output_of, stock_tree
 from lab.session import CLOCK_KERNEL
 
 
@@ -39,8 +40,13 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("stock") and not os.environ.get("STOCK_LUSTRE"):
+    if not item.get_closest_marker("stock"):
+        return
+    if not stock_tree():
         pytest.skip("set STOCK_LUSTRE to a built Lustre tree")
+    if hasattr(item, "callspec") and item.callspec.params.get("ipv6") and \
+            output_of(SWITCH_LNET, "series", "--lustre", stock_tree()) == "2.15":
+        pytest.skip("Lustre 2.15 has no IPv6")
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,7 @@ def peer_of(node, nid):
 
 def discover(node, nid):
     found = node.lnetctl(f"discover {nid}")["discover"][0]
-    return found["primary nid"], [ni["nid"] for ni in found["peer_ni"]]
+    return found["primary nid"], [ni["nid"] for ni in found.get("peer_ni") or found["peer ni"]]
 
 
 def knows(node, other, nids=None):

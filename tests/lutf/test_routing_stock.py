@@ -18,7 +18,8 @@ def test_our_router_between_stock_nodes(lab):
                                         router=Machine("tcp tcp1", memory_mb=512),
                                         server=Machine("tcp1 tcp1", stock=True))
     join(client, [router], server)
-    assert len(client.lnetctl(f"discover {server.nid}")["discover"][0]["peer_ni"]) == 2
+    discovered = client.run(f"lnetctl discover {server.nid}")
+    assert all(f"- nid: {nid}" in discovered for nid in server.nids)
     server.lnetctl(f"ping {client.nid}")
 
     server.rails[1].cut()
