@@ -4,7 +4,7 @@ import os
 import pytest
 
 from lab import Lab, Session
-from lab.image import SWITCH_LNET, output_of, stock_tree
+from lab.image import stock_series, stock_tree
 from lab.session import CLOCK_KERNEL
 
 
@@ -44,8 +44,7 @@ def pytest_runtest_setup(item):
         return
     if not stock_tree():
         pytest.skip("set STOCK_LUSTRE to a built Lustre tree")
-    if hasattr(item, "callspec") and item.callspec.params.get("ipv6") and \
-            output_of(SWITCH_LNET, "series", "--lustre", stock_tree()) == "2.15":
+    if hasattr(item, "callspec") and item.callspec.params.get("ipv6") and stock_series() == "2.15":
         pytest.skip("Lustre 2.15 has no IPv6")
 
 

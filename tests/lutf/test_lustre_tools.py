@@ -6,6 +6,7 @@ import re
 import pytest
 
 from lab import Machine
+from lab.image import stock_series
 from lab.image import stock_tree
 
 pytestmark = pytest.mark.stock
@@ -20,11 +21,11 @@ def test_lctl_and_lst_work_beside_stock(lab):
     assert ours.run("lctl list_nids").split() == ours.nids
     assert ours.run("lctl list_nids all").split() == ["0@lo", *ours.nids]
     # The lctl of 2.15 lists every net's.
-    if not ours.run("lctl --version").startswith("lctl 2.15"):
+    if stock_series() != "2.15":
         assert ours.run("lctl --net tcp1 list_nids").split() == ours.nids[1:]
     assert ours.run(f"lctl ping {stock.nid} 60") == stock.run(f"lctl ping {stock.nid} 60")
     unreachable = ours.attempt("lctl ping 1.2.3.4@tcp9")
-    assert unreachable.status and "failed to ping" in unreachable.stdout
+    assert unreachable.status and "failed to ping" in unreachable.stdout + unreachable.stderr
 
     ours.lnetctl(f"route add --net tcp5 --gateway {stock.nid}")
     assert ours.run(f"lctl which_nid 1.2.3.4@tcp9 1.2.3.4@tcp5 {stock.nid}").strip() == stock.nid

@@ -6,6 +6,7 @@
 
 import pytest
 from lab import Machine, wait_for
+from lab.image import stock_series
 
 pytestmark = pytest.mark.stock
 
@@ -17,13 +18,15 @@ def test_stock_carries_every_kind_of_transfer(lab):
 
     def restart(node, options=""):
         node.run("lnetctl net del --net o2ib; "
-             f"lnetctl net add --net o2ib --if eth0 --skip-mr-route-setup {options}")
+                 f"lnetctl net add --net o2ib --if eth0 --skip-mr-route-setup {options}")
 
     def pings(node, other):
         wait_for(lambda: node.attempt(f"lnetctl ping {other.nid} --timeout 5").status == 0)
 
     # Each end dials the other after a restart, and with the deeper queue.
-    pings(stock, a)
+    # Stock 2.15 can halt as it deletes a net that has connections, whoever is at their other end.
+    if stock_series() != "2.15":
+        pings(stock, a)
     restart(stock, "--peer-credits 32")
     pings(stock, a)
     restart(a, "--peer-credits 128 --conns-per-peer 2")

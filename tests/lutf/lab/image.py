@@ -65,6 +65,12 @@ def stock_tree(old: bool = False) -> Path | None:
 
 
 @cache
+def stock_series() -> str:
+    """Such as 2.15."""
+    return output_of(SWITCH_LNET, "series", "--lustre", os.environ["STOCK_LUSTRE"])
+
+
+@cache
 def stock_modules(tree: Path) -> list[Path]:
     found = [ko for ko in tree.rglob("*.ko") if ko.stem in STOCK_MODULES]
     if not found:

@@ -63,7 +63,7 @@ class Runner:
 
 def tests_of(script: Path) -> dict[str, str]:
     """The text of each test, by its number."""
-    pattern = r"^test_(\w+) ?\(\)\s*\{(.*?)^run_test "
+    pattern = r"^test_(\w+) ?\(\)(.*?)^run_test "
     return dict(re.findall(pattern, script.read_text(), re.M | re.S))
 
 
