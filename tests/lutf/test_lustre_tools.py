@@ -36,20 +36,23 @@ def test_lctl_and_lst_work_beside_stock(lab):
     for node in ours, stock:
         node.run("modprobe lnet_selftest")
     assert ours.attempt("lctl network down").status
+    # The bulk test of 2.15 draws the kernel's warning of an overlong memcpy(), on any LNet.
+    bulk = "" if stock_series() == "2.15" else \
+        "'brw read check=full size=1M' 'brw write check=full size=1M'"
     for console, other in (ours, stock), (stock, ours):
         report = console.run(f"""export LST_SESSION=1
             lst new_session --timeout 600 check
             lst add_group near {console.nid}; lst add_group far {other.nid}
             lst ping --group far
             lst add_batch all
-            for test in ping 'brw read check=full size=1M' 'brw write check=full size=1M'; do
+            for test in ping {bulk}; do
                 lst add_test --batch all --from near --to far $test
             done
             lst run all; lst stat --delay 2 --count 1 far; lst stop all
             lst show_error near far; lst end_session""", timeout=600)
         assert re.search(rf"{other.nid}: Active", report), report
         assert report.count("Total 0 error nodes") == 2, report
-    assert min(ours.sent()[0], ours.received()[0]) > 2 << 20
+    assert not bulk or min(ours.sent()[0], ours.received()[0]) > 2 << 20
     ours.run("rmmod lnet_selftest")
 
     assert "ready to unload" in ours.run("lctl network down")

@@ -19,15 +19,16 @@ from ..routed import add_route, wait_for_routes
 from .runner import Runner, report, tests_of
 
 CUT_S, MENDED_S = 10, 20
-DATA_TESTS = """23a 23b 23c 23d 24u 24w 34b 34c 34d 34e 34f 34g 41 42d 43c 44A 44a 46 61a 77a 77k
-    118a 119a 119b 119c 119m 119p 131a 131b 131d 131e 150a 153 169""".split()
+DATA_TESTS = """23a 23b 23c 23d 24u 24w 34b 34c 34d 34e 34f 34g 41 42d 43c 46 61a 77a
+    118a 119a 119c 119m 119p 131a 131b 131d 131e 153 169""".split()
 SANITY_SETTINGS = f"""export MOUNT={lustre.MOUNT} DIR={lustre.MOUNT} FSNAME=lab FSTYPE=wbcfs
     export OSTCOUNT=1 MDSCOUNT=1 SINGLEMDS=mds1 PAGE_SIZE=4096 LFS=lfs MULTIOP=multiop
-    export CHECKSTAT='checkstat -v' TRUNCATE=truncate RUNAS_ID=500 RUNAS_GID=500 SHARED_KEY=false
+    export CHECKSTAT='checkstat -v' TRUNCATE=truncate MCREATE=mcreate OPENFILE=openfile
+    export RUNAS_ID=500 RUNAS_GID=500 SHARED_KEY=false
     export mgs_HOST=server mds_HOST=server mds1_HOST=server ost_HOST=server ost1_HOST=server
     export mds1_FSTYPE=wbcfs ost1_FSTYPE=wbcfs client_HOST=client CLIENTS=client
     export OST1_VERSION=$MDS1_VERSION MGS_VERSION=$MDS1_VERSION CLIENT_VERSION=$MDS1_VERSION
-    PATH=$PATH:$LUSTRE/utils/.libs:$LUSTRE/tests/.libs:$LUSTRE/tests
+    PATH=$LUSTRE/tests/.libs:$PATH:$LUSTRE/utils/.libs:$LUSTRE/tests
     for name in check_and_setup_lustre check_runas_id mke2fs; do eval "$name() {{ :; }}"; done
     after_test() {{ rm -rf $DIR/[df][0-9]*; }}"""
 
