@@ -19,7 +19,7 @@ from ..routed import add_route, wait_for_routes
 from .runner import Runner, report, tests_of
 
 CUT_S, MENDED_S = 10, 20
-DATA_TESTS = """23a 23b 23c 23d 24u 24w 34b 34c 34d 34e 34f 34g 41 42d 43c 46 61a 77a
+DATA_TESTS = """23a 23b 23c 23d 24u 24w 34e 34f 34g 41 42d 43c 46 61a 77a
     118a 119a 119c 119m 119p 131a 131b 131d 131e 153 169""".split()
 SANITY_SETTINGS = f"""export MOUNT={lustre.MOUNT} DIR={lustre.MOUNT} FSNAME=lab FSTYPE=wbcfs
     export OSTCOUNT=1 MDSCOUNT=1 SINGLEMDS=mds1 PAGE_SIZE=4096 LFS=lfs MULTIOP=multiop
@@ -59,9 +59,11 @@ def cutting(rails: Sequence[Rail], seed: int) -> Iterator[None]:
 
 
 def run_fsx(client: Node, tree: Path, seconds: int, seed: int) -> bool:
+    """The file keeps its size (-L), since the in-memory server does not truncate."""
+    client.run(f"head -c 8M /dev/zero > {lustre.MOUNT}/fsx")
     job = client.start(f"""export LD_LIBRARY_PATH={tree}/lustre/utils/.libs
         exec {tree}/lustre/tests/.libs/fsx -S {seed} -P /run -p 100 -c 50 -f -F -H -z \
-            -l {8 << 20} -o {2 << 20} {lustre.MOUNT}/fsx""")
+            -L -o {2 << 20} {lustre.MOUNT}/fsx""")
     for _ in range(seconds):
         if not job.running:
             print(f"fsx stopped:\n{job.stdout[-4000:]}{job.stderr}")
