@@ -45,7 +45,7 @@ def test_a_change_stays_only_if_it_is_confirmed(virtual_lab):
     before = a.run("lnetctl export --backup")
     a.write("/run/old", before)
     a.write("/run/new", """{net: [{net type: tcp, local NI(s): [interfaces: {0: eth0}]}],
-                            global: {recovery_limit: 77}, udsp: [{src: tcp, action: {priority: 1}}]}""")
+        global: {recovery_limit: 77}, udsp: [{src: tcp, action: {priority: 1}}]}""")
 
     def differs(file):
         return a.attempt(f"lnetctl apply --dry-run --exit-code /run/{file}").status
