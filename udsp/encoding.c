@@ -7,7 +7,7 @@
 
 /* Patterns and arguments are numbered as they are on the wire, but from 0. */
 static_assert(LNET_A_RULE_SRC + UDSP_FIELDS == LNET_A_RULE_LOCAL + 1);
-static_assert(LNET_A_SELECTION_EXPEDITE == UDSP_EXPEDITE + 1);
+static_assert(LNET_A_SELECTION_WHOLE_PEER == UDSP_WHOLE_PEER + 1);
 static_assert(LNET_A_FAULT_LATENCY_MS == UDSP_LATENCY_MS + 1);
 static_assert(LNET_A_FAULT_FAILURES == UDSP_FAILURES + 1);
 
@@ -15,7 +15,7 @@ static const struct nla_policy action_policy[UDSP_ARGUMENTS + 1] = {
 	[1 ... UDSP_ARGUMENTS] = { .type = NLA_U32 },
 };
 
-const struct nla_policy udsp_rule_policy[LNET_A_RULE_ACTION + 1] = {
+const struct nla_policy udsp_rule_policy[LNET_A_RULE_NEW_INDEX + 1] = {
 	[LNET_A_RULE_KIND] = { .type = NLA_U32 },
 	[LNET_A_RULE_INDEX] = { .type = NLA_U32 },
 	[LNET_A_RULE_ALL] = { .type = NLA_FLAG },
@@ -23,6 +23,8 @@ const struct nla_policy udsp_rule_policy[LNET_A_RULE_ACTION + 1] = {
 	[LNET_A_RULE_PORTALS] = { .type = NLA_U64 },
 	[LNET_A_RULE_TYPES] = { .type = NLA_U32 },
 	[LNET_A_RULE_ACTION] = NLA_POLICY_NESTED(action_policy),
+	[LNET_A_RULE_NAME] = { .type = NLA_NUL_STRING, .len = LNET_RULE_NAME_SIZE - 1 },
+	[LNET_A_RULE_NEW_INDEX] = { .type = NLA_U32 },
 };
 
 static int decode_pattern(const struct udsp_pattern **result, const struct nlattr *attr,
@@ -70,6 +72,8 @@ struct udsp_entry *udsp_entry_decode(const struct udsp_kind *kind, struct nlattr
 			return ERR_PTR(error);
 		}
 	}
+	if (attrs[LNET_A_RULE_NAME])
+		nla_strscpy(entry->name, attrs[LNET_A_RULE_NAME], sizeof(entry->name));
 	if (attrs[LNET_A_RULE_PORTALS])
 		entry->rule.portals = nla_get_u64(attrs[LNET_A_RULE_PORTALS]);
 	if (attrs[LNET_A_RULE_TYPES])
@@ -103,6 +107,8 @@ int udsp_entry_encode(struct sk_buff *skb, const struct udsp_entry *entry)
 		    nla_put_string(skb, LNET_A_RULE_SRC + field, rule->pattern[field]->text))
 			return -EMSGSIZE;
 	}
+	if (entry->name[0] && nla_put_string(skb, LNET_A_RULE_NAME, entry->name))
+		return -EMSGSIZE;
 	udsp_entry_read_counters(entry, &counters);
 	return nla_put_u64_64bit(skb, LNET_A_RULE_PORTALS, rule->portals, LNET_A_RULE_PAD) ?:
 		       nla_put_u32(skb, LNET_A_RULE_TYPES, rule->types)			   ?:

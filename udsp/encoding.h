@@ -8,7 +8,7 @@
 
 #include "udsp/store.h"
 
-extern const struct nla_policy udsp_rule_policy[LNET_A_RULE_ACTION + 1];
+extern const struct nla_policy udsp_rule_policy[LNET_A_RULE_NEW_INDEX + 1];
 
 /* From attributes that the policy has passed. Free the result, unless it is an ERR_PTR(). */
 struct udsp_entry *udsp_entry_decode(const struct udsp_kind *kind, struct nlattr **attrs,

@@ -36,7 +36,7 @@ udsp_end_facts facts_of(const udsp_interface &end, int32_t net_priority, int32_t
             read_once(end.condition->credits),
             net_priority,
             nid_priority,
-            end.down ? read_once(*end.down) : read_once(end.condition->link_failed) != 0};
+            (end.down ? is_down(end) : read_once(end.condition->link_failed)) != 0};
 }
 
 void describe(udsp_candidate &out, const udsp_path &path, const udsp_query &query,

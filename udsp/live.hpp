@@ -18,10 +18,15 @@ void write_once(T &place, T value)
     *static_cast<volatile T *>(&place) = value;
 }
 
+inline uint32_t is_down(const udsp_interface &peers)
+{
+    return read_once(*peers.down) | read_once(peers.condition->link_failed);
+}
+
 inline bool is_up(const udsp_path &path)
 {
-    return !(read_once(path.source.condition->link_failed) | read_once(*path.hop.down) |
-             read_once(*path.destination.down) | path.last_resort);
+    return !(read_once(path.source.condition->link_failed) | is_down(path.hop) |
+             is_down(path.destination) | path.last_resort);
 }
 
 inline uint32_t health_of(const udsp_interface &end)

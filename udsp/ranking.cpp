@@ -174,14 +174,9 @@ bool udsp_choose(udsp_table *table, const udsp_query *query, udsp_choice *choice
     write_once(table->clock, clock);
     write_once(path.used, clock);
     // A general rule has no say in ends that were named.
-    if (table->ruled)
-        for (uint32_t score = 0; score < UDSP_SCORES; score++)
-            if (score == UDSP_GATEWAY_RULE ||
-                (choice->has_alternative && (score < UDSP_DIRECT || !ranking.was_named())))
-                credit(*choice, path.rule[score]);
-    if (ranking.origin_rule() != UDSP_NO_RULE &&
-        udsp_pattern_covers(table->rules->rule[ranking.origin_rule()]->pattern[UDSP_DST],
-                            path.destination.nid))
-        credit(*choice, ranking.origin_rule());
+    for (const uint32_t score : ranking.telling_scores())
+        if (score == UDSP_GATEWAY_RULE || score < UDSP_DIRECT || !ranking.was_named())
+            credit(*choice, path.rule[score]);
+    credit(*choice, ranking.origin_rule());
     return true;
 }

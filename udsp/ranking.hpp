@@ -119,6 +119,8 @@ public:
 
     bool is_flawless() const { return flawless_; }
     bool was_named() const { return by_name_; }
+    // The scores by which a rule has ruled some path out.
+    Set telling_scores() const { return Set(telling_); }
     uint16_t origin_rule() const { return origin_rule_; }
 
 private:
@@ -199,6 +201,8 @@ private:
         for (const uint32_t score : scores &Set(table_.differing)) {
             const Set kept = best(paths, [&](uint32_t place) { return at(place).score[score]; });
 
+            if (kept != paths)
+                telling_ |= uint32_t(at(*kept).rule[score] != UDSP_NO_RULE) << score;
             paths = drop(paths, kept, criterion_of(score), at(*kept).rule[score]);
         }
         return paths;
@@ -217,15 +221,18 @@ private:
     {
         if (!query_.origin || !table_.has_origin_rules)
             return paths;
-        origin_rule_ = find_origin_rule(table_, *query_.origin);
-        if (origin_rule_ == UDSP_NO_RULE)
+
+        const uint16_t rule = find_origin_rule(table_, *query_.origin);
+        if (rule == UDSP_NO_RULE)
             return paths;
 
-        const udsp_pattern *favoured = table_.rules->rule[origin_rule_]->pattern[UDSP_DST];
+        const udsp_pattern *favoured = table_.rules->rule[rule]->pattern[UDSP_DST];
         const Set kept = best(paths, [&](uint32_t place) {
             return uint32_t(udsp_pattern_covers(favoured, at(place).destination.nid));
         });
-        return drop(paths, kept, UDSP_BY_ORIGIN_RULE, origin_rule_);
+        if (kept != paths)
+            origin_rule_ = rule;
+        return drop(paths, kept, UDSP_BY_ORIGIN_RULE, rule);
     }
 
     Set most_named(Set paths) const
@@ -322,7 +329,8 @@ private:
     const udsp_table &table_;
     const udsp_query &query_;
     Record &record_;
-    uint16_t origin_rule_ = UDSP_NO_RULE;
+    uint32_t telling_ = 0;
+    uint16_t origin_rule_ = UDSP_NO_RULE; // only if it has ruled some path out
     bool flawless_ = false, by_name_ = false;
 };
 

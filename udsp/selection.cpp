@@ -37,7 +37,7 @@ const char *shape_fault(const udsp_rule &rule)
 
 const char *udsp_selection_complete(udsp_rule *rule)
 {
-    if (rule->pattern[UDSP_LOCAL] || rule->types || rule->given >> (UDSP_EXPEDITE + 1))
+    if (rule->pattern[UDSP_LOCAL] || rule->types || rule->given >> (UDSP_WHOLE_PEER + 1))
         return "that option is not for selection rules";
     if (rule->argument[UDSP_PRIORITY] > UDSP_PRIORITY_MAX)
         return "a priority is at most 2147483647";
@@ -47,6 +47,9 @@ const char *udsp_selection_complete(udsp_rule *rule)
         return fault;
 
     const udsp_shape shape = udsp_shape_of(rule);
+    if (udsp_rule_has(rule, UDSP_WHOLE_PEER) &&
+        (rule->argument[UDSP_WHOLE_PEER] != 1 || shape != UDSP_SHAPE_GATEWAY))
+        return "whole peer goes with dst and rte";
     if (shape == UDSP_SHAPE_SOURCE || shape == UDSP_SHAPE_TARGET)
         udsp_rule_give(rule, UDSP_PRIORITY, rule->argument[UDSP_PRIORITY]);
     return nullptr;

@@ -95,6 +95,14 @@ static int splice(struct udsp_store *store, u32 index, bool removed, const struc
 	return 0;
 }
 
+static bool is_name_taken(const struct udsp_rules *rules, const struct udsp_entry *entry)
+{
+	for (u32 i = 0; entry->name[0] && i < rules->count; i++)
+		if (!strcmp(udsp_entry_of(rules->rule[i])->name, entry->name))
+			return !udsp_rule_alike(rules->rule[i], &entry->rule);
+	return false;
+}
+
 int udsp_store_add(struct udsp_store *store, struct udsp_entry *entry, u32 index,
 		   struct netlink_ext_ack *extack)
 {
@@ -109,13 +117,22 @@ int udsp_store_add(struct udsp_store *store, struct udsp_entry *entry, u32 index
 			extack->_msg = fault;
 		return -EINVAL;
 	}
+	if (is_name_taken(rules, entry)) {
+		NL_SET_ERR_MSG(extack, "another rule has that name");
+		return -EEXIST;
+	}
 	entry->id = ++store->generations;
 	if (kind->start)
 		kind->start(store, entry);
 	for (u32 i = 0; kind->updates_in_place && i < rules->count; i++) {
-		if (!udsp_rule_alike(rules->rule[i], rule))
+		const struct udsp_entry *old = udsp_entry_of(rules->rule[i]);
+
+		if (!udsp_rule_alike(&old->rule, rule))
 			continue;
-		if (memcmp(rules->rule[i]->argument, rule->argument, sizeof(rule->argument)))
+		if (!entry->name[0])
+			strscpy(entry->name, old->name, sizeof(entry->name));
+		if (memcmp(old->rule.argument, rule->argument, sizeof(rule->argument)) ||
+		    strcmp(old->name, entry->name))
 			return splice(store, i, true, rule);
 		NL_SET_ERR_MSG(extack, "that rule exists already");
 		return -EALREADY;
@@ -134,6 +151,26 @@ int udsp_store_delete(struct udsp_store *store, u32 index)
 	if (index >= udsp_store_list(store)->rules.count)
 		return -ENOENT;
 	return splice(store, index, true, NULL);
+}
+
+int udsp_store_move(struct udsp_store *store, u32 from, u32 to)
+{
+	struct udsp_list *old = udsp_store_list(store), *list;
+
+	lockdep_assert_held(store->mutex);
+	if (from >= old->rules.count)
+		return -ENOENT;
+	list = list_alloc(store, old->rules.count);
+	if (!list)
+		return -ENOMEM;
+	list_append(list, old->rule, old->rules.count);
+	for (to = min(to, old->rules.count - 1); from < to; from++)
+		swap(list->rule[from], list->rule[from + 1]);
+	for (; from > to; from--)
+		swap(list->rule[from], list->rule[from - 1]);
+	publish(store, list);
+	kvfree_rcu(old, rcu);
+	return 0;
 }
 
 int udsp_store_delete_like(struct udsp_store *store, const struct udsp_rule *model)

@@ -8,6 +8,7 @@
 #include <linux/percpu.h>
 #include <linux/rcupdate.h>
 #include <lnet/logic/header.h>
+#include <uapi/lnet/rules.h>
 #include <udsp/rule.h>
 
 enum udsp_counter {
@@ -25,6 +26,7 @@ struct udsp_counters {
 /* A stored rule. It is freed a grace period after it leaves the list. */
 struct udsp_entry {
 	struct udsp_rule rule; /* owns its patterns */
+	char name[LNET_RULE_NAME_SIZE]; /* may be empty */
 	u64 id; /* not 0, and never reused in its store */
 	struct rcu_head rcu;
 	struct udsp_counters __percpu *counters;
@@ -94,6 +96,8 @@ int udsp_store_add(struct udsp_store *store, struct udsp_entry *entry, u32 index
 		   struct netlink_ext_ack *extack);
 /* -ENOENT if there is no such rule. */
 int udsp_store_delete(struct udsp_store *store, u32 index);
+/* Likewise. A place past the end is the last. */
+int udsp_store_move(struct udsp_store *store, u32 from, u32 to);
 /* Deletes the rules that have @model's patterns, so all if it has none. Returns how many. */
 int udsp_store_delete_like(struct udsp_store *store, const struct udsp_rule *model);
 void udsp_store_reset(struct udsp_store *store);

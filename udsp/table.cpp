@@ -173,7 +173,9 @@ private:
                 const udsp_rule *rule = rules_.rule[i];
 
                 if (rule->pattern[UDSP_RTE] && udsp_tier_of(rule, from_.portal) == tier &&
-                    udsp_pattern_covers(rule->pattern[UDSP_DST], destination.is.nid) &&
+                    (udsp_rule_has(rule, UDSP_WHOLE_PEER)
+                         ? covers_any(rule->pattern[UDSP_DST], peer_)
+                         : udsp_pattern_covers(rule->pattern[UDSP_DST], destination.is.nid)) &&
                     covers_any(rule->pattern[UDSP_RTE], gateway))
                     return {~(tier * uint32_t(UDSP_RULES_MAX) + i), uint16_t(i)};
             }

@@ -128,7 +128,7 @@ struct lnet_request {
 	enum lnet_msg_type type; /* PUT or GET */
 	struct lnet_processid target;
 	const struct lnet_nid *source; /* a preference; may be NULL */
-	const struct lnet_nid *via; /* the core's, to try one path: its first hop; else NULL */
+	const struct lnet_nid *via; /* with both strict flags, to try one path: its first hop */
 	unsigned int portal;
 	unsigned int offset;
 	u64 match_bits;

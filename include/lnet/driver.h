@@ -167,6 +167,12 @@ struct lnet_connection {
 
 typedef void (*lnet_connection_visitor_t)(void *context, const struct lnet_connection *connection);
 
+/* Of the connections that are open to one neighbour. */
+struct lnet_packets {
+	u32 size; /* the largest, with its IP header */
+	u64 sent, resent;
+};
+
 struct lnet_driver {
 	struct module *owner;
 	u8 type;
@@ -202,6 +208,9 @@ struct lnet_driver {
 	/* Optional. A neighbour's connections come together, and @visit does not sleep. */
 	void (*visit_connections)(struct lnet_iface *iface, lnet_connection_visitor_t visit,
 				  void *context);
+	/* Optional. Adds to @packets. */
+	void (*count_packets)(struct lnet_iface *iface, const struct lnet_nid *hop,
+			      struct lnet_packets *packets);
 
 	struct list_head node; /* the core's */
 };

@@ -142,7 +142,7 @@ enum lnet_failure {
 struct lnet_condition {
 	int32_t health;
 	int32_t credits; /* free ones; below zero, the length of the queue */
-	uint32_t link_failed;
+	uint32_t link_failed; /* or it is drained, which is all that it means for a peer's */
 };
 
 #endif

@@ -7,7 +7,8 @@
 
 enum udsp_selection_argument {
 	UDSP_PRIORITY,
-	UDSP_EXPEDITE
+	UDSP_EXPEDITE,
+	UDSP_WHOLE_PEER /* dst stands for every NID of a peer that has one that matches */
 };
 
 #define UDSP_PRIORITY_MAX 0x7fffffffU

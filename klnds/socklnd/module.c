@@ -41,6 +41,7 @@ static struct lnet_driver socklnd_driver = {
 	.probe = socklnd_probe,
 	.reset = socklnd_reset,
 	.visit_connections = socklnd_table_visit,
+	.count_packets = socklnd_count_packets,
 };
 
 static int __init socklnd_init(void)

@@ -269,7 +269,7 @@ u64 socklnd_watch_run(struct socklnd_path *path)
 }
 
 static void visit(struct lnet_iface *core, const struct lnet_nid *hop,
-		  void (*action)(struct socklnd_path *path))
+		  void (*action)(struct socklnd_path *path, void *context), void *context)
 {
 	struct lnet_processid id = { *hop, LNET_PID_LUSTRE };
 	struct socklnd_path *path = socklnd_table_lock(core->priv, &id, false);
@@ -277,12 +277,12 @@ static void visit(struct lnet_iface *core, const struct lnet_nid *hop,
 	if (IS_ERR(path))
 		return;
 	__acquire(&path->lock);
-	action(path);
+	action(path, context);
 	spin_unlock(&path->lock);
 }
 
 /* Many responses are overdue at once, and one NOOP serves them all. */
-static void probe(struct socklnd_path *path)
+static void probe(struct socklnd_path *path, void *unused)
 {
 	u64 now = lnet_now_ms();
 
@@ -294,15 +294,37 @@ static void probe(struct socklnd_path *path)
 
 void socklnd_probe(struct lnet_iface *core, const struct lnet_nid *hop)
 {
-	visit(core, hop, probe);
+	visit(core, hop, probe, NULL);
 }
 
-static void reset(struct socklnd_path *path)
+static void reset(struct socklnd_path *path, void *unused)
 {
 	__socklnd_path_end(path, SOCKLND_END_RESET, -ECONNABORTED, LNET_FAIL_ABANDONED);
 }
 
 void socklnd_reset(struct lnet_iface *core, const struct lnet_nid *hop)
 {
-	visit(core, hop, reset);
+	visit(core, hop, reset, NULL);
+}
+
+static void count_packets(struct socklnd_path *path, void *context)
+{
+	struct lnet_packets *packets = context;
+	const struct socklnd_conn *conn;
+
+	list_for_each_entry(conn, &path->conns, node) {
+		const struct tcp_sock *tp = socklnd_tcp(&conn->socket);
+
+		packets->size = max_t(u32, packets->size,
+				      READ_ONCE(tp->mss_cache) + tp->tcp_header_len +
+					      tp->inet_conn.icsk_af_ops->net_header_len);
+		packets->sent += READ_ONCE(tp->data_segs_out);
+		packets->resent += READ_ONCE(tp->total_retrans);
+	}
+}
+
+void socklnd_count_packets(struct lnet_iface *core, const struct lnet_nid *hop,
+			   struct lnet_packets *packets)
+{
+	visit(core, hop, count_packets, packets);
 }

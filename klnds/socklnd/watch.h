@@ -12,5 +12,7 @@ void socklnd_watch_ask(struct socklnd_path *path);
 
 void socklnd_probe(struct lnet_iface *core, const struct lnet_nid *hop);
 void socklnd_reset(struct lnet_iface *core, const struct lnet_nid *hop);
+void socklnd_count_packets(struct lnet_iface *core, const struct lnet_nid *hop,
+			   struct lnet_packets *packets);
 
 #endif

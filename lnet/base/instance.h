@@ -62,6 +62,7 @@ struct lnet {
 	unsigned long nis_version; /* written under mutex */
 	atomic_t routes_version;
 	u8 router_state; /* enum lnet_router_state; written under the router's lock */
+	bool router_drained; /* written under mutex */
 	u64 buffers_wanted_ms; /* when the router's were last scarce; written under the pools' lock */
 
 	unsigned int users; /* under the registry's mutex */

@@ -4,6 +4,7 @@
 /* Selection and fault rules */
 LNET_NL_COMMAND(rule_add)
 LNET_NL_COMMAND(rule_del)
+LNET_NL_COMMAND(rule_move)
 LNET_NL_COMMAND(rule_reset)
 LNET_NL_COMMAND(rule_dump)
 LNET_NL_COMMAND(explain)

@@ -4,6 +4,7 @@
 
 #include "lnet/compat/lustre.h"
 #include "lnet/control/netlink.h"
+#include "lnet/monitor/drain.h"
 #include "lnet/monitor/health.h"
 #include "lnet/setup/ni.h"
 #include "lnet/topology/source_routing.h"
@@ -68,6 +69,7 @@ static int read_spec(struct lnet_nl_request *request, struct lnet_ni_spec *spec)
 			return lnet_nl_refuse(request, -EINVAL, attrs[LNET_A_NI_CPTS],
 					      "this node has no such CPT");
 	}
+	spec->drained = attrs[LNET_A_NI_DRAINED] && nla_get_u8(attrs[LNET_A_NI_DRAINED]);
 	read_tunable(attrs[LNET_A_NI_PEER_TIMEOUT], &spec->tunables.peer_timeout);
 	read_tunable(attrs[LNET_A_NI_PEER_CREDITS], &spec->tunables.peer_credits);
 	read_tunable(attrs[LNET_A_NI_PEER_BUFFER_CREDITS], &spec->tunables.peer_buffer_credits);
@@ -136,6 +138,7 @@ static const struct nla_policy add_policy[] = {
 	[LNET_A_NI_PEER_BUFFER_CREDITS] = NLA_POLICY_MIN(NLA_S32, 0),
 	[LNET_A_NI_CREDITS] = NLA_POLICY_MIN(NLA_S32, 1),
 	[LNET_A_NI_OPTION] = NLA_POLICY_NESTED(lnet_nl_value_policy),
+	[LNET_A_NI_DRAINED] = NLA_POLICY_MAX(NLA_U8, 1),
 };
 
 const struct lnet_nl_op lnet_nl_ni_add = {
@@ -209,6 +212,7 @@ static int set_options(struct lnet_nl_request *request, struct lnet_ni *ni, bool
 static int set(struct lnet_nl_request *request)
 {
 	const struct nlattr *health = request->attrs[LNET_A_NI_HEALTH_VALUE];
+	const struct nlattr *drained = request->attrs[LNET_A_NI_DRAINED];
 	struct lnet *lnet = request->lnet;
 	struct lnet_ni *ni;
 	bool found = false;
@@ -234,6 +238,8 @@ static int set(struct lnet_nl_request *request)
 			return error;
 		if (health)
 			lnet_health_set(lnet, &ni->health, nla_get_s32(health), "set by hand");
+		if (drained)
+			lnet_drain_ni(ni, nla_get_u8(drained));
 	}
 	return 0;
 }
@@ -243,6 +249,7 @@ static const struct nla_policy set_policy[] = {
 	[LNET_A_NI_NID] = LNET_NLA_NID,
 	[LNET_A_NI_INTERFACE] = NLA_INTERFACE,
 	[LNET_A_NI_OPTION] = NLA_POLICY_NESTED(lnet_nl_value_policy),
+	[LNET_A_NI_DRAINED] = NLA_POLICY_MAX(NLA_U8, 1),
 	[LNET_A_NI_HEALTH_VALUE] = NLA_POLICY_RANGE(NLA_S32, 0, LNET_HEALTH_MAX),
 };
 

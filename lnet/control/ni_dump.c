@@ -17,7 +17,8 @@ static int put_traffic(struct sk_buff *skb, const struct lnet_ni *ni)
 			    total.messages[fate]))
 			return -EMSGSIZE;
 	if (nla_put(skb, LNET_A_TRAFFIC_BYTES, sizeof(total.bytes), total.bytes) ||
-	    nla_put(skb, LNET_A_TRAFFIC_LATENCY, sizeof(total.latency), total.latency))
+	    nla_put(skb, LNET_A_TRAFFIC_LATENCY, sizeof(total.latency), total.latency) ||
+	    nla_put(skb, LNET_A_TRAFFIC_HISTOGRAM, sizeof(total.latencies), total.latencies))
 		return -EMSGSIZE;
 	nla_nest_end(skb, nest);
 	return 0;
@@ -75,14 +76,30 @@ static int put_driver_values(struct sk_buff *skb, const struct lnet_ni *ni)
 	return 0;
 }
 
-static int put_interface(struct sk_buff *skb, const struct lnet_ni *ni)
+static int put_drain(struct sk_buff *skb, struct lnet_ni *ni)
+{
+	struct lnet_nid user;
+	u64 used_ms;
+
+	spin_lock(&ni->lock);
+	user = ni->user;
+	used_ms = ni->used_ms;
+	spin_unlock(&ni->lock);
+	return nla_put_u8(skb, LNET_A_NI_DRAINED, true) ||
+	       (used_ms && (lnet_nla_put_nid(skb, LNET_A_NI_USER, &user) ||
+			    nla_put_u64_64bit(skb, LNET_A_NI_UNUSED_MS, lnet_now_ms() - used_ms,
+					      LNET_A_NI_PAD)));
+}
+
+static int put_interface(struct sk_buff *skb, struct lnet_ni *ni)
 {
 	return nla_put_string(skb, LNET_A_NI_INTERFACE, ni->iface.name) ||
 	       (ni->cpts && nla_put_u64_64bit(skb, LNET_A_NI_CPTS, ni->cpts, LNET_A_NI_PAD)) ||
 	       nla_put_s32(skb, LNET_A_NI_DEVICE_CPT,
 			   lnet_partition_of_node(ni->iface.numa_node)) ||
-	       (READ_ONCE(ni->health.condition.link_failed) &&
-		nla_put_flag(skb, LNET_A_NI_LINK_FAILED)) ||
+	       (ni->drained ? put_drain(skb, ni) :
+			      READ_ONCE(ni->health.condition.link_failed) &&
+				      nla_put_flag(skb, LNET_A_NI_LINK_FAILED)) ||
 	       nla_put_s32(skb, LNET_A_NI_FREE_CREDITS, lnet_gate_credits(&ni->gate)) ||
 	       nla_put_s32(skb, LNET_A_NI_MIN_CREDITS, READ_ONCE(ni->gate.min_credits)) ||
 	       lnet_nla_put_health(skb, LNET_A_NI_HEALTH, &ni->health) ||

@@ -5,6 +5,7 @@
 #include "lnet/control/family.h"
 #include "lnet/path/path.h"
 #include "lnet/control/peer_report.h"
+#include "lnet/topology/ni.h"
 
 enum {
 	CURSOR_PEER,
@@ -26,6 +27,21 @@ static int put_age(struct sk_buff *skb, int type, u64 time, u64 now)
 	return time ? nla_put_u64_64bit(skb, type, now - time, LNET_A_PATH_PAD) : 0;
 }
 
+static int put_packets(struct lnet_nl_dump *dump, const struct lnet_path_status *path)
+{
+	struct lnet_ni *ni = lnet_ni_find(dump->lnet, &path->source);
+	struct lnet_packets packets = {};
+
+	lockdep_assert_held(&dump->lnet->mutex);
+	if (ni && ni->driver->count_packets)
+		ni->driver->count_packets(&ni->iface, &path->hop, &packets);
+	return packets.size &&
+	       (nla_put_u32(dump->skb, LNET_A_PATH_PACKET_SIZE, packets.size) ||
+		nla_put_u64_64bit(dump->skb, LNET_A_PATH_PACKETS, packets.sent, LNET_A_PATH_PAD) ||
+		nla_put_u64_64bit(dump->skb, LNET_A_PATH_PACKETS_RESENT, packets.resent,
+				  LNET_A_PATH_PAD));
+}
+
 static int fill(struct lnet_nl_dump *dump, void *object)
 {
 	const struct entry *entry = object;
@@ -45,9 +61,15 @@ static int fill(struct lnet_nl_dump *dump, void *object)
 	       put_age(skb, LNET_A_PATH_HEARD_US, gauge->heard_at, now) ||
 	       put_age(skb, LNET_A_PATH_OVERDUE_US, path->doubted_at, now) ||
 	       nla_put_u32(skb, LNET_A_PATH_DEATHS, lnet_recent_deaths(path, now)) ||
-	       nla_put_u32(skb, LNET_A_PATH_BEST_NS_PER_KIB,
-			   lnet_estimate_is_known(&gauge->ns_per_kib) ? gauge->peak_ns_per_kib :
-									0) ||
+	       put_age(skb, LNET_A_PATH_FIRST_DEATH_US, path->first_died_at, now) ||
+	       nla_put_u32(skb, LNET_A_PATH_PEAK_NS_PER_KIB, gauge->peak_ns_per_kib) ||
+	       put_age(skb, LNET_A_PATH_AT_PEAK_US, gauge->at_peak_at, now) ||
+	       nla_put_u32(skb, LNET_A_PATH_LEAST_US, gauge->least_us) ||
+	       (path->doubted_at && path->silence.reported_at >= path->doubted_at &&
+		nla_put_u32(skb, LNET_A_PATH_REPORT, path->silence.cause)) ||
+	       (path->silence.cause != LNET_CAUSE_DIALLING &&
+		put_age(skb, LNET_A_PATH_REPORTED_US, path->silence.reported_at, now)) ||
+	       (!path->first_hop && put_packets(dump, path)) ||
 	       put_estimate(skb, LNET_A_PATH_ROUND_TRIP_US, &gauge->delay_us) ||
 	       put_estimate(skb, LNET_A_PATH_NS_PER_KIB, &gauge->ns_per_kib) ||
 	       nla_put_u32(skb, LNET_A_PATH_LOST_PPM, gauge->lost_ppm) ||

@@ -4,6 +4,7 @@
 
 #include "lnet/control/netlink.h"
 #include "lnet/control/peer_report.h"
+#include "lnet/monitor/drain.h"
 #include "lnet/monitor/health.h"
 
 static int validate_nids(const struct nlattr *attr, struct netlink_ext_ack *extack)
@@ -86,6 +87,7 @@ static void change(struct lnet_nl_request *request, struct lnet_peer *peer)
 	const struct lnet_nid *only = lnet_nla_nid(request->attrs[LNET_A_PEER_NID]);
 	const struct nlattr *health = request->attrs[LNET_A_PEER_HEALTH_VALUE];
 	const struct nlattr *state = request->attrs[LNET_A_PEER_STATE];
+	const struct nlattr *drained = request->attrs[LNET_A_PEER_DRAINED];
 	struct lnet *lnet = request->lnet;
 	const struct lnet_peer_nis *nis;
 	unsigned int i;
@@ -95,10 +97,15 @@ static void change(struct lnet_nl_request *request, struct lnet_peer *peer)
 
 	mutex_lock(&lnet->peers.lock);
 	nis = lnet_peer_nis(peer);
-	for (i = 0; health && !lnet_peer_is(peer, LNET_PEER_DEAD) && i < nis->count; i++)
-		if (!only || lnet_nid_equal(only, &nis->ni[i]->nid))
+	for (i = 0; !lnet_peer_is(peer, LNET_PEER_DEAD) && i < nis->count; i++) {
+		if (only && !lnet_nid_equal(only, &nis->ni[i]->nid))
+			continue;
+		if (health)
 			lnet_health_set(lnet, &nis->ni[i]->health, nla_get_s32(health),
 					"set by hand");
+		if (drained && lnet_peer_keep(peer))
+			lnet_drain_peer_ni(nis->ni[i], nla_get_u8(drained));
+	}
 	mutex_unlock(&lnet->peers.lock);
 	lnet_peer_put(peer);
 }
@@ -109,6 +116,8 @@ static int set(struct lnet_nl_request *request)
 	struct lnet_peer *peer;
 	unsigned long id;
 
+	if (request->attrs[LNET_A_PEER_DRAINED] && lnet_nl_lacks(request, LNET_A_PEER_NID))
+		return -EINVAL;
 	if (nid) {
 		peer = lnet_peer_lookup(request->lnet, nid);
 		if (!peer)
@@ -127,6 +136,7 @@ static const struct nla_policy set_policy[] = {
 	[LNET_A_PEER_NID] = LNET_NLA_NID,
 	[LNET_A_PEER_HEALTH_VALUE] = NLA_POLICY_RANGE(NLA_S32, 0, LNET_HEALTH_MAX),
 	[LNET_A_PEER_STATE] = { .type = NLA_U32 },
+	[LNET_A_PEER_DRAINED] = NLA_POLICY_MAX(NLA_U8, 1),
 };
 
 const struct lnet_nl_op lnet_nl_peer_set = {

@@ -92,6 +92,7 @@ static int fill(struct lnet_nl_dump *dump, void *object)
 			   !lnet_peer_is(peer, LNET_PEER_MULTI_RAIL)) ||
 	       put_flag_if(skb, LNET_A_PEER_LOCKED, lnet_peer_is(peer, LNET_PEER_LOCKED)) ||
 	       put_flag_if(skb, LNET_A_PEER_CONFIGURED, lnet_peer_is(peer, LNET_PEER_CONFIGURED)) ||
+	       (lnet_peer_ni_is_drained(pni) && nla_put_u8(skb, LNET_A_PEER_DRAINED, true)) ||
 	       nla_put_u32(skb, LNET_A_PEER_STATE, lnet_peer_state(peer)) ||
 	       nla_put_u32(skb, LNET_A_PEER_STATUS, status_of(&report)) ||
 	       (dump->attrs[LNET_A_PEER_WANT_COUNTERS] && put_counters(skb, pni, &report)) ||

@@ -119,6 +119,8 @@ static void ping_done(void *context, int error, const struct lnet_ping_info *inf
 	struct lnet_nid *nids = NULL;
 	unsigned int i;
 
+	if (info && info->capabilities & LNET_CAN_TELL_ROUTES)
+		nla_put_flag(skb, LNET_A_PING_TELLS_ROUTES);
 	if (info)
 		nids = describe_node(skb, info->count ? &info->entries[0].nid : &query->target,
 				     info->features & LNET_PING_MULTI_RAIL, info->count);
@@ -141,7 +143,9 @@ static int ping(struct lnet_nl_request *request)
 {
 	const struct nlattr *timeout = request->attrs[LNET_A_PING_TIMEOUT_MS];
 	const struct nlattr *size = request->attrs[LNET_A_PING_SIZE];
+	const struct nlattr *routes_to = request->attrs[LNET_A_PING_ROUTES_TO];
 	struct lnet_ping_spec spec = {
+		.routes_to = routes_to ? nla_get_u32(routes_to) : 0,
 		.source = lnet_nla_nid(request->attrs[LNET_A_PING_SOURCE]),
 		.via = lnet_nla_nid(request->attrs[LNET_A_PING_VIA]),
 		.timeout_ms = timeout ? nla_get_u32(timeout) : 0,
@@ -158,7 +162,8 @@ static int ping(struct lnet_nl_request *request)
 		return PTR_ERR(query);
 	spec.target = query->target;
 	spec.strict_target = spec.source;
-	spec.probe = spec.brief = spec.via;
+	spec.probe = spec.via;
+	spec.brief = size;
 	error = size && !echoes(request->lnet, &spec.target) ?
 			-EOPNOTSUPP :
 			lnet_ping_start(request->lnet, &spec, ping_done, query);
@@ -173,6 +178,7 @@ static const struct nla_policy ping_policy[] = {
 	[LNET_A_PING_TIMEOUT_MS] = { .type = NLA_U32 },
 	[LNET_A_PING_VIA] = LNET_NLA_NID,
 	[LNET_A_PING_SIZE] = NLA_POLICY_RANGE(NLA_U32, 1, LNET_PROBE_SIZE),
+	[LNET_A_PING_ROUTES_TO] = { .type = NLA_U32 },
 };
 
 const struct lnet_nl_op lnet_nl_ping = {

@@ -73,21 +73,22 @@ static int put_sources(struct sk_buff *skb, struct lnet_peer_ni *pni)
 	return 0;
 }
 
-static bool prefers(struct lnet *lnet, const struct udsp_rule *rule, const struct lnet_nid *gateway)
+static bool covers_peer(struct lnet *lnet, const struct udsp_pattern *pattern,
+			const struct lnet_nid *nid)
 {
 	const struct lnet_peer_ni *pni;
 	const struct lnet_peer_nis *nis;
 	const struct lnet_peer *peer;
-	bool preferred = false;
+	bool covered = false;
 
 	rcu_read_lock();
-	pni = lnet_peer_ni_find(lnet, gateway);
+	pni = lnet_peer_ni_find(lnet, nid);
 	peer = pni ? lnet_peer_of(pni) : NULL;
 	nis = peer ? lnet_peer_nis(peer) : NULL;
 	for (unsigned int i = 0; nis && i < nis->count; i++)
-		preferred |= udsp_pattern_covers(rule->pattern[UDSP_RTE], &nis->ni[i]->nid);
+		covered |= udsp_pattern_covers(pattern, &nis->ni[i]->nid);
 	rcu_read_unlock();
-	return preferred;
+	return covered;
 }
 
 /* Those of the first rule that names a gateway to its net. */
@@ -101,11 +102,13 @@ static int put_gateways(struct sk_buff *skb, struct lnet_peer_ni *pni)
 		struct lnet_route_info route;
 
 		if (!rule->pattern[UDSP_RTE] || rule->portals ||
-		    !udsp_pattern_covers(rule->pattern[UDSP_DST], &pni->nid))
+		    !(udsp_rule_has(rule, UDSP_WHOLE_PEER) ?
+			      covers_peer(pni->lnet, rule->pattern[UDSP_DST], &pni->nid) :
+			      udsp_pattern_covers(rule->pattern[UDSP_DST], &pni->nid)))
 			continue;
 		for (unsigned long at = 0; lnet_route_next(pni->lnet, &at, &route); at++) {
 			if (route.spec.net != lnet_nid_net(&pni->nid) ||
-			    !prefers(pni->lnet, rule, &route.spec.gateway))
+			    !covers_peer(pni->lnet, rule->pattern[UDSP_RTE], &route.spec.gateway))
 				continue;
 			if (shown++ < PREFERRED_SHOWN &&
 			    lnet_nla_put_nid(skb, LNET_A_POLICY_GATEWAY, &route.spec.gateway))

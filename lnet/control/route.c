@@ -2,6 +2,7 @@
 #include <linux/ktime.h>
 #include <uapi/lnet/routing.h>
 
+#include "lnet/monitor/drain.h"
 #include "lnet/control/netlink.h"
 #include "lnet/monitor/routes.h"
 #include "lnet/router/router.h"
@@ -141,6 +142,8 @@ static int router_get(struct lnet_nl_request *request)
 		return -ENOMEM;
 	lnet_router_read(request->lnet, &info);
 	error = nla_put_u32(skb, LNET_A_ROUTER_STATE, info.state);
+	if (!error)
+		error = nla_put_u8(skb, LNET_A_ROUTER_DRAINED, request->lnet->router_drained);
 	if (!error && info.turned_off)
 		error = nla_put_flag(skb, LNET_A_ROUTER_TURNED_OFF);
 	for (kind = 0; kind < LNET_POOLS && !error; kind++)
@@ -157,11 +160,13 @@ static const struct nla_policy router_policy[] = {
 	[LNET_A_ROUTER_TINY] = NLA_POLICY_NESTED(pool_policy),
 	[LNET_A_ROUTER_SMALL] = NLA_POLICY_NESTED(pool_policy),
 	[LNET_A_ROUTER_LARGE] = NLA_POLICY_NESTED(pool_policy),
+	[LNET_A_ROUTER_DRAINED] = NLA_POLICY_MAX(NLA_U8, 1),
 };
 
 static int router_set(struct lnet_nl_request *request)
 {
 	const struct nlattr *state = request->attrs[LNET_A_ROUTER_STATE];
+	const struct nlattr *drained = request->attrs[LNET_A_ROUTER_DRAINED];
 	const struct nlattr *counts[LNET_POOLS];
 	int kind;
 
@@ -176,6 +181,8 @@ static int router_set(struct lnet_nl_request *request)
 	for (kind = 0; kind < LNET_POOLS; kind++)
 		if (counts[kind])
 			lnet_router_set_buffers(request->lnet, kind, nla_get_u32(counts[kind]));
+	if (drained)
+		lnet_drain_router(request->lnet, nla_get_u8(drained));
 	if (state)
 		lnet_router_enable(request->lnet, nla_get_u32(state));
 	return 0;

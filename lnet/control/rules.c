@@ -77,6 +77,21 @@ static int rule_del(struct lnet_nl_request *request)
 	return error;
 }
 
+static int rule_move(struct lnet_nl_request *request)
+{
+	struct udsp_store *store = store_of(request->lnet, request->attrs, request->extack);
+	const struct nlattr *from = request->attrs[LNET_A_RULE_INDEX];
+	int error;
+
+	if (!store || lnet_nl_lacks(request, LNET_A_RULE_INDEX) ||
+	    lnet_nl_lacks(request, LNET_A_RULE_NEW_INDEX))
+		return -EINVAL;
+	error = udsp_store_move(store, nla_get_u32(from),
+				nla_get_u32(request->attrs[LNET_A_RULE_NEW_INDEX]));
+	return error == -ENOENT ? lnet_nl_refuse(request, error, from, "no rule has that index") :
+				  error;
+}
+
 static int rule_reset(struct lnet_nl_request *request)
 {
 	struct udsp_store *store = store_of(request->lnet, request->attrs, request->extack);
@@ -123,6 +138,13 @@ const struct lnet_nl_op lnet_nl_rule_del = {
 	.flags = LNET_NL_CHANGES,
 	LNET_NL_POLICY(udsp_rule_policy),
 	.run = rule_del,
+};
+
+const struct lnet_nl_op lnet_nl_rule_move = {
+	.cmd = LNET_CMD_RULE_MOVE,
+	.flags = LNET_NL_CHANGES,
+	LNET_NL_POLICY(udsp_rule_policy),
+	.run = rule_move,
 };
 
 const struct lnet_nl_op lnet_nl_rule_reset = {

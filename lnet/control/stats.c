@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "lnet/path/selector.h"
 #include "lnet/control/netlink.h"
 #include "lnet/topology/ni.h"
 
@@ -63,6 +64,7 @@ static const struct {
 	{ "adverts_refused", LNET_STAT_ADVERTS_REFUSED, LNET_VALUE_VERBOSE },
 	{ "buffer_drops", LNET_STAT_BUFFER_DROPS, LNET_VALUE_VERBOSE },
 	{ "loop_drops", LNET_STAT_LOOP_DROPS, LNET_VALUE_VERBOSE },
+	{ "asymmetric_arrivals", LNET_STAT_ASYMMETRIC_ARRIVALS, LNET_VALUE_VERBOSE },
 	{ "asymmetric_drops", LNET_STAT_ASYMMETRIC_DROPS, LNET_VALUE_VERBOSE },
 	{ "peers_aged_out", LNET_STAT_PEERS_AGED_OUT, LNET_VALUE_VERBOSE },
 	{ "nid_refusals", LNET_STAT_NID_REFUSALS, LNET_VALUE_VERBOSE },
@@ -99,6 +101,7 @@ const struct lnet_nl_op lnet_nl_stats_get = { .cmd = LNET_CMD_STATS_GET, .run = 
 static int reset(struct lnet_nl_request *request)
 {
 	lnet_stats_reset(request->lnet);
+	udsp_store_reset(&request->lnet->selector->rules);
 	return 0;
 }
 

@@ -58,6 +58,13 @@ void note_best(lnet_gauge &gauge, uint64_t pace)
     gauge.best_ns_per_kib = least(best + best / 64 + 1, least(most(pace, 1), UINT32_MAX / 2));
 }
 
+void note_peak(lnet_gauge &gauge, uint64_t pace, uint64_t time)
+{
+    gauge.peak_ns_per_kib = least(gauge.peak_ns_per_kib ?: UINT32_MAX, pace);
+    if (pace / 2 <= gauge.peak_ns_per_kib)
+        gauge.at_peak_at = time;
+}
+
 void measure_rate(lnet_gauge &gauge, const lnet_passage &passage, uint64_t took_us)
 {
     const uint64_t moving_us = took_us - least(gauge.delay_us.value, took_us / 2);
@@ -68,7 +75,16 @@ void measure_rate(lnet_gauge &gauge, const lnet_passage &passage, uint64_t took_
         return;
     follow(gauge.ns_per_kib, pace, !passage.ahead);
     note_best(gauge, pace);
-    gauge.peak_ns_per_kib = least(gauge.peak_ns_per_kib ?: UINT32_MAX, gauge.ns_per_kib.value);
+    note_peak(gauge, gauge.ns_per_kib.value, passage.began);
+}
+
+// Its REPLY has most likely crossed the same cables.
+void measure_reply(lnet_gauge &gauge, const lnet_passage &passage, uint64_t took_us)
+{
+    const uint64_t pace = pace_of(took_us, passage.weight);
+
+    note_best(gauge, pace);
+    note_peak(gauge, pace, passage.began);
 }
 
 uint64_t overdue_after(uint64_t expected_us, uint64_t queue_us)
@@ -80,6 +96,8 @@ uint64_t overdue_after(uint64_t expected_us, uint64_t queue_us)
 void bound_delay(lnet_gauge &gauge, uint64_t took_us)
 {
     gauge.delay_us.value = least(gauge.delay_us.value, took_us);
+    if (took_us <= gauge.least_us - 1)
+        gauge.least_us = most(took_us, 1);
 }
 
 void note_movement(lnet_gauge &gauge, uint64_t now)
@@ -151,8 +169,8 @@ void lnet_gauge_end(lnet_gauge *gauge, const lnet_passage *passage, lnet_passage
         bound_delay(*gauge, took_us);
     if (passage->size >= bulky)
         measure_rate(*gauge, *passage, took_us);
-    else if (passage->weight >= bulky) // Its REPLY has most likely crossed the same cables.
-        note_best(*gauge, pace_of(took_us, passage->weight));
+    else if (passage->weight >= bulky)
+        measure_reply(*gauge, *passage, took_us);
     else if (end != LNET_PASSAGE_HANDED_ON && passage->all_ahead < short_queue)
         follow(gauge->delay_us, took_us, !passage->ahead);
 }

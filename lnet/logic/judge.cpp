@@ -45,6 +45,8 @@ private:
             if (state == LNET_PATH_DEAD) {
                 path.deaths = least(lnet_recent_deaths(&path, now_) + 1, 100);
                 path.died_at = now_;
+                if (path.deaths == 1)
+                    path.first_died_at = now_;
             }
         }
         path.state = state;

@@ -193,14 +193,21 @@ static const char *device_trouble(struct lnet_iface *iface)
 	return trouble;
 }
 
+static const char *trouble_of(struct lnet_ni *ni)
+{
+	const char *trouble = device_trouble(&ni->iface);
+
+	if (READ_ONCE(ni->drained))
+		return "it is drained";
+	return trouble ?: READ_ONCE(ni->driver_failed) ? "the port has failed" : NULL;
+}
+
 static void check_link(struct work_struct *work)
 {
 	struct lnet_ni *ni = container_of(work, struct lnet_ni, link_work);
-	const char *trouble = device_trouble(&ni->iface);
+	const char *trouble = trouble_of(ni);
 	struct lnet *lnet = ni->lnet;
 
-	if (!trouble && READ_ONCE(ni->driver_failed))
-		trouble = "the port has failed";
 	if (READ_ONCE(ni->stopping) || !!trouble == ni->health.condition.link_failed)
 		return;
 
@@ -227,7 +234,7 @@ EXPORT_SYMBOL(lnet_iface_set_fault);
 void lnet_device_attach(struct lnet_ni *ni)
 {
 	INIT_WORK(&ni->link_work, check_link);
-	ni->health.condition.link_failed = !!device_trouble(&ni->iface);
+	ni->health.condition.link_failed = !!trouble_of(ni);
 
 	spin_lock_bh(&attached_lock);
 	list_add(&ni->device_node, &attached);

@@ -250,8 +250,12 @@ bool lnet_route_admits(struct lnet_ni *ni, struct lnet_peer_ni *hop, const struc
 		reconsider(route);
 	rcu_read_unlock();
 
-	if (route || !lnet_setting(ni->lnet, drop_asym_route) ||
-	    !lnet_nid_equal(&hdr->dst.nid, &ni->iface.nid))
+	if (route || !lnet_nid_equal(&hdr->dst.nid, &ni->iface.nid))
+		return true;
+	if ((hdr->type == LNET_MSG_PUT || hdr->type == LNET_MSG_GET) &&
+	    hdr->portal != LNET_RESERVED_PORTAL)
+		lnet_stat_inc(ni->lnet, LNET_STAT_ASYMMETRIC_ARRIVALS);
+	if (!lnet_setting(ni->lnet, drop_asym_route))
 		return true;
 	lnet_stat_inc(ni->lnet, LNET_STAT_ASYMMETRIC_DROPS);
 	return false;

@@ -159,13 +159,18 @@ static int adopt_nids(struct lnet_peer_ni *speaker, const struct lnet_ping_info 
 		      struct disputes *disputes)
 {
 	struct lnet_peer *peer = lnet_peer_of(speaker), *locked = oldest_lock(speaker, info);
-	unsigned int room = info->count + count_gateway_nis(peer) + !!locked;
+	struct lnet_peer_ni *primary = lnet_peer_nis(peer)->ni[0];
+	/* A consumer goes on sending to the NID that it knows the peer by. */
+	const bool named = !locked && READ_ONCE(peer->last_used) && !entry_for(info, &primary->nid);
+	unsigned int room = info->count + count_gateway_nis(peer) + (locked || named);
 	struct lnet_peer_nis *nis;
 	int error = 0;
 
 	if (room > LNET_PING_NIDS_MAX)
 		return -E2BIG;
 	nis = lnet_peer_nis_alloc(peer->lnet, room);
+	if (named)
+		lnet_peer_nis_add(nis, primary);
 	if (locked) {
 		lnet_peer_nis_add(nis, lnet_peer_nis(locked)->ni[0]);
 		nis->primary_joined = locked != peer || lnet_peer_nis(peer)->primary_joined;

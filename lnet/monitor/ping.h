@@ -13,6 +13,7 @@ struct lnet_ping_spec {
 	const struct lnet_nid *via; /* a path's probe: its first hop, which may be the target */
 	unsigned int timeout_ms; /* 0: the transaction timeout */
 	unsigned int padding; /* what a brief one sends, up to LNET_PROBE_SIZE; needs LNET_CAN_ECHO */
+	u32 routes_to; /* a net: list its gateways there in place of its own NIDs */
 	bool strict_target; /* else any NID of that peer may answer */
 	bool any_answer; /* it is sent to that NID, but a router may pass it on to another */
 	bool probe; /* as in struct lnet_request */

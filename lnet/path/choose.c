@@ -295,11 +295,6 @@ static int choose_plainly(struct choosing *c)
 	return -ENOMEM;
 }
 
-static bool is_sound(const struct lnet_peer_ni *pni)
-{
-	return !READ_ONCE(pni->down) && lnet_health_value(&pni->health) == LNET_HEALTH_MAX;
-}
-
 /* The hop that the spec names, if a message may go that way. It needs no route. */
 static struct lnet_peer_ni *named_hop(const struct choosing *c)
 {
@@ -325,8 +320,8 @@ static bool retrace(struct choosing *c)
 	    (spec->avoiding ||
 	     c->list->rules.class_of[spec->portal] != c->list->rules.class_of[LNET_PORTALS] ||
 	     READ_ONCE(c->source->health.condition.link_failed) ||
-	     lnet_health_value(&c->source->health) < LNET_HEALTH_MAX || !is_sound(hop) ||
-	     !is_sound(c->target)))
+	     lnet_health_value(&c->source->health) < LNET_HEALTH_MAX ||
+	     !lnet_peer_ni_is_sound(hop) || !lnet_peer_ni_is_sound(c->target)))
 		return false;
 	if (!take_path(c->choice, c->source, hop, c->target))
 		return false;

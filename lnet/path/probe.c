@@ -2,6 +2,8 @@
 /* Trying one path, and no other. */
 #include "lnet/path/evidence.h"
 #include "lnet/monitor/ping.h"
+#include "lnet/topology/ni.h"
+#include "lnet/topology/route.h"
 
 static void probed(void *context, int error, const struct lnet_ping_info *info)
 {
@@ -19,6 +21,26 @@ static void probed(void *context, int error, const struct lnet_ping_info *info)
 	lnet_path_put(path);
 }
 
+/* A message from a drained NI would show it to be up, and a drained router waits for silence. */
+static bool is_drained(const struct lnet_path *path)
+{
+	const struct lnet_path_status *status = &path->status;
+	struct lnet *lnet = path->set->lnet;
+	const struct lnet_peer_ni *gateway;
+	const struct lnet_route *route;
+	const struct lnet_ni *ni;
+	bool drained;
+
+	rcu_read_lock();
+	ni = lnet_ni_find(lnet, &status->source);
+	gateway = status->first_hop ? lnet_peer_ni_find(lnet, &status->hop) : NULL;
+	route = gateway ? lnet_route_through(gateway, lnet_nid_net(&status->destination)) : NULL;
+	drained = (ni && READ_ONCE(ni->drained)) ||
+		  (route && READ_ONCE(route->state) == LNET_ROUTE_NOT_FORWARDING);
+	rcu_read_unlock();
+	return drained;
+}
+
 static bool begin_probe(struct lnet_probe *probe, struct lnet_probe_ping *ping)
 {
 	struct lnet_path *path = container_of(probe, struct lnet_path, probe);
@@ -29,7 +51,7 @@ static bool begin_probe(struct lnet_probe *probe, struct lnet_probe_ping *ping)
 
 	spin_lock(&set->lock);
 	now = lnet_now_us();
-	wanted = path->wants_probe && !path->dropped && !status->probing;
+	wanted = path->wants_probe && !path->dropped && !status->probing && !is_drained(path);
 	if (wanted) {
 		const bool echoes = READ_ONCE(set->peer->capabilities) & LNET_CAN_ECHO;
 		const u64 queue_us = lnet_load_queue(&set->load, now);

@@ -58,11 +58,6 @@ enum lnet_rails lnet_steer_ask(struct lnet *lnet, const struct lnet_nid *nid)
 	return rails;
 }
 
-static bool is_healthy(const struct lnet_peer_ni *pni)
-{
-	return lnet_health_value(&pni->health) == LNET_HEALTH_MAX && !READ_ONCE(pni->down);
-}
-
 static enum lnet_steering decide_in_transit(struct lnet_peer_ni *dst)
 {
 	bool unknown;
@@ -87,7 +82,7 @@ static enum lnet_steering decide(struct lnet_forward *forward)
 	struct lnet *lnet = msg->lnet;
 	struct lnet_steering_facts facts = {
 		.mode = lnet_setting(lnet, mr_forwarding),
-		.healthy = is_healthy(dst),
+		.healthy = lnet_peer_ni_is_sound(dst),
 	};
 
 	if (lnet_hdr_is_exact(hdr))
@@ -235,7 +230,7 @@ void lnet_steer_count_redirect(struct lnet_forward *forward)
 	struct lnet_msg *msg = lnet_forward_msg(forward);
 	bool partial = forward->arrival.send.spec.target_binding == UDSP_PREFERRED;
 
-	if (!is_healthy(forward->to->pni))
+	if (!lnet_peer_ni_is_sound(forward->to->pni))
 		lnet_stat_inc(msg->lnet, LNET_STAT_FORWARDS_RESCUED);
 	else if (!partial)
 		lnet_stat_inc(msg->lnet, LNET_STAT_FORWARDS_BALANCED);

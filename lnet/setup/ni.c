@@ -17,9 +17,9 @@ static bool ni_has_device(const struct lnet_ni *ni)
 	return ni->driver->type != LNET_TYPE_LO;
 }
 
-static void ni_drained(struct percpu_ref *ref)
+static void ni_released(struct percpu_ref *ref)
 {
-	complete(&container_of(ref, struct lnet_ni, ref)->drained);
+	complete(&container_of(ref, struct lnet_ni, ref)->released);
 }
 
 static void ni_free(struct lnet_ni *ni)
@@ -37,7 +37,7 @@ static struct lnet_ni *ni_alloc(struct lnet *lnet, const struct lnet_ni_spec *sp
 	if (!ni)
 		return NULL;
 	ni->stats = lnet_alloc(lnet, GFP_KERNEL, alloc_percpu_gfp, struct lnet_ni_stats);
-	if (!ni->stats || percpu_ref_init(&ni->ref, ni_drained, 0, GFP_KERNEL)) {
+	if (!ni->stats || percpu_ref_init(&ni->ref, ni_released, 0, GFP_KERNEL)) {
 		free_percpu(ni->stats);
 		kfree(ni);
 		return NULL;
@@ -45,8 +45,9 @@ static struct lnet_ni *ni_alloc(struct lnet *lnet, const struct lnet_ni_spec *sp
 	ni->lnet = lnet;
 	ni->driver = spec->driver;
 	ni->cpts = spec->cpts;
+	ni->drained = spec->drained;
 	ni->last_pinged = lnet_now_ms();
-	init_completion(&ni->drained);
+	init_completion(&ni->released);
 	spin_lock_init(&ni->lock);
 	lnet_health_init(&ni->health, true);
 	lnet_nid_set_any(&ni->witness);
@@ -195,7 +196,7 @@ static void evict_queued(struct lnet_peer_ni *hop, void *ni)
 }
 
 /* A message can reach any of these places just after it was searched, so they are searched again. */
-static void ni_drain(struct lnet_ni *ni)
+static void ni_empty(struct lnet_ni *ni)
 {
 	struct lnet *lnet = ni->lnet;
 
@@ -203,7 +204,7 @@ static void ni_drain(struct lnet_ni *ni)
 		lnet_faults_flush(lnet);
 		lnet_portals_flush(lnet, ni);
 		lnet_peer_nis_walk(lnet, evict_queued, ni);
-	} while (!wait_for_completion_timeout(&ni->drained, HZ / 5));
+	} while (!wait_for_completion_timeout(&ni->released, HZ / 5));
 }
 
 void lnet_ni_del(struct lnet_ni *ni)
@@ -224,7 +225,7 @@ void lnet_ni_del(struct lnet_ni *ni)
 	percpu_ref_kill(&ni->ref);
 	ni->driver->stop(&ni->iface);
 	/* The reference count drains only after a grace period, which also ends selection's use. */
-	ni_drain(ni);
+	ni_empty(ni);
 	cancel_delayed_work_sync(&ni->lease_work);
 	ni->driver->release(&ni->iface);
 	lnet_source_routing_leave(ni);

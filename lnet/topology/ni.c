@@ -38,6 +38,8 @@ void lnet_ni_read_stats(const struct lnet_ni *ni, struct lnet_ni_stats *total)
 		}
 		for (int kind = 0; kind < LNET_LATENCY_KINDS; kind++)
 			lnet_latency_add(&total->latency[kind], data_race(part->latency[kind]));
+		for (int bucket = 0; bucket < LNET_LATENCY_BUCKETS; bucket++)
+			total->latencies[bucket] += READ_ONCE(part->latencies[bucket]);
 	}
 }
 

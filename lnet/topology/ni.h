@@ -6,6 +6,7 @@
 #include <linux/rculist.h>
 #include <lnet/driver.h>
 #include <lnet/logic/gate.h>
+#include <uapi/lnet/netlink.h>
 
 #include "lnet/base/instance.h"
 #include "lnet/topology/health.h"
@@ -15,6 +16,7 @@ struct lnet_ni_stats {
 	u64 messages[LNET_FATES][LNET_MSG_TYPES];
 	u64 bytes[LNET_FATES]; /* of payload */
 	struct lnet_latency latency[LNET_LATENCY_KINDS];
+	u64 latencies[LNET_LATENCY_BUCKETS]; /* of all kinds */
 };
 
 /* Freed a grace period after it has left lnet->nis and selection, and its last holder has gone. */
@@ -24,7 +26,7 @@ struct lnet_ni {
 	const struct lnet_driver *driver;
 	struct list_head node; /* lnet->nis */
 	struct percpu_ref ref; /* deletion waits for its holders */
-	struct completion drained;
+	struct completion released;
 	bool stopping;
 	struct lnet_ni_stats __percpu *stats;
 	u64 cpts; /* the CPU partitions it was given; 0 for all */
@@ -32,7 +34,9 @@ struct lnet_ni {
 	struct list_head device_node; /* monitor/device.c's */
 	struct work_struct link_work;
 	u64 link_changed_at; /* lnet_now_ms(), or 0; written by @link_work */
-	bool driver_failed; /* link_work makes condition.link_failed of this and the device's state */
+	/* link_work makes condition.link_failed of these two and the device's state. */
+	bool driver_failed;
+	bool drained; /* written under lnet->mutex */
 	struct lnet_source_routing *source_routing; /* under lnet->mutex; may be NULL */
 	struct list_head source_routing_node; /* under its lock */
 	bool withdrawn; /* a router advertises it as down; routing's */
@@ -44,6 +48,9 @@ struct lnet_ni {
 	spinlock_t lock ____cacheline_aligned; /* guards the rest */
 	struct lnet_gate gate;
 	struct lnet_nid witness; /* whom it failed to reach when it was blamed; or the wildcard */
+	/* While it is drained: who last sent it a request, when, and when one was told again. */
+	struct lnet_nid user;
+	u64 used_ms, reminded_ms;
 };
 
 #define lnet_for_each_ni(ni, lnet) \
@@ -93,6 +100,7 @@ struct lnet_ni_spec {
 	char name[IFNAMSIZ]; /* empty: the device that has @nid's address, else the first one up */
 	struct lnet_nid nid; /* the wildcard: the device's address */
 	u64 cpts;
+	bool drained;
 	struct lnet_tunables tunables; /* a net's first NI sets them for the net */
 	s32 options[LNET_DRIVER_OPTIONS_MAX];
 };

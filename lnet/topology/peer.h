@@ -141,6 +141,17 @@ static inline bool lnet_peer_ni_is_disowned(const struct lnet_peer_ni *pni)
 	return READ_ONCE(pni->identity.state) == LNET_IDENTITY_DISOWNED;
 }
 
+static inline bool lnet_peer_ni_is_drained(const struct lnet_peer_ni *pni)
+{
+	return READ_ONCE(pni->health.condition.link_failed);
+}
+
+static inline bool lnet_peer_ni_is_sound(const struct lnet_peer_ni *pni)
+{
+	return !READ_ONCE(pni->down) && !lnet_peer_ni_is_drained(pni) &&
+	       lnet_health_value(&pni->health) == LNET_HEALTH_MAX;
+}
+
 /* These three: under RCU or peers.lock. */
 static inline struct lnet_peer *lnet_peer_of(const struct lnet_peer_ni *pni)
 {

@@ -282,6 +282,7 @@ static const struct nla_policy run_policy[] = {
 	[LNET_TRAFFIC_A_NUMA_NODE] = { .type = NLA_U32 },
 	[LNET_TRAFFIC_A_TO] = NLA_POLICY_EXACT_LEN(sizeof(struct lnet_nid)),
 	[LNET_TRAFFIC_A_SOURCE] = NLA_POLICY_EXACT_LEN(sizeof(struct lnet_nid)),
+	[LNET_TRAFFIC_A_VIA] = NLA_POLICY_EXACT_LEN(sizeof(struct lnet_nid)),
 	[LNET_TRAFFIC_A_OPS] = TRAFFIC_LIST,
 	[LNET_TRAFFIC_A_SIZES] = TRAFFIC_LIST,
 	[LNET_TRAFFIC_A_OFFSETS] = TRAFFIC_LIST,

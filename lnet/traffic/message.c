@@ -56,10 +56,14 @@ static void message_event(struct lnet_event *event)
 void traffic_message_submit(struct traffic_message *message, struct lnet_md *md, u64 match_bits)
 {
 	const struct traffic_run *run = message->run;
+	const bool one_path = !lnet_nid_is_any(&run->via);
 	const struct lnet_request request = {
 		.type = message->op == LNET_TRAFFIC_GET ? LNET_MSG_GET : LNET_MSG_PUT,
 		.target = run->target,
 		.source = lnet_nid_is_any(&run->source) ? NULL : &run->source,
+		.via = one_path ? &run->via : NULL,
+		.strict_source = one_path,
+		.strict_target = one_path,
 		.portal = run->job.portal,
 		.offset = message->remote_offset,
 		.match_bits = match_bits,

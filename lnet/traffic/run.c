@@ -136,6 +136,9 @@ static int run_parse(struct traffic_run *run, struct genl_info *info)
 	nla_memcpy(&run->target.nid, attrs[LNET_TRAFFIC_A_TO], sizeof(struct lnet_nid));
 	run->target.pid = LNET_PID_LUSTRE;
 	lnet_nid_set_any(&run->source);
+	lnet_nid_set_any(&run->via);
+	if (attrs[LNET_TRAFFIC_A_SOURCE] && attrs[LNET_TRAFFIC_A_VIA])
+		nla_memcpy(&run->via, attrs[LNET_TRAFFIC_A_VIA], sizeof(struct lnet_nid));
 	if (attrs[LNET_TRAFFIC_A_SOURCE])
 		nla_memcpy(&run->source, attrs[LNET_TRAFFIC_A_SOURCE], sizeof(struct lnet_nid));
 	if (attrs[LNET_TRAFFIC_A_FRAGMENT])

@@ -34,7 +34,7 @@ struct traffic_run {
 	struct traffic_job job;
 	u32 id;
 	struct lnet_processid target;
-	struct lnet_nid source; /* may be the wildcard */
+	struct lnet_nid source, via; /* each may be the wildcard */
 	struct traffic_list ops, sizes, offsets;
 	u32 fragment; /* 0: buffers have no gaps */
 	u64 count;

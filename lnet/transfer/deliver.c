@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An incoming message's end brings an event and an answer. */
+#include "lnet/monitor/drain.h"
 #include "lnet/monitor/health.h"
 #include "lnet/path/evidence.h"
 #include "lnet/transfer/budget.h"
@@ -43,8 +44,9 @@ void lnet_arrival_turn_round(struct lnet_arrival *arrival, enum lnet_msg_type ty
 	struct lnet_path_spec *spec = &send->spec;
 	struct lnet_msg *msg = &send->msg;
 	struct lnet_hdr *hdr = &msg->xfer.hdr;
-	/* A ping may be testing the path that it came by. */
-	const bool strict = lnet_msg_is_own(msg) && (type == LNET_MSG_REPLY || msg->signal);
+	/* A ping may be testing the path that it came by, which must not seem up while drained. */
+	const bool strict = lnet_msg_is_own(msg) && (type == LNET_MSG_REPLY || msg->signal) &&
+			    !READ_ONCE(arrival->ni->drained);
 
 	lnet_arrival_turn(arrival);
 	send->target = hdr->src.nid;
@@ -221,13 +223,15 @@ static void deliver(struct lnet_arrival *arrival)
 static void note_sender_alive(struct lnet_arrival *arrival)
 {
 	const struct lnet_msg *msg = &arrival->send.msg;
-	struct lnet_peer_ni *source;
+	struct lnet_peer_ni *source = NULL;
 
 	lnet_health_heard(arrival->ni, arrival->hop);
 	lnet_paths_heard(arrival->hop);
-	if (!arrival->routed || msg->kind == LNET_KIND_FORWARD)
-		return;
-	source = lnet_peer_ni_lookup(msg->lnet, &msg->xfer.hdr.src.nid);
+	if (arrival->routed && msg->kind != LNET_KIND_FORWARD)
+		source = lnet_peer_ni_lookup(msg->lnet, &msg->xfer.hdr.src.nid);
+	if (unlikely(READ_ONCE(arrival->ni->drained)) && lnet_msg_is_put_or_get(msg) &&
+	    !lnet_msg_is_own(msg))
+		lnet_drain_ignored(arrival->ni, source ?: arrival->hop);
 	if (source) {
 		lnet_health_heard_of(source);
 		lnet_paths_heard(source);

@@ -179,7 +179,9 @@ int lnet_ping_send(struct lnet *lnet, const struct lnet_ping_spec *spec, lnet_pi
 		.source = spec->source,
 		.via = spec->via,
 		.portal = LNET_RESERVED_PORTAL,
-		.match_bits = spec->padding ? LNET_PROBE_MATCH_BITS : LNET_PING_MATCH_BITS,
+		.match_bits = spec->padding   ? LNET_PROBE_MATCH_BITS :
+			      spec->routes_to ? LNET_ROUTES_MATCH_BITS | spec->routes_to :
+						LNET_PING_MATCH_BITS,
 		.ack = true,
 		.strict_source = !spec->push,
 		.strict_target = spec->strict_target,

@@ -2,12 +2,15 @@
 #include "lnet/monitor/claims.h"
 #include "lnet/monitor/discovery.h"
 #include "lnet/topology/identity.h"
+#include "lnet/topology/route.h"
 #include "lnet/transfer/responder.h"
 
 static u32 own_features(struct lnet *lnet)
 {
 	return LNET_PING_NI_STATUS | LNET_PING_MULTI_RAIL |
-	       (lnet_offers_forwarding(lnet) ? 0 : LNET_PING_NOT_ROUTER) |
+	       (lnet_offers_forwarding(lnet) && !READ_ONCE(lnet->router_drained) ?
+			0 :
+			LNET_PING_NOT_ROUTER) |
 	       (lnet_setting(lnet, discovery_disabled) ? 0 : LNET_PING_DISCOVERY);
 }
 
@@ -15,7 +18,9 @@ static u32 own_capabilities(const struct lnet *lnet)
 {
 	bool notices = lnet_setting(lnet, router_nacks) || lnet_setting(lnet, router_adverts);
 
-	return (lnet_setting(lnet, exactly_once) ? LNET_CAN_CONFIRM | LNET_CAN_ECHO : 0) |
+	return (lnet_setting(lnet, exactly_once) ?
+			LNET_CAN_CONFIRM | LNET_CAN_ECHO | LNET_CAN_TELL_ROUTES :
+			0) |
 	       (notices ? LNET_CAN_NOTIFY : 0) |
 	       (lnet_setting(lnet, exactly_once) && lnet_setting(lnet, router_nacks) ?
 			LNET_CAN_POSTPONE :
@@ -95,6 +100,36 @@ struct lnet_ping_info *lnet_responder_decode(struct lnet *lnet, const void *wire
 	return ERR_PTR(result == LNET_PING_TOO_MANY ? -E2BIG : -EPROTO);
 }
 
+static void list_gateway(void *context, struct lnet_peer_ni *gateway, struct udsp_route *route)
+{
+	struct lnet_ping_info *info = context;
+
+	if (info->count <= LNET_ROUTES_LISTED)
+		info->entries[info->count++] = (struct lnet_ping_entry){ gateway->nid, true };
+}
+
+static void *describe_routes(const struct lnet_ni *ni, u32 net, size_t *length)
+{
+	struct lnet_ping_entry entries[1 + LNET_ROUTES_LISTED] = { { ni->iface.nid, true } };
+	struct lnet_ping_info info = { .features = LNET_PING_NI_STATUS,
+				       .count = 1,
+				       .entries = entries };
+	void *wire;
+
+	rcu_read_lock();
+	lnet_routes_visit(ni->lnet, net, list_gateway, &info);
+	rcu_read_unlock();
+	wire = lnet_alloc(ni->lnet, LNET_GFP_WRITEBACK, kmalloc, LNET_PING_SIZE(info.count));
+	if (wire)
+		*length = lnet_ping_encode(&info, wire);
+	return wire;
+}
+
+static bool asks_for_routes(const struct lnet_hdr *hdr)
+{
+	return hdr->type == LNET_MSG_GET && hdr->match_bits >> 32 == LNET_ROUTES_MATCH_BITS >> 32;
+}
+
 static bool match_ping(struct lnet_arrival *arrival)
 {
 	struct lnet_msg *msg = &arrival->send.msg;
@@ -103,7 +138,9 @@ static bool match_ping(struct lnet_arrival *arrival)
 
 	if (!READ_ONCE(arrival->hop->is_self))
 		WRITE_ONCE(arrival->ni->last_pinged, lnet_now_ms());
-	msg->buffer = lnet_responder_describe(msg->lnet, arrival, true, &length);
+	msg->buffer = asks_for_routes(hdr) ?
+			      describe_routes(arrival->ni, hdr->match_bits, &length) :
+			      lnet_responder_describe(msg->lnet, arrival, true, &length);
 	if (!msg->buffer || hdr->offset > length)
 		return false;
 	msg->op.offset = hdr->offset;
@@ -127,7 +164,8 @@ bool lnet_responder_match(struct lnet_arrival *arrival)
 {
 	struct lnet_msg *msg = &arrival->send.msg;
 
-	if (msg->xfer.hdr.match_bits != LNET_PING_MATCH_BITS && !msg->signal)
+	if (msg->xfer.hdr.match_bits != LNET_PING_MATCH_BITS && !msg->signal &&
+	    !asks_for_routes(&msg->xfer.hdr))
 		return false;
 	return msg->xfer.hdr.type == LNET_MSG_GET ? match_ping(arrival) : match_push(msg);
 }

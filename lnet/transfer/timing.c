@@ -1,6 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lnet/transfer/timing.h"
 
+static unsigned int bucket_of(u64 ns)
+{
+	unsigned int bucket = 0;
+
+	while (bucket < LNET_LATENCY_BUCKETS - 1 && ns > LNET_LATENCY_BOUND_NS(bucket))
+		bucket++;
+	return bucket;
+}
+
 void lnet_timing_end(const struct lnet_request_msg *request)
 {
 	const enum lnet_latency_kind kind = lnet_latency_kind_of(request);
@@ -17,4 +26,5 @@ void lnet_timing_end(const struct lnet_request_msg *request)
 	spin_unlock(&choice->hop->lock);
 	lnet_latency_add(&get_cpu_ptr(choice->ni->stats)->latency[kind], sample);
 	put_cpu_ptr(choice->ni->stats);
+	this_cpu_inc(choice->ni->stats->latencies[bucket_of(ns)]);
 }

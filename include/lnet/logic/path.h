@@ -63,7 +63,9 @@ struct lnet_gauge {
 	struct lnet_estimate delay_us; /* a small message's round trip */
 	struct lnet_estimate ns_per_kib;
 	uint32_t best_ns_per_kib; /* lately, as if it had its cables to itself; or 0 */
-	uint32_t peak_ns_per_kib; /* the least that the estimate has ever been; or 0 */
+	uint32_t peak_ns_per_kib; /* the least that it has ever been; or 0 */
+	uint32_t least_us; /* that anything has ever taken to be answered; or 0 */
+	uint64_t at_peak_at; /* when it last had half its peak rate */
 	uint32_t pause_us; /* the longest between two arrivals, since it was last idle */
 	uint32_t lost_ppm; /* of messages */
 	uint64_t sent_at, moved_at, heard_at;
@@ -112,7 +114,8 @@ struct lnet_path_status {
 	uint64_t doubted_at, witnessed_at; /* it fell overdue; its peer then answered elsewhere */
 	uint64_t condemned_at, aborted_at; /* a doubt was last borne out; its driver was told so */
 	uint64_t probed_at, unanswered_since; /* the last probe; the first that is still owed */
-	uint64_t stalled_at, died_at, held_until;
+	uint64_t stalled_at, held_until;
+	uint64_t first_died_at, died_at; /* of those that count in @deaths */
 };
 
 struct lnet_judge_facts {

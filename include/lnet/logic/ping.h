@@ -8,6 +8,9 @@
 #define LNET_PING_MATCH_BITS 0x8000000000000000ULL
 /* Of a PUT that only tests its path. */
 #define LNET_PROBE_MATCH_BITS 0x8000000000000001ULL
+/* Of a GET for the gateways to the net that is in the low half. The reply is laid out as a ping's. */
+#define LNET_ROUTES_MATCH_BITS 0x8000000200000000ULL
+#define LNET_ROUTES_LISTED 16
 /* The most NIDs that a node may have, and the most bytes that they and a trailer take. */
 #define LNET_PING_NIDS_MAX 1000
 #define LNET_PING_EXTRA_MAX 2048
@@ -28,6 +31,7 @@ enum lnet_capability {
 	LNET_CAN_RESERVE = 0x8, /* a connection for expedited messages */
 	LNET_CAN_ECHO = 0x10, /* full-size probes */
 	LNET_CAN_POSTPONE = 0x20, /* it keeps a message for which a router has no room */
+	LNET_CAN_TELL_ROUTES = 0x40,
 };
 
 struct lnet_ping_entry {

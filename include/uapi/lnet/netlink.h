@@ -93,6 +93,10 @@ enum {
 	LNET_A_NI_COUNTER, /* a named number */
 	LNET_A_NI_FREE_CREDITS, /* s32 */
 	LNET_A_NI_MIN_CREDITS, /* s32 */
+	LNET_A_NI_USER, /* NID: who last sent a request to it while it was drained */
+	LNET_A_NI_UNUSED_MS, /* u64: how long ago */
+	/* NI_ADD, NI_SET, and in a dump if it is 1. */
+	LNET_A_NI_DRAINED, /* u8 */
 };
 
 /* PEER_ADD, PEER_DEL, PEER_SET and PEER_DUMP, which has a message for each NID of each peer. */
@@ -124,6 +128,8 @@ enum {
 	LNET_A_PEER_WINDOW, /* nest; only for a peer that sets windows */
 	/* Only for PEER_ADD. */
 	LNET_A_PEER_LEARNT, /* flag; as if discovered, and only if none of its NIDs is known */
+	/* PEER_SET with a NID, and in a dump if it is 1. */
+	LNET_A_PEER_DRAINED, /* u8 */
 };
 
 /* All u32. */
@@ -149,7 +155,12 @@ enum {
 	LNET_A_TRAFFIC_BYTES, /* sent, received and dropped; local NIs only */
 	/* For PUTs with no ACK, GETs and PUTs with one: the samples; their least, most and sum in ns */
 	LNET_A_TRAFFIC_LATENCY,
+	LNET_A_TRAFFIC_HISTOGRAM, /* those samples by bucket; local NIs only */
 };
+
+/* The most that each bucket but the last holds. */
+#define LNET_LATENCY_BUCKETS 12
+#define LNET_LATENCY_BOUND_NS(bucket) (16000ULL << 2 * (bucket))
 
 enum {
 	LNET_A_HEALTH_VALUE = 1, /* s32 */
@@ -177,10 +188,13 @@ enum {
 	LNET_A_PING_PRIMARY, /* NID */
 	LNET_A_PING_MULTI_RAIL, /* flag */
 	LNET_A_PING_NIDS, /* an array of NIDs */
-	/* With a SOURCE: try just the path with this first hop, which may be the TARGET. No NIDS come. */
+	/* With a SOURCE: try just the path with this first hop, which may be the TARGET. */
 	LNET_A_PING_VIA, /* NID */
-	LNET_A_PING_SIZE, /* u32; with VIA: bytes to send */
+	LNET_A_PING_SIZE, /* u32; with VIA: bytes to send. No NIDS come */
 	LNET_A_PING_TIME_US, /* u32; in the result */
+	/* Ask for the gateways of its usable routes to this net. They follow the first of the NIDS. */
+	LNET_A_PING_ROUTES_TO, /* net */
+	LNET_A_PING_TELLS_ROUTES, /* flag, in a result with NIDS: it answers that question */
 };
 
 enum {

@@ -37,6 +37,7 @@ enum {
 	LNET_A_ROUTER_SMALL,
 	LNET_A_ROUTER_LARGE,
 	LNET_A_ROUTER_TURNED_OFF, /* flag, only in a reply; it was once on, and then turned off */
+	LNET_A_ROUTER_DRAINED, /* u8; it forwards, but says that it does not */
 };
 
 enum {

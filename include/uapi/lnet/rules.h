@@ -12,6 +12,7 @@ enum {
 	LNET_CMD_RULE_DUMP,
 	LNET_CMD_EXPLAIN,
 	LNET_CMD_PATH_DUMP,
+	LNET_CMD_RULE_MOVE,
 };
 
 /* Each kind has a list of its own. */
@@ -40,11 +41,16 @@ enum {
 	LNET_A_RULE_ACTION, /* a nest of u32, numbered by the kind */
 	/* Only in a dump: u64s, of messages matched, acted on, and acted on by type as above. */
 	LNET_A_RULE_COUNTERS,
+	LNET_A_RULE_NAME, /* string; no two rules have the same */
+	LNET_A_RULE_NEW_INDEX, /* u32; RULE_MOVE, with INDEX */
 };
+
+#define LNET_RULE_NAME_SIZE 48
 
 enum {
 	LNET_A_SELECTION_PRIORITY = 1,
 	LNET_A_SELECTION_EXPEDITE,
+	LNET_A_SELECTION_WHOLE_PEER,
 };
 
 enum {
@@ -118,7 +124,16 @@ enum {
 	LNET_A_PATH_HEARD_US, /* u64: how long ago it last delivered; absent for never */
 	LNET_A_PATH_OVERDUE_US, /* u64: for how long it has been overdue; absent unless it is */
 	LNET_A_PATH_DEATHS, /* u32: how often it has died, with less than 30 s between */
-	LNET_A_PATH_BEST_NS_PER_KIB, /* u32: ever; 0 until its rate is known */
+	LNET_A_PATH_FIRST_DEATH_US, /* u64: how long ago the first of those was */
+	LNET_A_PATH_PEAK_NS_PER_KIB, /* u32: the least ever; 0 until it has been measured */
+	LNET_A_PATH_AT_PEAK_US, /* u64: how long ago it last had half that rate */
+	LNET_A_PATH_LEAST_US, /* u32: its shortest round trip ever; or 0 */
+	LNET_A_PATH_REPORT, /* u32, enum lnet_path_cause: the driver's, while it is overdue */
+	LNET_A_PATH_REPORTED_US, /* u64: how long ago the driver last found it silent or stalled */
+	/* Of a direct path's open connections, if its driver counts packets. */
+	LNET_A_PATH_PACKET_SIZE, /* u32: the largest, with its IP header */
+	LNET_A_PATH_PACKETS, /* u64: sent */
+	LNET_A_PATH_PACKETS_RESENT, /* u64 */
 };
 
 #endif

@@ -65,6 +65,7 @@ enum lnet_traffic_attribute {
 	LNET_TRAFFIC_A_SERVICE_NS, /* u64 */
 	/* RUN */
 	LNET_TRAFFIC_A_EXPEDITE, /* flag */
+	LNET_TRAFFIC_A_VIA, /* struct lnet_nid; with SOURCE, only the path with this first hop */
 	LNET_TRAFFIC_ATTRIBUTES
 };
 

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 // Making the node match a file, and taking that back unless it is confirmed.
+#include <algorithm>
 #include <csignal>
 #include <poll.h>
 #include <unistd.h>
 
 #include "utils/lnetctl/cli/command.hpp"
 #include "utils/lnetctl/cli/text.hpp"
+#include "utils/lnetctl/config/late.hpp"
 #include "utils/lnetctl/config/plan.hpp"
 #include "utils/lnetctl/config/refusals.hpp"
 #include "utils/lnetctl/config/rehearsal.hpp"
@@ -23,15 +25,8 @@ bool interfaces_are_up(Config config)
         return false;
     }
     const std::vector<HostAddress> addresses = host_addresses();
-    for (const NiSpec &ni : config.nis) {
-        bool is_up = false;
-        for (const HostAddress &address : addresses)
-            is_up = is_up || (ni.interface.empty() ? !ni.nid || same_address(*ni.nid, address.nid)
-                                                   : ni.interface == address.interface);
-        if (!is_up)
-            return false;
-    }
-    return true;
+    return std::ranges::all_of(config.nis,
+                               [&](const NiSpec &ni) { return is_present(ni, addresses); });
 }
 
 // If the time runs out, the change that needs the interface says so.
@@ -146,6 +141,21 @@ int try_out(Socket &socket, const Config &config, bool prune, int64_t seconds)
     throw Failure{ECANCELED, "the changes were not confirmed, and have been taken back"};
 }
 
+// Peers know the node by it, so nothing changes it while LNet runs.
+bool warn_of_primary(Socket &socket, const Config &config)
+{
+    const std::vector<NiSpec> running = read_ni_specs(socket);
+    const auto is_first = [&](const NiSpec &ni) {
+        return ni.net == config.nis[0].net && ni.interface == config.nis[0].interface;
+    };
+
+    if (config.nis.empty() || std::ranges::none_of(running, is_first) || is_first(running[0]))
+        return false;
+    warn("the primary NID is " + nid_text(*running[0].nid) +
+         ", but after a restart it will be that of " + config.nis[0].name());
+    return true;
+}
+
 int apply(const Arguments &arguments)
 {
     const std::optional<int64_t> confirm = arguments.optional_number("confirm", 1, 86400);
@@ -153,18 +163,25 @@ int apply(const Arguments &arguments)
         throw Failure{EINVAL, "--confirm needs a named file, and no --dry-run"};
     if (arguments.has("exit-code") && !arguments.has("dry-run"))
         throw Failure{EINVAL, "--exit-code needs --dry-run"};
+    if (arguments.has("late") && (confirm || arguments.file() == "-"))
+        throw Failure{EINVAL, "--late needs a named file, and no --confirm"};
     Config config = load_config(arguments.file());
     refuse_if_empty(config);
     Socket socket;
     await_interfaces(config, arguments.optional_number("wait", 0, 86400).value_or(0));
+    const bool incomplete = arguments.has("late") && put_off_absent(config, read_ni_specs(socket));
     add_matched_nis(config);
     if (confirm)
         return try_out(socket, config, arguments.has("prune"), *confirm);
 
     const Transaction plan =
-        match(socket, std::move(config), arguments.has("prune"), arguments.has("dry-run"));
+        match(socket, config, arguments.has("prune"), arguments.has("dry-run"));
     print_changes(plan);
-    return arguments.has("exit-code") && !plan.steps().empty() ? status_differs : 0;
+    if (incomplete && !arguments.has("dry-run"))
+        add_later(arguments.file());
+
+    const bool differs = warn_of_primary(socket, config) || incomplete || !plan.steps().empty();
+    return arguments.has("exit-code") && differs ? status_differs : 0;
 }
 
 const Commands commands{
@@ -176,6 +193,7 @@ const Commands commands{
      .options = {{"dry-run", 'n', {}, "only list the changes, or say why they would be refused"},
                  {"exit-code", 0, {}, "with --dry-run: exit with 2 if there are any"},
                  {"confirm", 'c', "SECONDS", "take them back unless `yes` is typed in time"},
+                 {"late", 0, {}, "add absent interfaces when they appear, from the background"},
                  {"prune", 0, {}, "delete what the file leaves out, even if it has no nets"},
                  {"wait", 'w', "SECONDS", "wait this long for the file's interfaces to come up"}},
      .operands = "[FILE]",

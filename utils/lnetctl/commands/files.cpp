@@ -3,6 +3,7 @@
 #include "utils/lnetctl/cli/command.hpp"
 #include "utils/lnetctl/cli/text.hpp"
 #include "utils/lnetctl/config/file.hpp"
+#include "utils/lnetctl/config/late.hpp"
 #include "utils/lnetctl/config/plan.hpp"
 
 namespace lnetctl {
@@ -52,6 +53,9 @@ int import_file(const Arguments &arguments)
             arguments.has("exec") >
         1)
         throw Failure{EINVAL, "give only one of --add, --del, --show and --exec"};
+    if (arguments.has("late") && (arguments.file() == "-" || arguments.has("del") ||
+                                  arguments.has("show") || arguments.has("exec")))
+        throw Failure{EINVAL, "--late needs a named file to add"};
     Config config =
         load_config(arguments.file(), arguments.has("show") ? Purpose::show : Purpose::configure);
 
@@ -63,8 +67,15 @@ int import_file(const Arguments &arguments)
         return 0;
     }
     const bool removing = arguments.has("del");
+    bool incomplete = false;
+    if (arguments.has("late")) {
+        Socket socket;
+        incomplete = put_off_absent(config, read_ni_specs(socket));
+    }
     const int status =
         config.blocks & configuration_blocks ? change_what_can_be(config, removing) : 0;
+    if (incomplete)
+        add_later(arguments.file());
     return status || removing ? status : run_inquiries(config);
 }
 
@@ -91,6 +102,7 @@ const Commands commands{
                  {"del", 'd', {}, "delete it"},
                  {"show", 's', {}, "show what the file names"},
                  {"exec", 'e', {}, "only run its ping and discover blocks"},
+                 {"late", 0, {}, "add absent interfaces when they appear, from the background"},
                  {"old-api", 'o', {}, "accepted, and without effect"}},
      .operands = "[FILE]",
      .example = "/etc/lnet.conf"},

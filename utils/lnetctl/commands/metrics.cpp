@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // Counters and health in Prometheus's text format.
+#include <algorithm>
 #include <map>
 
 #include <lnet/version.h>
@@ -7,12 +8,6 @@
 #include "utils/lnetctl/cli/command.hpp"
 #include "utils/lnetctl/cli/text.hpp"
 #include "utils/lnetctl/doctor/node.hpp"
-#include "utils/lnetctl/doctor/paths.hpp"
-#include "utils/lnetctl/model/counters.hpp"
-#include "utils/lnetctl/model/ni.hpp"
-#include "utils/lnetctl/model/peer.hpp"
-#include "utils/lnetctl/model/route.hpp"
-#include "utils/lnetctl/model/rule.hpp"
 
 namespace lnetctl {
 namespace {
@@ -33,16 +28,26 @@ public:
     void add(const std::string &name, const std::string &help, const std::string &labels,
              int64_t value)
     {
-        size_t index = 0;
-        while (index < names_.size() && names_[index] != name)
-            index++;
-        if (index == names_.size()) {
-            names_.push_back(name);
-            texts_.push_back("# HELP lnet_" + name + " " + help + "\n# TYPE lnet_" + name +
-                             (name.ends_with("_total") ? " counter\n" : " gauge\n"));
+        text_of(name, help, name.ends_with("_total") ? "counter" : "gauge") +=
+            sample(name, labels, std::to_string(value));
+    }
+
+    void add_histogram(const std::string &name, const std::string &help, const std::string &labels,
+                       const std::vector<uint64_t> &buckets, uint64_t sum_ns)
+    {
+        std::string &text = text_of(name, help, "histogram");
+        uint64_t count = 0;
+
+        for (size_t i = 0; i < buckets.size(); i++) {
+            const std::string bound = i + 1 < buckets.size()
+                                          ? std::to_string(double(LNET_LATENCY_BOUND_NS(i)) / 1e9)
+                                          : "+Inf";
+            count += buckets[i];
+            text +=
+                sample(name + "_bucket", labels + "," + label("le", bound), std::to_string(count));
         }
-        texts_[index] += "lnet_" + name + (labels.empty() ? "" : "{" + labels + "}") + " " +
-                         std::to_string(value) + "\n";
+        text += sample(name + "_sum", labels, std::to_string(double(sum_ns) / 1e9)) +
+                sample(name + "_count", labels, std::to_string(count));
     }
 
     void write() const
@@ -52,15 +57,31 @@ public:
     }
 
 private:
+    static std::string sample(const std::string &name, const std::string &labels,
+                              const std::string &value)
+    {
+        return "lnet_" + name + (labels.empty() ? "" : "{" + labels + "}") + " " + value + "\n";
+    }
+
+    std::string &text_of(const std::string &name, const std::string &help, const char *type)
+    {
+        const size_t index = std::ranges::find(names_, name) - names_.begin();
+        if (index == names_.size()) {
+            names_.push_back(name);
+            texts_.push_back("# HELP lnet_" + name + " " + help + "\n# TYPE lnet_" + name + " " +
+                             type + "\n");
+        }
+        return texts_[index];
+    }
+
     std::vector<std::string> names_, texts_;
 };
 
 constexpr const char *fates[] = {"sent", "received", "dropped"};
 
-void add_node(Exposition &out, Socket &socket)
+void add_node(Exposition &out, const Snapshot &node)
 {
-    const Attributes stats = socket.call(Request(LNET_CMD_STATS_GET), "cannot read the counters");
-    for (const NamedValue &value : stats.values(LNET_A_LIST_VALUE)) {
+    for (const NamedValue &value : node.counters) {
         std::string name = value.name;
         const bool is_level = name.ends_with("_alloc") || name.ends_with("_max");
         if (name.ends_with("_count"))
@@ -88,6 +109,10 @@ void add_ni(Exposition &out, const Attributes &ni)
     out.add("ni_up", "Whether a local interface is up.", labels, ni.has(LNET_A_NI_UP));
     if (!ni.has(LNET_A_NI_HEALTH))
         return;
+    const std::vector<uint64_t> latency = traffic.u64s(LNET_A_TRAFFIC_LATENCY);
+    out.add_histogram("ni_latency_seconds", "How long requests took; a sample of them.", labels,
+                      traffic.u64s(LNET_A_TRAFFIC_HISTOGRAM),
+                      element(latency, 3) + element(latency, 7) + element(latency, 11));
     out.add("ni_health", "A local interface's health, 0 to 1000.", labels,
             ni.nest(LNET_A_NI_HEALTH).s32(LNET_A_HEALTH_VALUE));
     out.add("ni_credits", "Free credits; below zero, the length of the queue.", labels,
@@ -97,9 +122,8 @@ void add_ni(Exposition &out, const Attributes &ni)
                 labels + "," + label("name", value.name), value.number);
 }
 
-void add_peers(Exposition &out, Socket &socket, bool each)
+void add_peers(Exposition &out, const std::vector<Peer> &peers, bool each)
 {
-    const std::vector<Peer> peers = read_peers(socket, 1);
     int64_t unwell = 0;
     for (const Peer &peer : peers) {
         for (const Attributes &ni : peer.nis) {
@@ -122,13 +146,13 @@ void add_peers(Exposition &out, Socket &socket, bool each)
     out.add("peer_nis_unwell", "Peer interfaces below full health.", "", unwell);
 }
 
-void add_routing(Exposition &out, Socket &socket)
+void add_routing(Exposition &out, const Snapshot &node)
 {
-    for (const Route &route : read_routes(socket))
+    for (const Route &route : node.routes)
         out.add("route_up", "Whether a route is up.",
                 label("net", net_text(route.net)) + "," + label("gateway", nid_text(route.gateway)),
                 route.up);
-    const Routing routing = read_routing(socket);
+    const Routing &routing = node.routing;
     out.add("forwarding", "Whether this node is a router.", "", routing.enabled);
     out.add("draining", "Whether routing was turned off, and the node still forwards.", "",
             routing.draining);
@@ -144,10 +168,10 @@ void add_routing(Exposition &out, Socket &socket)
 }
 
 // By local NI, so that the number of series does not grow with the site.
-void add_paths(Exposition &out, Socket &socket)
+void add_paths(Exposition &out, const Snapshot &node)
 {
     std::map<std::string, int64_t[LNET_PATH_DEAD + 1]> counts;
-    for (const PathFacts &path : read_path_facts(socket))
+    for (const Path &path : node.paths)
         counts[path.source][path.state]++;
     for (const auto &[source, by_state] : counts)
         for (uint8_t state = 0; state <= LNET_PATH_DEAD; state++)
@@ -156,19 +180,30 @@ void add_paths(Exposition &out, Socket &socket)
                     by_state[state]);
 }
 
-void add_rules(Exposition &out, Socket &socket)
+void add_rules(Exposition &out, const Snapshot &node)
 {
-    for (const auto &[kind, name] : {std::pair{LNET_RULE_SELECTION, "selection"},
-                                     {LNET_RULE_DROP, "drop"},
-                                     {LNET_RULE_DELAY, "delay"}})
+    for (const auto &[count, name] : {std::pair{node.rules.size(), "selection"},
+                                      {node.drop_rules.size(), "drop"},
+                                      {node.delay_rules.size(), "delay"}})
         out.add("rules", "Selection rules, and fault rules that are armed.", label("kind", name),
-                int64_t(read_rules(socket, kind).size()));
+                int64_t(count));
+    for (const Rule &rule : node.rules)
+        if (!rule.name().empty())
+            out.add("rule_steered_total", "Messages for which a named rule ruled some path out.",
+                    label("name", rule.name()), int64_t(rule.counters().applied));
 }
 
-void add_findings(Exposition &out, Socket &socket)
+void add_drains(Exposition &out, const Snapshot &node)
+{
+    for (const Drain::Kind kind : {Drain::Kind::rail, Drain::Kind::peer, Drain::Kind::routing})
+        out.add("drained", "Parts that are drained.", label("kind", Drain{kind}.kind_text()),
+                std::ranges::count(node.drains, kind, &Drain::kind));
+}
+
+void add_findings(Exposition &out, const Snapshot &node)
 {
     std::map<std::string, int64_t> counts;
-    for (const Finding &finding : examine_node(socket))
+    for (const Finding &finding : examine_node(node))
         counts[label("severity", text_of(finding.severity)) + "," +
                label("code", text_of(finding.code))]++;
     for (const auto &[labels, count] : counts)
@@ -178,20 +213,25 @@ void add_findings(Exposition &out, Socket &socket)
 Exposition gather(bool each_peer)
 {
     Socket socket;
+    const Snapshot node(socket);
     Exposition out;
-    add_node(out, socket);
-    for (const Attributes &ni : read_nis(socket))
+    add_node(out, node);
+    for (const Attributes &ni : node.nis)
         add_ni(out, ni);
-    add_peers(out, socket, each_peer);
-    add_routing(out, socket);
-    add_paths(out, socket);
-    add_rules(out, socket);
-    add_findings(out, socket);
+    add_peers(out, node.peers, each_peer);
+    add_routing(out, node);
+    add_paths(out, node);
+    add_rules(out, node);
+    add_drains(out, node);
+    add_findings(out, node);
     return out;
 }
 
 int metrics(const Arguments &arguments)
 {
+    if (json_output())
+        throw Failure{EINVAL, "metrics has only Prometheus's format; `stats show` takes --json"};
+
     Exposition out;
     bool up = true;
     try {

@@ -1,25 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 // Rates and health, redrawn at intervals.
 #include <algorithm>
-#include <ctime>
+#include <cmath>
+#include <numeric>
 #include <unistd.h>
 #include <unordered_map>
 
+#include <lnet/version.h>
+
+#include "utils/lnetctl/cli/clock.hpp"
 #include "utils/lnetctl/cli/command.hpp"
 #include "utils/lnetctl/cli/text.hpp"
-#include "utils/lnetctl/model/counters.hpp"
-#include "utils/lnetctl/model/ni.hpp"
-#include "utils/lnetctl/model/peer.hpp"
-#include "utils/lnetctl/model/route.hpp"
+#include "utils/lnetctl/model/snapshot.hpp"
 
 namespace lnetctl {
 namespace {
 
 double now_ms()
 {
-    timespec time{};
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return double(time.tv_sec) * 1e3 + double(time.tv_nsec) / 1e6;
+    return now_s() * 1e3;
 }
 
 struct Row {
@@ -28,6 +27,7 @@ struct Row {
     int32_t health, credits;
     // Messages sent and received, then bytes; totals at first, and later rates.
     double amount[4];
+    std::vector<uint64_t> histogram; // a rail's; likewise, totals at first
     double latency_ms = -1;
 };
 
@@ -46,19 +46,20 @@ Row row_of(const lnet_nid &nid, std::string state, const Attributes &health, int
             credits,
             {double(message_count(traffic, LNET_A_TRAFFIC_SENT)),
              double(message_count(traffic, LNET_A_TRAFFIC_RECEIVED)), double(element(bytes, 0)),
-             double(element(bytes, 1))}};
+             double(element(bytes, 1))},
+            traffic.u64s(LNET_A_TRAFFIC_HISTOGRAM)};
 }
 
-Sample take_sample(Socket &socket)
+Sample take_sample(const Snapshot &node)
 {
     Sample sample;
-    for (const Attributes &ni : read_nis(socket))
+    for (const Attributes &ni : node.nis)
         if (ni.has(LNET_A_NI_INTERFACE))
             sample.rails.push_back(row_of(ni.nid(LNET_A_NI_NID),
                                           ni.has(LNET_A_NI_UP) ? "up" : "down",
                                           ni.nest(LNET_A_NI_HEALTH), ni.s32(LNET_A_NI_FREE_CREDITS),
                                           ni.nest(LNET_A_NI_TRAFFIC)));
-    for (const Peer &peer : read_peers(socket, 1))
+    for (const Peer &peer : node.peers)
         for (const Attributes &ni : peer.nis)
             sample.peers.push_back(
                 row_of(ni.nid(LNET_A_PEER_NID), status_text(ni.u32(LNET_A_PEER_STATUS)),
@@ -77,6 +78,8 @@ std::vector<Row> rates(std::vector<Row> rows, const std::vector<Row> &earlier, d
         for (int i = 0; i < 4; i++)
             row.amount[i] =
                 std::max(row.amount[i] - (old ? old->amount[i] : 0), 0.0) * 1e3 / elapsed_ms;
+        for (size_t i = 0; old && i < row.histogram.size(); i++)
+            row.histogram[i] -= std::min(row.histogram[i], old->histogram[i]);
     }
     return rows;
 }
@@ -141,6 +144,11 @@ void describe_rows(Node &list, const std::vector<Row> &rows, bool with_bytes)
         if (with_bytes)
             item.decimal("sent_MB_per_s", row.amount[2] / 1e6, 3)
                 .decimal("received_MB_per_s", row.amount[3] / 1e6, 3);
+        if (!row.histogram.empty()) {
+            Node &buckets = item.list("latency_histogram");
+            for (const uint64_t count : row.histogram)
+                buckets.number({}, int64_t(count));
+        }
         if (row.latency_ms >= 0)
             item.decimal("latency_ms", row.latency_ms, 3);
     }
@@ -164,25 +172,86 @@ void draw_rows(const char *title, const std::vector<Row> &rows, bool with_bytes)
     putchar('\n');
 }
 
-void show(const Sample &sample, const std::vector<Route> &routes)
+void draw_histograms(const std::vector<Row> &rails)
 {
+    printf("%-24s", "LATENCY, % UP TO ms");
+    for (int bucket = 0; bucket < LNET_LATENCY_BUCKETS - 1; bucket++)
+        printf(bucket < 3 ? " %5.2f" : " %5.0f", double(LNET_LATENCY_BOUND_NS(bucket)) / 1e6);
+    puts("  more");
+    for (const Row &row : rails) {
+        const double all = std::accumulate(row.histogram.begin(), row.histogram.end(), 0.0);
+        printf("%-24s", nid_text(row.nid).c_str());
+        for (const uint64_t count : row.histogram)
+            count ? printf(" %5.0f", std::ceil(100 * double(count) / all)) : printf(" %5s", "-");
+        putchar('\n');
+    }
+    putchar('\n');
+}
+
+void draw_lists(const Snapshot &node)
+{
+    if (!node.paths.empty())
+        printf("%-8s %8s %9s  %s\n", "STATE", "RTT ms", "MiB/s", "PATH");
+    for (const Path &path : node.paths)
+        printf("%-8s %8.2f %9.1f  %s\n%s", lnet_path_state_text(path.state),
+               path.round_trip_us / 1e3, path.mib_per_s(), path.name().c_str(),
+               &path == &node.paths.back() ? "\n" : "");
+    if (!node.routes.empty())
+        printf("%-10s %-24s %s\n", "ROUTE", "GATEWAY", "STATE");
+    for (const Route &route : node.routes)
+        printf("%-10s %-24s %s\n", net_text(route.net).c_str(), nid_text(route.gateway).c_str(),
+               route.up ? "up" : ("down: " + route.reason).c_str());
+    for (const Drain &drain : node.drains)
+        printf("DRAINED: %s\n", drain.name().c_str());
+}
+
+void describe_lists(Node &root, const Snapshot &node)
+{
+    Node &paths = root.list("paths");
+    for (const Path &path : node.paths) {
+        Node &item = paths.item().text("from", path.source);
+        if (!path.gateway.empty())
+            item.text("via", path.gateway);
+        item.text("to", path.destination).text("state", lnet_path_state_text(path.state));
+    }
+    root.append(describe_routes(node.routes, RouteDetail::full))
+        .add("drained", describe_drains(node.drains));
+}
+
+void show(const Sample &sample, const Snapshot &node)
+{
+    const size_t fault_rules = node.drop_rules.size() + node.delay_rules.size();
+
     if (json_output()) {
         Node root;
+        root.text("version", LNET_RELEASE)
+            .number("rules", int64_t(node.rules.size()))
+            .number("fault_rules", int64_t(fault_rules));
         describe_rows(root.list("rails"), sample.rails, true);
         describe_rows(root.list("peers"), sample.peers, false);
-        print(root.append(describe_routes(routes, RouteDetail::full)), Layout::wide);
+        describe_lists(root, node);
+        print(root, Layout::wide);
         return;
     }
     if (isatty(STDOUT_FILENO))
         fputs("\033[H\033[J", stdout);
     draw_rows("RAIL", sample.rails, true);
+    draw_histograms(sample.rails);
     draw_rows("PEER", sample.peers, false);
-    if (!routes.empty())
-        printf("%-10s %-24s %s\n", "ROUTE", "GATEWAY", "STATE");
-    for (const Route &route : routes)
-        printf("%-10s %-24s %s\n", net_text(route.net).c_str(), nid_text(route.gateway).c_str(),
-               route.up ? "up" : ("down: " + route.reason).c_str());
+    draw_lists(node);
+    printf("LNet %s, %zu selection rules, %zu fault rules\n", LNET_RELEASE, node.rules.size(),
+           fault_rules);
     fflush(stdout);
+}
+
+// What is down or unwell, and then what is busy.
+void keep_most_telling(Snapshot &node, size_t count)
+{
+    std::ranges::stable_partition(node.routes, [](const Route &route) { return !route.up; });
+    node.routes.resize(std::min(count, node.routes.size()));
+    std::ranges::stable_sort(node.paths, std::greater(),
+                             [](const Path &path) { return std::pair(path.state, path.carried); });
+    node.paths.resize(std::min(count, node.paths.size()));
 }
 
 int top(const Arguments &arguments)
@@ -192,9 +261,10 @@ int top(const Arguments &arguments)
     int64_t left = arguments.optional_number("count", 1, INT64_MAX).value_or(INT64_MAX);
     Socket socket;
 
-    for (Sample earlier = take_sample(socket); left; left--) {
+    for (Sample earlier = take_sample(Snapshot(socket)); left; left--) {
         usleep(unsigned(std::max(earlier.time_ms + seconds * 1e3 - now_ms(), 0.0) * 1e3));
-        Sample latest = take_sample(socket);
+        Snapshot node(socket);
+        Sample latest = take_sample(node);
         const double elapsed_ms = latest.time_ms - earlier.time_ms;
         Sample shown{.rails = rates(latest.rails, earlier.rails, elapsed_ms),
                      .peers = rates(latest.peers, earlier.peers, elapsed_ms)};
@@ -202,11 +272,8 @@ int top(const Arguments &arguments)
         if (arguments.has("latency"))
             measure_latency(shown, seconds * 1000);
 
-        std::vector<Route> routes = read_routes(socket);
-        std::stable_partition(routes.begin(), routes.end(),
-                              [](const Route &route) { return !route.up; });
-        routes.resize(std::min(rows, routes.size()));
-        show(shown, routes);
+        keep_most_telling(node, rows);
+        show(shown, node);
         earlier = std::move(latest);
     }
     return 0;
@@ -215,11 +282,11 @@ int top(const Arguments &arguments)
 const Commands commands{
     {.name = "top",
      .run = top,
-     .summary = "Watch the rate and health of each rail, peer and route",
+     .summary = "Watch the rate and health of each rail, peer, path and route",
      .errors = {"show", "top"},
      .options = {{"interval", 'i', "SECONDS", "1 by default"},
                  {"count", 'c', "N", "stop after this many screens"},
-                 {"rows", 'r', "N", "how many peer NIs and routes to show; 15 by default"},
+                 {"rows", 'r', "N", "how many peer NIs, paths and routes to show; 15 by default"},
                  {"latency", 'l', {}, "ping the peer NIs shown; needs CAP_NET_ADMIN"}},
      .example = "--latency"},
 };

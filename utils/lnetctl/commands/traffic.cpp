@@ -3,18 +3,15 @@
 #include <cmath>
 #include <csignal>
 #include <cstdlib>
-#include <ctime>
 #include <list>
+#include <poll.h>
 
-#include "utils/lnetctl/cli/command.hpp"
+#include "utils/lnetctl/cli/clock.hpp"
 #include "utils/lnetctl/cli/text.hpp"
-#include "utils/lnetctl/commands/traffic_status.hpp"
+#include "utils/lnetctl/commands/traffic_job.hpp"
 
 namespace lnetctl {
 namespace {
-
-constexpr uint32_t default_portal = 40;
-constexpr uint64_t ns_per_s = 1'000'000'000, ns_per_ms = 1'000'000;
 
 volatile sig_atomic_t interruptions;
 
@@ -26,46 +23,6 @@ void count_interruptions()
     action.sa_flags = SA_RESTART;
     sigaction(SIGINT, &action, nullptr);
     sigaction(SIGTERM, &action, nullptr);
-}
-
-double now_s()
-{
-    timespec now{};
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return double(now.tv_sec) + double(now.tv_nsec) / 1e9;
-}
-
-class Job {
-public:
-    Job(const Request &request, const std::string &context) { socket_.call(request, context); }
-
-    TrafficStatus status()
-    {
-        return TrafficStatus(
-            socket_.call(Request(LNET_TRAFFIC_CMD_STATUS), "cannot read the counts"));
-    }
-    void stop() { socket_.call(Request(LNET_TRAFFIC_CMD_STOP), "cannot stop"); }
-    // Returns early on a signal, or when the job ends.
-    void wait(double seconds) { socket_.receive(seconds > 0 ? int(std::ceil(seconds * 1e3)) : 0); }
-
-private:
-    Socket socket_{LNET_TRAFFIC_FAMILY, "lnet_traffic"};
-};
-
-uint32_t parse_bytes(std::string_view what, const std::string &text, uint32_t min, uint32_t max)
-{
-    char *end = nullptr;
-    const uint64_t number = strtoull(text.c_str(), &end, 10);
-    const std::string_view unit = end;
-    const int shift = unit == "k" || unit == "K" ? 10 : unit == "M" ? 20 : 0;
-
-    if (!isdigit(uint8_t(text[0])) || (!unit.empty() && !shift))
-        throw Failure{EINVAL, std::string(what) + ": " + quote(text) +
-                                  " is not a number of bytes, such as 512, 4k or 1M"};
-    if (number > max >> shift || number << shift < min)
-        throw Failure{ERANGE, std::string(what) + ": " + quote(text) + " is not between " +
-                                  std::to_string(min) + " and " + std::to_string(max) + " bytes"};
-    return uint32_t(number << shift);
 }
 
 uint32_t parse_size(const std::string &text)
@@ -108,23 +65,6 @@ std::vector<uint32_t> parse_list(const Arguments &arguments, const std::string &
     return values;
 }
 
-// In nanoseconds.
-uint64_t parse_time(const Arguments &arguments, const std::string &option, uint64_t unit,
-                    uint64_t otherwise = 0)
-{
-    constexpr double most = 1e9;
-
-    if (!arguments.has(option))
-        return otherwise;
-    const std::string &text = arguments.text(option);
-    char *end = nullptr;
-    const double value = strtod(text.c_str(), &end);
-    if (text.empty() || *end || !(value >= 0 && value <= most))
-        throw Failure{EINVAL,
-                      "--" + option + ": " + quote(text) + " is not a number from 0 to 1000000000"};
-    return uint64_t(std::ceil(value * double(unit)));
-}
-
 Request job_request(uint8_t command, uint32_t portal, const Arguments &arguments)
 {
     Request request(command);
@@ -160,8 +100,9 @@ int serve(const Arguments &arguments)
     fputs("ready\n", stderr);
 
     const double end = duration > 0 ? now_s() + duration : INFINITY;
-    while (!interruptions && now_s() < end)
-        servers.front().wait(std::fmin(1, end - now_s()));
+    pollfd input{.fd = arguments.has("until-input") ? 0 : -1, .events = POLLIN};
+    while (!interruptions && now_s() < end && !input.revents)
+        poll(&input, 1, int(std::ceil(1e3 * std::fmax(0, std::fmin(1, end - now_s())))));
 
     int64_t totals[LNET_TRAFFIC_FIGURES] = {};
     for (Job &server : servers) {
@@ -264,6 +205,7 @@ const Commands commands{
      .errors = {"serve", "traffic"},
      .options = {{"portal", 0, "P[,P...]", "the portals to serve, 34 to 63 (40)"},
                  {"duration", 0, "SECONDS", "when to stop (at Ctrl-C)"},
+                 {"until-input", 0, {}, "stop when standard input has something, or ends"},
                  {"buffers", 0, "N", "1 MiB receive buffers for each portal (16)"},
                  {"service-time", 0, "MS", "serve PUTs one at a time, each for this long"},
                  {"budget", 0, "N", "the PUTs that all clients share (follows the delay)"},

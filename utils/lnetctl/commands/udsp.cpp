@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // Selection rules.
+#include <algorithm>
 #include <set>
 
 #include <udsp/selection.h>
@@ -26,6 +27,10 @@ int add(const Arguments &arguments)
         rule.add_portals("--portal", portals);
     if (const auto priority = arguments.optional_number("priority", 0, UDSP_PRIORITY_MAX))
         rule.give(UDSP_PRIORITY, *priority);
+    if (arguments.has("name"))
+        rule.set_name("--name", arguments.text("name"));
+    if (arguments.has("whole-peer"))
+        rule.give(UDSP_WHOLE_PEER, 1);
     if (arguments.has("expedite"))
         rule.give(UDSP_EXPEDITE, 1);
     if (const auto given = arguments.optional_number("idx", -1, INT32_MAX))
@@ -42,15 +47,46 @@ int add(const Arguments &arguments)
     return 0;
 }
 
+// The rule that --idx or --name gives; -1 for all.
+int64_t index_given(Socket &socket, const Arguments &arguments)
+{
+    if (!arguments.has("name"))
+        return arguments.optional_number("idx", -1, INT32_MAX).value_or(-1);
+    if (arguments.has("idx"))
+        throw Failure{EINVAL, "give either --idx or --name"};
+
+    std::vector<std::string> names;
+    for (const Rule &rule : read_rules(socket))
+        names.push_back(rule.name());
+    const std::string &name = arguments.text("name");
+    const auto found = std::ranges::find(names, name);
+    if (name.empty() || found == names.end())
+        throw Failure{ENOENT, "no rule is named " + quote(name) + suggestion(name, names)};
+    return found - names.begin();
+}
+
 int del(const Arguments &arguments)
 {
-    if (arguments.has("idx") == arguments.has("all"))
-        throw Failure{EINVAL, "give either --idx or --all"};
+    if ((arguments.has("idx") || arguments.has("name")) == arguments.has("all"))
+        throw Failure{EINVAL, "give either --idx or --all, or --name"};
 
-    const int64_t index = arguments.optional_number("idx", -1, INT32_MAX).value_or(-1);
-    Socket().call(index < 0 ? delete_all_rules_request(LNET_RULE_SELECTION)
-                            : delete_rule_request(uint32_t(index)),
-                  "cannot del udsp");
+    Socket socket;
+    const int64_t index = index_given(socket, arguments);
+    socket.call(index < 0 ? delete_all_rules_request(LNET_RULE_SELECTION)
+                          : delete_rule_request(uint32_t(index)),
+                "cannot del udsp");
+    return 0;
+}
+
+int move(const Arguments &arguments)
+{
+    const int64_t to = arguments.number("to", 0, INT32_MAX);
+    Socket socket;
+    const int64_t from = index_given(socket, arguments);
+
+    if (from < 0)
+        throw Failure{EINVAL, "give either --idx or --name"};
+    socket.call(move_rule_request(uint32_t(from), uint32_t(to)), "cannot move udsp");
     return 0;
 }
 
@@ -122,8 +158,8 @@ void describe_effect(Node &item, const Rule &rule, const Topology &topology)
 
 int show(const Arguments &arguments)
 {
-    const int64_t only = arguments.optional_number("idx", -1, INT32_MAX).value_or(-1);
     Socket socket;
+    const int64_t only = index_given(socket, arguments);
     const std::vector<Rule> rules = read_rules(socket);
     const Topology topology = arguments.verbosity() ? read_topology(socket) : Topology{};
     Node root;
@@ -172,26 +208,40 @@ const Commands commands{
      .run = add,
      .summary = "Add a selection rule, or change its priority",
      .errors = change_errors,
-     .options = {{"src", 's', "PATTERN", "this node's nets or NIDs"},
-                 {"dst", 'd', "PATTERN", "peers' nets or NIDs; with --src, a pair"},
-                 {"rte", 'r', "PATTERN", "the gateways to prefer towards --dst"},
-                 {"origin", 0, "PATTERN", "on a router: prefer --dst when forwarding from these"},
-                 {"portal", 0, "PORTALS", "only for these: numbers, ranges, mdt, ost, mgs, ldlm"},
-                 {"priority|prio", 'p', "N", "lower is preferred; 0 unless given"},
-                 {"expedite", 0, {}, "let these messages overtake others"},
-                 {"idx", 'i', "N", "insert it before this rule; last unless given"}},
+     .options =
+         {{"src", 's', "PATTERN", "this node's nets or NIDs"},
+          {"dst", 'd', "PATTERN", "peers' nets or NIDs; with --src, a pair"},
+          {"rte", 'r', "PATTERN", "the gateways to prefer towards --dst"},
+          {"whole-peer", 0, {}, "with --rte: --dst stands for all NIDs of the peers it matches"},
+          {"origin", 0, "PATTERN", "on a router: prefer --dst when forwarding from these"},
+          {"portal", 0, "PORTALS", "only for these: numbers, ranges, mdt, ost, mgs, ldlm"},
+          {"priority|prio", 'p', "N", "lower is preferred; 0 unless given"},
+          {"expedite", 0, {}, "let these messages overtake others"},
+          {"idx", 'i', "N", "insert it before this rule; last unless given"},
+          {"name", 0, "NAME", "call it this"}},
      .example = "--src o2ib --priority 0"},
     {.name = "udsp del",
      .run = del,
      .summary = "Delete selection rules",
      .errors = change_errors,
-     .options = {{"idx", 'i', "N", "this rule"}, {"all", 'a', {}, "every rule"}},
+     .options = {{"idx", 'i', "N", "this rule"},
+                 {"name", 0, "NAME", "the rule of this name"},
+                 {"all", 'a', {}, "every rule"}},
      .example = "--idx 0"},
+    {.name = "udsp move",
+     .run = move,
+     .summary = "Give a selection rule another place in the list",
+     .errors = {"move", "udsp", ErrorLayout::classic, status_from_errno},
+     .options = {{"idx", 'i', "N", "this rule"},
+                 {"name", 0, "NAME", "the rule of this name"},
+                 {"to", 't', "N", "its new index; past the end is last"}},
+     .example = "--name fast-fabric --to 0"},
     {.name = "udsp show",
      .run = show,
      .summary = "List the selection rules",
      .errors = {"show", "udsp", ErrorLayout::classic, status_from_errno},
      .options = {{"idx", 'i', "N", "only this rule"},
+                 {"name", 0, "NAME", "only the rule of this name"},
                  {"verbose", 'v', "[N]", "add what each matches now, and how much it steered"}}},
     {.name = "debug nidlist",
      .run = test_list,

@@ -19,7 +19,8 @@ bool holds_counters(const Value &value)
 Rule rule_of(const Value &entry, const Fields &fields)
 {
     std::vector<const Value *> given;
-    for (const char *key : {"origin", "src", "dst", "rte", "portal", "priority", "expedite"})
+    for (const char *key :
+         {"name", "origin", "src", "dst", "rte", "whole peer", "portal", "priority", "expedite"})
         if (const Value *value = fields.find(key))
             given.push_back(value);
     if (const Value *action = fields.find("action")) {
@@ -30,6 +31,14 @@ Rule rule_of(const Value &entry, const Fields &fields)
 
     std::vector<std::pair<std::string, std::string>> texts;
     for (const Value *value : given) {
+        if (value->is("name")) {
+            texts.emplace_back("name", text_of(*value));
+            continue;
+        }
+        if (value->is("whole peer")) {
+            texts.emplace_back("whole peer", std::to_string(number_or_truth_of(*value, 0, 1)));
+            continue;
+        }
         std::string text = lower_text_of(*value);
         // As old exports spell what is absent.
         if (text == "na" || (value->is("priority") && (text == "-1" || text == "4294967295")))
@@ -215,10 +224,10 @@ private:
     void read_rules(const Value &block)
     {
         for (const Value *entry : entries_of(block)) {
-            const Fields fields(
-                *entry,
-                {"idx", "origin", "src", "dst", "rte", "portal", "action", "priority", "expedite"},
-                {"matched", "applied", "matches"});
+            const Fields fields(*entry,
+                                {"idx", "name", "origin", "src", "dst", "rte", "whole peer",
+                                 "portal", "action", "priority", "expedite"},
+                                {"matched", "applied", "matches"});
             IndexedRule rule{.rule = rule_of(*entry, fields)};
             if (const Value *index = fields.find("idx");
                 index && number_of(*index, -1, INT32_MAX) >= 0)
@@ -229,6 +238,8 @@ private:
             for (const IndexedRule &earlier : config_.rules)
                 if (earlier.rule.alike(rule.rule))
                     entry->refuse("an earlier rule has the same selectors; remove one");
+                else if (!rule.rule.name().empty() && earlier.rule.name() == rule.rule.name())
+                    entry->refuse("an earlier rule has the same name");
             config_.rules.push_back(std::move(rule));
         }
     }

@@ -51,8 +51,10 @@ private:
         return wanted;
     }
 
-    void add_ni(const NiSpec &ni)
+    void add_ni(NiSpec ni)
     {
+        const NiSpec *replaced = state_.find_ni(ni);
+        ni.drained = replaced && replaced->drained;
         ni_steps_.add("add LNet NI " + ni.name(), add_request(ni), {delete_request(ni)});
     }
 
@@ -237,7 +239,7 @@ private:
         }
     }
 
-    // A rule that is where it should be stays, and keeps its counters.
+    // A rule that stays keeps its counters.
     void change_rules()
     {
         std::vector<Rule> rules = state_.rules;
@@ -257,11 +259,15 @@ private:
             const Rule &wanted = config_.rules[index].rule;
             if (index < rules.size() && rules[index] == wanted)
                 continue;
-            for (auto later = uint32_t(rules.size()); later-- > index;)
-                if (rules[later] == wanted)
-                    remove(later);
-            plan_.add("add " + rule_name(wanted), add_request(wanted, index),
-                      {delete_rule_request(index)});
+            const auto later = uint32_t(std::ranges::find(rules, wanted) - rules.begin());
+            if (later < rules.size()) {
+                plan_.add("move " + rule_name(wanted) + " to index " + std::to_string(index),
+                          move_rule_request(later, index), {move_rule_request(index, later)});
+                rules.erase(rules.begin() + later);
+            } else {
+                plan_.add("add " + rule_name(wanted), add_request(wanted, index),
+                          {delete_rule_request(index)});
+            }
             rules.insert(rules.begin() + index, wanted);
         }
     }

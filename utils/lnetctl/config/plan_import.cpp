@@ -19,7 +19,7 @@ Failure conflict(const std::string &name)
 std::optional<uint32_t> index_of(const Rule &rule, const std::vector<Rule> &rules)
 {
     for (uint32_t i = 0; i < rules.size(); i++)
-        if (rules[i] == rule)
+        if (rule.name().empty() ? rules[i].acts_as(rule) : rules[i] == rule)
             return i;
     return std::nullopt;
 }
@@ -28,7 +28,7 @@ std::optional<uint32_t> index_of(const Rule &rule, const std::vector<Rule> &rule
 
 std::string rule_name(const Rule &rule)
 {
-    std::string name = "the rule";
+    std::string name = rule.name().empty() ? "the rule" : "the rule --name " + rule.name();
     for (const auto &[field, key] : selection_fields)
         if (const udsp_pattern *pattern = rule.plain().pattern[field])
             name += std::string(" --") + key + " " + pattern->text;

@@ -10,11 +10,12 @@ namespace lnetctl {
 namespace {
 
 constexpr const char *severities[] = {"notice", "warning", "error"};
-constexpr const char *codes[] = {"dead",           "swallows",      "flapping",   "lossy",
-                                 "slow",           "no-interface",  "link-down",  "net-unused",
-                                 "failing",        "shared-subnet", "route-down", "unreachable",
-                                 "rule-unmatched", "fault-rule",    "asymmetric", "duplicate-nid",
-                                 "no-gateway",     "not-routing",   "dead-end",   "no-return"};
+constexpr const char *codes[] = {
+    "dead",          "swallows",      "flapping",     "lossy",       "slow",
+    "delayed",       "drained",       "no-interface", "link-down",   "net-unused",
+    "failing",       "shared-subnet", "route-down",   "unreachable", "rule-unmatched",
+    "rule-shadowed", "rule-idle",     "rule-partial", "fault-rule",  "asymmetric",
+    "duplicate-nid", "no-gateway",    "not-routing",  "dead-end",    "no-return"};
 static_assert(std::size(codes) == size_t(Code::no_return) + 1);
 
 size_t index_of(const char *what, const std::string &word, std::span<const char *const> names)

@@ -7,6 +7,7 @@
 #include "utils/lnetctl/cli/text.hpp"
 #include "utils/lnetctl/config/state.hpp"
 #include "utils/lnetctl/doctor/paths.hpp"
+#include "utils/lnetctl/doctor/rules.hpp"
 #include "utils/lnetctl/model/source_routing.hpp"
 
 namespace lnetctl {
@@ -14,9 +15,8 @@ namespace {
 
 class Doctor {
 public:
-    explicit Doctor(Socket &socket)
-        : socket_(socket), nis_(read_nis(socket)), peers_(read_peers(socket, 1)),
-          routes_(read_routes(socket)), rules_(read_rules(socket))
+    Doctor(const Snapshot &node, const Verdicts &verdicts)
+        : node_(node), verdicts_(verdicts), nis_(node.nis), peers_(node.peers), routes_(node.routes)
     {
     }
 
@@ -31,14 +31,16 @@ public:
                   "add one with `lnetctl net add`, or `lnetctl import` the node's file"});
         for (const Attributes &ni : nis_)
             examine_link(ni);
+        for (const Drain &drain : node_.drains)
+            note_drain(drain);
         examine_paths();
         for (const Attributes &ni : nis_)
             if (ni.has(LNET_A_NI_INTERFACE))
                 examine_ni(ni);
         for (const Route &route : routes_)
             examine_route(route);
-        for (size_t index = 0; index < rules_.size(); index++)
-            examine_rule(index);
+        for (Finding &finding : examine_rules(node_))
+            note(std::move(finding));
         examine_drops();
         for (const Peer &peer : peers_)
             examine_peer(peer);
@@ -71,13 +73,34 @@ private:
                    "check the cable, and `ip address show " + ni.text(LNET_A_NI_INTERFACE) + "`"});
     }
 
+    void note_drain(const Drain &drain)
+    {
+        const bool routing = drain.kind == Drain::Kind::routing;
+        const std::string part = routing ? "routing" : nid_text(drain.nid);
+        blame({Severity::notice,
+               Code::drained,
+               {part},
+               drain.name() + " is drained",
+               std::string("`lnetctl restore ") + (routing ? "--" : "--nid ") + part +
+                   "` brings it back"});
+    }
+
+    FarSides far_sides() const
+    {
+        FarSides sides;
+        for (const Peer &peer : peers_)
+            for (const lnet_nid &nid : peer.spec.nids)
+                if (!routes_.empty() && !is_local(lnet_nid_net(&nid)))
+                    sides[nid_text(peer.spec.primary)].push_back(nid_text(nid));
+        return sides;
+    }
+
     void examine_paths()
     {
-        std::vector<PathFacts> paths = read_path_facts(socket_);
-        std::erase_if(paths, [&](const PathFacts &path) { return blamed_.contains(path.source); });
-        for (Finding &finding : locate_faults(paths))
+        const std::vector<Path> paths = paths_in_service(node_);
+        for (Finding &finding : locate_faults(paths, verdicts_, far_sides()))
             blame(std::move(finding));
-        for (const PathFacts &path : paths)
+        for (const Path &path : paths)
             if (path.state == LNET_PATH_DEAD)
                 on_dead_paths_.insert({path.source, path.gateway, path.destination});
     }
@@ -109,14 +132,20 @@ private:
                    Code::failing,
                    {nid_of(ni)},
                    name_of(ni) + " has health " + std::to_string(health),
-                   "check its switch port; `lnetctl monitor` gives the cause of each failure"});
+                   "check its switch port; `lnetctl monitor` gives the cause of each failure",
+                   {},
+                   {},
+                   false});
         else if (!is_explained(nid_of(ni)) && !ni.has(LNET_A_NI_UP))
             blame({Severity::error,
                    Code::net_unused,
                    {nid_of(ni)},
                    "nobody pings this router on the net of " + name_of(ni) +
                        ", so it reports that side as down",
-                   "check the cable, and that the nodes on that net have routes through it"});
+                   "check the cable, and that the nodes on that net have routes through it",
+                   {},
+                   {},
+                   false});
         examine_subnet(ni);
     }
 
@@ -153,58 +182,16 @@ private:
                   route_name(route) + " is down: " + route.reason,
                   "try `lnetctl ping " + gateway + "`, then `lnetctl doctor` on the gateway",
                   {},
-                  uint64_t(std::max<time_t>(time(nullptr) - route.since, 0)) * 1'000'000});
+                  uint64_t(std::max<time_t>(time(nullptr) - route.since, 0)) * 1'000'000,
+                  false});
         on_dead_paths_.insert(gateway);
-    }
-
-    bool matches_something(udsp_field field, const udsp_pattern &pattern) const
-    {
-        if (field == UDSP_SRC) {
-            for (const Attributes &ni : nis_)
-                if (const lnet_nid nid = ni.nid(LNET_A_NI_NID); udsp_pattern_covers(&pattern, &nid))
-                    return true;
-            return false;
-        }
-        for (const Peer &peer : peers_)
-            for (const lnet_nid &nid : peer.spec.nids)
-                if (udsp_pattern_covers(&pattern, &nid) && (field != UDSP_RTE || is_gateway(peer)))
-                    return true;
-        return false;
-    }
-
-    bool is_gateway(const Peer &peer) const
-    {
-        for (const Route &route : routes_)
-            if (without({route.gateway}, peer.spec.nids).empty())
-                return true;
-        return false;
-    }
-
-    void examine_rule(size_t index)
-    {
-        for (const auto &[field, key] : selection_fields) {
-            const udsp_pattern *pattern = rules_[index].plain().pattern[field];
-            if (!pattern || matches_something(field, *pattern))
-                continue;
-            const char *sort = field == UDSP_SRC   ? "local NI"
-                               : field == UDSP_RTE ? "gateway"
-                                                   : "known peer";
-            note({Severity::notice,
-                  Code::rule_unmatched,
-                  {pattern->text},
-                  "rule " + std::to_string(index) + " does nothing: --" + key + " " +
-                      pattern->text + " matches no " + sort,
-                  "correct it, unless the " + std::string(sort) +
-                      " is still to come; `lnetctl udsp del --idx " + std::to_string(index) +
-                      "` removes it"});
-        }
     }
 
     void examine_drops()
     {
-        for (const auto &[kind, name] :
-             {std::pair{LNET_RULE_DROP, "drop"}, {LNET_RULE_DELAY, "delay"}})
-            if (const size_t count = read_rules(socket_, kind).size())
+        for (const auto &[count, name] :
+             {std::pair{node_.drop_rules.size(), "drop"}, {node_.delay_rules.size(), "delay"}})
+            if (count)
                 note({Severity::error,
                       Code::fault_rule,
                       {name},
@@ -213,28 +200,36 @@ private:
                       std::string("`lnetctl fault ") + name + " show` lists " +
                           std::to_string(count)});
 
-        const std::vector<NamedValue> counters =
-            socket_.call(Request(LNET_CMD_STATS_GET), "cannot read the counters")
-                .values(LNET_A_LIST_VALUE);
-        if (const NamedValue *drops = find_value(counters, "asymmetric_drops");
-            drops && drops->number)
+        const NamedValue *arrivals = find_value(node_.counters, "asymmetric_arrivals");
+        const NamedValue *drops = find_value(node_.counters, "asymmetric_drops");
+        if (drops && drops->number)
             note({Severity::warning,
                   Code::asymmetric,
                   {},
                   "messages were dropped, since they came by a gateway that no route back names",
                   "add the route, or turn drop_asym_route off; then run `lnetctl stats reset`",
                   "asymmetric_drops is " + std::to_string(drops->number)});
+        else if (arrivals && arrivals->number)
+            note({Severity::notice,
+                  Code::asymmetric,
+                  {},
+                  "requests have come by a gateway that no route back names",
+                  "`lnetctl check` of the site's files names the route to add; then run `lnetctl "
+                  "stats reset`",
+                  "asymmetric_arrivals is " + std::to_string(arrivals->number)});
     }
 
-    bool reaches(uint32_t net) const
+    bool is_local(uint32_t net) const
     {
         for (const Attributes &ni : nis_)
             if (const lnet_nid nid = ni.nid(LNET_A_NI_NID); lnet_nid_net(&nid) == net)
                 return true;
-        for (const Route &route : routes_)
-            if (route.net == net)
-                return true;
         return false;
+    }
+
+    bool reaches(uint32_t net) const
+    {
+        return is_local(net) || std::ranges::count(routes_, net, &Route::net);
     }
 
     void examine_peer(const Peer &peer)
@@ -253,7 +248,8 @@ private:
                       .code = Code::failing,
                       .parts = {nid_text(nid)},
                       .problem = name + " has " + nid_text(nid) +
-                                 ", which is failing: its health is " + std::to_string(health),
+                                 ", which is failing, or drained there: its health is " +
+                                 std::to_string(health),
                       .remedy = "mend the path to it; or, if this node cannot reach that address, "
                                 "give the peer's interface a net of its own",
                       .certain = false});
@@ -266,11 +262,11 @@ private:
                   "add an NI with `lnetctl net add`, or a route with `lnetctl route add`"});
     }
 
-    Socket &socket_;
-    const std::vector<Attributes> nis_;
-    const std::vector<Peer> peers_;
-    const std::vector<Route> routes_;
-    const std::vector<Rule> rules_;
+    const Snapshot &node_;
+    const Verdicts &verdicts_;
+    const std::vector<Attributes> &nis_;
+    const std::vector<Peer> &peers_;
+    const std::vector<Route> &routes_;
     const std::vector<HostAddress> addresses_ = host_addresses();
     std::set<std::string> blamed_, on_dead_paths_; // NIDs
     Findings findings_;
@@ -278,9 +274,26 @@ private:
 
 } // namespace
 
-Findings examine_node(Socket &socket)
+std::vector<Path> paths_in_service(const Snapshot &node)
 {
-    return Doctor(socket).examine();
+    std::set<std::string> out;
+    for (const Attributes &ni : node.nis)
+        if (ni.has(LNET_A_NI_LINK_FAILED))
+            out.insert(nid_text(ni.nid(LNET_A_NI_NID)));
+    for (const Drain &drain : node.drains)
+        out.insert(nid_text(drain.nid));
+
+    std::vector<Path> paths = node.paths;
+    std::erase_if(paths, [&](const Path &path) {
+        return out.contains(path.source) || out.contains(path.gateway) ||
+               out.contains(path.destination);
+    });
+    return paths;
+}
+
+Findings examine_node(const Snapshot &node, const Verdicts &verdicts)
+{
+    return Doctor(node, verdicts).examine();
 }
 
 } // namespace lnetctl

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-// What is wrong with the running node. It sends nothing.
+// What is wrong with the running node.
 #pragma once
 
-#include "utils/lnetctl/cli/netlink.hpp"
-#include "utils/lnetctl/doctor/finding.hpp"
+#include "utils/lnetctl/doctor/trial.hpp"
+#include "utils/lnetctl/model/snapshot.hpp"
 
 namespace lnetctl {
 
-Findings examine_node(Socket &socket);
+// Without those that cross what is drained, or has lost its link.
+std::vector<Path> paths_in_service(const Snapshot &node);
+Findings examine_node(const Snapshot &node, const Verdicts &verdicts = {});
 
 } // namespace lnetctl

@@ -7,8 +7,6 @@
 #include <map>
 #include <set>
 
-#include <uapi/lnet/rules.h>
-
 #include "utils/lnetctl/cli/text.hpp"
 
 namespace lnetctl {
@@ -30,10 +28,11 @@ enum class Place {
 using Part = std::pair<Place, std::string>;
 
 struct Symptom {
-    const PathFacts *path;
+    const Path *path;
     std::vector<Part> parts;
     uint64_t age_us;
     std::string evidence;
+    bool tried = false; // by echoes
     bool explained = false;
 };
 
@@ -49,12 +48,6 @@ std::string name_of(const Part &part)
     }
 }
 
-std::string name_of(const PathFacts &path)
-{
-    return path.source + " to " + path.destination +
-           (path.gateway.empty() ? "" : " via " + path.gateway);
-}
-
 struct Wording {
     const char *verb, *remedy;
 };
@@ -64,15 +57,16 @@ Wording wording_of(Code code)
     switch (code) {
     case Code::swallows:
         return {"passes small packets and swallows full ones",
-                "compare the MTU of the interfaces and switch ports; `lnetctl ping --size` finds "
-                "what passes"};
+                "give the interfaces and the switch ports the same MTU"};
     case Code::flapping:
         return {"keeps dying and returning", "reseat or replace the cable"};
     case Code::lossy:
-        return {"keeps stalling, as when packets are lost",
-                "read the error counters of the interface and its switch port"};
+        return {"loses packets", "read the error counters of the interface and its switch port"};
+    case Code::delayed:
+        return {"has a long delay",
+                "look for a detour, a rate limit or a full queue in the switches"};
     case Code::slow:
-        return {"has become slow", "check the link's speed, its errors, and what else loads it"};
+        return {"is slow", "check the link's speed, its errors, and what else loads it"};
     default:
         return {"delivers nothing", "check the cable, the switch port and that the node runs; "
                                     "`lnetctl ping --all-paths` tries each path"};
@@ -81,13 +75,14 @@ Wording wording_of(Code code)
 
 class Locator {
 public:
-    explicit Locator(const std::vector<PathFacts> &paths) : paths_(paths)
+    Locator(const std::vector<Path> &paths, const Verdicts &verdicts, const FarSides &far_sides)
+        : paths_(paths), verdicts_(verdicts), far_sides_(far_sides)
     {
-        for (const PathFacts &path : paths) {
+        for (const Path &path : paths) {
             if (path.gateway.empty())
                 primary_of_[path.destination] = path.peer;
             uint32_t &fastest = fastest_.try_emplace(path.peer, UINT32_MAX).first->second;
-            if (path.best_ns_per_kib && path.state == LNET_PATH_GOOD)
+            if (path.ns_per_kib && path.state == LNET_PATH_GOOD)
                 fastest = std::min(fastest, path.ns_per_kib);
         }
     }
@@ -95,32 +90,66 @@ public:
     Findings run()
     {
         // What crosses a part that is already named is no more news.
-        for (const Code code :
-             {Code::flapping, Code::dead, Code::swallows, Code::lossy, Code::slow})
-            locate(code);
+        for (const bool tried : {true, false})
+            for (const Code code : {Code::flapping, Code::swallows, Code::dead, Code::lossy,
+                                    Code::slow, Code::delayed})
+                locate(code, tried);
         return std::move(findings_);
     }
 
 private:
-    // Beside its own past, so that unequal rails are no fault; beside others, so that load is none.
-    bool is_slow(const PathFacts &path) const
+    const Verdict &verdict_on(const Path &path) const
     {
-        return path.best_ns_per_kib && path.ns_per_kib > slowdown * path.best_ns_per_kib &&
+        static const Verdict none;
+        const auto found = verdicts_.find({path.source, path.hop()});
+        return found == verdicts_.end() ? none : found->second;
+    }
+
+    // Beside its own past, so that unequal rails are no fault; beside others, so that load is none.
+    bool is_slow(const Path &path) const
+    {
+        return path.peak_ns_per_kib && path.ns_per_kib > slowdown * path.peak_ns_per_kib &&
                path.ns_per_kib > slowdown * fastest_.at(path.peer);
     }
 
-    std::optional<Code> trouble_of(const PathFacts &path) const
+    // By what LNet has seen.
+    std::optional<Code> history_of(const Path &path) const
     {
         if (path.deaths >= deaths_of_a_flap)
             return Code::flapping;
         if (path.state == LNET_PATH_DEAD || path.overdue_us > long_overdue_us)
-            return path.cause == LNET_CAUSE_STALLED ? Code::swallows : Code::dead;
+            return cause_of(path) == LNET_CAUSE_STALLED ? Code::swallows : Code::dead;
         if (path.state == LNET_PATH_DEGRADED && path.cause == LNET_CAUSE_UNSTEADY)
             return Code::lossy;
         return is_slow(path) ? std::optional(Code::slow) : std::nullopt;
     }
 
-    std::vector<Part> parts_of(const PathFacts &path) const
+    static uint8_t cause_of(const Path &path)
+    {
+        return path.state == LNET_PATH_GOOD && path.report ? path.report : path.cause;
+    }
+
+    static bool is_about_first_hop(const Path &path, Code code)
+    {
+        return path.gateway.empty() ||
+               (code != Code::slow && lnet_cause_is_about_hop(cause_of(path)));
+    }
+
+    // Echoes overrule it, but for a node whose LNet does not answer.
+    std::optional<Code> trouble_of(const Path &path) const
+    {
+        const Verdict &verdict = verdict_on(path);
+        const std::optional<Code> history = history_of(path);
+
+        if (verdict.fault)
+            return verdict.fault;
+        if (history && verdict.sound && is_about_first_hop(path, *history) &&
+            history != Code::dead && history != Code::slow)
+            return {};
+        return history;
+    }
+
+    std::vector<Part> parts_of(const Path &path) const
     {
         if (path.gateway.empty())
             return {{Place::own_rail, path.source}, {Place::neighbour, path.destination}};
@@ -131,59 +160,99 @@ private:
                 {Place::far_rail, path.destination}};
     }
 
-    Symptom symptom_of(const PathFacts &path, Code code) const
+    // Since when one of the paths that begin with @first has not been itself.
+    uint64_t onset_of(const Path &first, Code code) const
     {
-        Symptom symptom{&path, parts_of(path), std::max(path.age_us, path.overdue_us),
-                        lnet_path_cause_text(path.cause)};
+        uint64_t ago = never;
+        for (const Path &path : paths_)
+            if (path.begins_with(first) && (first.gateway.empty() || &path == &first))
+                ago = std::min(ago, code == Code::dead ? path.heard_ago
+                                    : code == Code::flapping
+                                        ? (path.deaths ? path.first_death_ago : never)
+                                        : path.at_peak_ago);
+        return ago;
+    }
+
+    Symptom symptom_of(const Path &path, Code code) const
+    {
+        const Verdict &verdict = verdict_on(path);
+        Symptom symptom{&path, parts_of(path), onset_of(path, code),
+                        lnet_path_cause_text(cause_of(path))};
+
+        if (verdict.fault) {
+            symptom.evidence = verdict.evidence;
+            symptom.tried = true;
+            return symptom;
+        }
         if (code == Code::slow) {
             symptom.evidence = "it has 1/" +
-                               std::to_string(path.ns_per_kib / path.best_ns_per_kib) +
+                               std::to_string(path.ns_per_kib / path.peak_ns_per_kib) +
                                " of its best rate";
-            symptom.age_us = UINT64_MAX;
         } else if (code == Code::flapping) {
             symptom.evidence = "it has died " + std::to_string(path.deaths) + " times in a row";
-            symptom.age_us = UINT64_MAX;
         } else if (path.state == LNET_PATH_GOOD) {
             symptom.evidence = "it has long been overdue";
             symptom.age_us = path.overdue_us;
+        } else {
+            symptom.age_us = std::max(path.changed_ago, path.overdue_us);
         }
-        if (code != Code::slow && lnet_cause_is_about_hop(path.cause))
+        if (is_about_first_hop(path, code))
             symptom.parts.resize(2);
+        else if (verdict.sound && code != Code::slow)
+            symptom.parts.erase(symptom.parts.begin(), symptom.parts.begin() + 2);
+        if (verdict.sound && path.gateway.empty() && code == Code::dead)
+            symptom.evidence +=
+                ", though echoes pass: LNet may be stopped there, or its port filtered";
         return symptom;
     }
 
+    // One that has no past to compare with seems sound, however slow it is.
+    bool is_clearly_better(const Verdict &verdict, Code code) const
+    {
+        return verdict.sound && std::ranges::none_of(verdicts_, [&](const auto &entry) {
+                   const Verdict &bad = entry.second;
+                   return bad.fault == code &&
+                          (code == Code::slow
+                               ? 3 * verdict.s_per_byte > bad.s_per_byte
+                               : code == Code::delayed && 3 * verdict.least > bad.least);
+               });
+    }
+
     // How long ago a sound path last crossed each part. Only a measured one shows its speed.
-    std::map<Part, uint64_t> crossings(Code code) const
+    std::map<Part, uint64_t> crossings(Code code, bool tried) const
     {
         std::map<Part, uint64_t> latest;
-        for (const PathFacts &path : paths_) {
-            if (path.state != LNET_PATH_GOOD || trouble_of(path) ||
-                (code == Code::slow && (!path.best_ns_per_kib ||
-                                        path.ns_per_kib > slowdown / 2 * fastest_.at(path.peer))))
+        for (const Path &path : paths_) {
+            if (tried ? !path.gateway.empty() || !is_clearly_better(verdict_on(path), code)
+                      : path.state != LNET_PATH_GOOD || trouble_of(path) ||
+                            (code == Code::slow &&
+                             (!path.ns_per_kib ||
+                              path.ns_per_kib > slowdown / 2 * fastest_.at(path.peer))))
                 continue;
             for (const Part &part : parts_of(path)) {
-                uint64_t &age_us = latest.try_emplace(part, UINT64_MAX).first->second;
-                age_us = std::min(age_us, path.heard_us);
+                uint64_t &age_us = latest.try_emplace(part, never).first->second;
+                age_us = std::min(age_us, tried ? 0 : path.heard_ago);
             }
         }
         return latest;
     }
 
-    void locate(Code code)
+    void locate(Code code, bool tried)
     {
         std::vector<Symptom> symptoms;
-        for (const PathFacts &path : paths_)
-            if (trouble_of(path) == code &&
+        for (const Path &path : paths_)
+            if (trouble_of(path) == code && verdict_on(path).fault.has_value() == tried &&
+                (!tried || path.gateway.empty()) &&
                 std::ranges::none_of(parts_of(path),
                                      [&](const Part &part) { return named_.contains(part); }))
                 symptoms.push_back(symptom_of(path, code));
 
-        const std::map<Part, uint64_t> crossed = crossings(code);
+        const std::map<Part, uint64_t> crossed = crossings(code, tried);
         std::map<Part, std::vector<Symptom *>> suspects;
         std::vector<Symptom *> between;
         for (Symptom &symptom : symptoms) {
             std::erase_if(symptom.parts, [&](const Part &part) {
-                return crossed.contains(part) && crossed.at(part) < symptom.age_us;
+                return crossed.contains(part) && (tried || crossed.at(part) < symptom.age_us);
             });
             for (const Part &part : symptom.parts)
                 suspects[part].push_back(&symptom);
@@ -212,13 +281,28 @@ private:
 
         for (Symptom *symptom : symptoms) {
             symptom->explained = true;
-            names.push_back(name_of(*symptom->path));
+            names.push_back(symptom->path->name());
             age_us = std::max(age_us, symptom->age_us);
         }
         finding.evidence = list_text(names, "and") + ": " + symptoms[0]->evidence;
-        if (age_us != UINT64_MAX)
+        if (age_us != never)
             finding.age_us = age_us;
         return findings_.emplace_back(std::move(finding));
+    }
+
+    // A path that passes now may cross a part that fails at times, or owe it to a router's detour.
+    static bool is_plain(const Symptom &symptom, Code code)
+    {
+        return symptom.tried || (code == Code::dead && is_about_first_hop(*symptom.path, code));
+    }
+
+    std::vector<std::string> nids_of(const Part &part) const
+    {
+        const auto far_side = far_sides_.find(part.second);
+        if (part.first == Place::beyond && far_side != far_sides_.end() &&
+            !far_side->second.empty())
+            return far_side->second;
+        return {part.second};
     }
 
     void name_shared_parts(Code code, const std::vector<Symptom *> &symptoms)
@@ -235,14 +319,16 @@ private:
             names.push_back(name_of(part));
         Finding &finding = add(code, symptoms, list_text(names, "or"));
         // Otherwise each path might have a fault of its own.
-        finding.certain = std::ranges::any_of(
-            symptoms, [&](const Symptom *one) { return one->parts.size() == shared.size(); });
+        finding.certain = std::ranges::any_of(symptoms, [&](const Symptom *one) {
+            return one->parts.size() == shared.size() && is_plain(*one, code);
+        });
         if (shared.size() == 1 && shared[0].first == Place::own_rail)
             finding.severity = Severity::error;
         for (const Part &part : shared) {
             named_.insert(part);
-            if (!std::ranges::count(finding.parts, part.second))
-                finding.parts.push_back(part.second);
+            for (const std::string &nid : nids_of(part))
+                if (!std::ranges::count(finding.parts, nid))
+                    finding.parts.push_back(nid);
         }
     }
 
@@ -258,7 +344,9 @@ private:
         finding.certain = false;
     }
 
-    const std::vector<PathFacts> &paths_;
+    const std::vector<Path> &paths_;
+    const Verdicts &verdicts_;
+    const FarSides &far_sides_;
     std::map<std::string, std::string> primary_of_;
     std::map<std::string, uint32_t> fastest_; // each peer's least ns_per_kib
     std::set<Part> named_;
@@ -267,31 +355,10 @@ private:
 
 } // namespace
 
-std::vector<PathFacts> read_path_facts(Socket &socket)
+Findings locate_faults(const std::vector<Path> &paths, const Verdicts &verdicts,
+                       const FarSides &far_sides)
 {
-    std::vector<PathFacts> paths;
-    for (const Attributes &path : socket.dump(Request(LNET_CMD_PATH_DUMP), "cannot read the paths"))
-        paths.push_back({
-            .peer = nid_text(path.nid(LNET_A_PATH_PRIMARY)),
-            .source = nid_text(path.nid(LNET_A_PATH_SOURCE)),
-            .gateway = path.has(LNET_A_PATH_GATEWAY) ? nid_text(path.nid(LNET_A_PATH_GATEWAY)) : "",
-            .destination = nid_text(path.nid(LNET_A_PATH_DESTINATION)),
-            .state = path.u8(LNET_A_PATH_STATE),
-            .cause = path.u8(LNET_A_PATH_CAUSE_NUMBER),
-            .age_us = path.u64(LNET_A_PATH_AGE_US),
-            .heard_us =
-                path.has(LNET_A_PATH_HEARD_US) ? path.u64(LNET_A_PATH_HEARD_US) : UINT64_MAX,
-            .overdue_us = path.u64(LNET_A_PATH_OVERDUE_US),
-            .deaths = path.u32(LNET_A_PATH_DEATHS),
-            .ns_per_kib = path.u32(LNET_A_PATH_NS_PER_KIB),
-            .best_ns_per_kib = path.u32(LNET_A_PATH_BEST_NS_PER_KIB),
-        });
-    return paths;
-}
-
-Findings locate_faults(const std::vector<PathFacts> &paths)
-{
-    return Locator(paths).run();
+    return Locator(paths, verdicts, far_sides).run();
 }
 
 } // namespace lnetctl

@@ -2,21 +2,14 @@
 // From the paths that are in trouble, and those that are not, to the part that is at fault.
 #pragma once
 
-#include <lnet/logic/path.h>
-
-#include "utils/lnetctl/cli/netlink.hpp"
-#include "utils/lnetctl/doctor/finding.hpp"
+#include "utils/lnetctl/doctor/trial.hpp"
 
 namespace lnetctl {
 
-struct PathFacts {
-    std::string peer, source, gateway, destination; // there is no gateway unless it is routed
-    uint8_t state = LNET_PATH_GOOD, cause = LNET_CAUSE_DELIVERS;
-    uint64_t age_us = 0, heard_us = UINT64_MAX, overdue_us = 0;
-    uint32_t deaths = 0, ns_per_kib = 0, best_ns_per_kib = 0;
-};
+// Each gateway NID's router, as the NIDs that it has on other nets than ours.
+using FarSides = std::map<std::string, std::vector<std::string>>;
 
-std::vector<PathFacts> read_path_facts(Socket &socket);
-Findings locate_faults(const std::vector<PathFacts> &paths);
+Findings locate_faults(const std::vector<Path> &paths, const Verdicts &verdicts = {},
+                       const FarSides &far_sides = {});
 
 } // namespace lnetctl

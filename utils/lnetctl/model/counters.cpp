@@ -52,6 +52,12 @@ int64_t element(const std::vector<uint64_t> &array, size_t index)
     return index < array.size() ? int64_t(array[index]) : 0;
 }
 
+std::vector<NamedValue> read_counters(Socket &socket)
+{
+    return socket.call(Request(LNET_CMD_STATS_GET), "cannot read the counters")
+        .values(LNET_A_LIST_VALUE);
+}
+
 int64_t message_count(const Attributes &traffic, int fate)
 {
     uint64_t sum = 0;

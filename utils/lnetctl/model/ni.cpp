@@ -120,6 +120,8 @@ std::vector<NiSpec> select_by_address(std::string_view what, std::string_view ip
 Request add_request(const NiSpec &ni)
 {
     Request request = ni_request(LNET_CMD_NI_ADD, ni);
+    if (ni.drained)
+        request.u8(LNET_A_NI_DRAINED, true);
     if (ni.cpts)
         request.u64(LNET_A_NI_CPTS, ni.cpts);
     for (size_t i = 0; i < tunable_count; i++)
@@ -156,7 +158,8 @@ NiSpec spec_of(const Attributes &ni)
                 .interface = ni.text(LNET_A_NI_INTERFACE),
                 .nid = nid,
                 .cpts = ni.u64(LNET_A_NI_CPTS),
-                .options = ni.values(LNET_A_NI_OPTION)};
+                .options = ni.values(LNET_A_NI_OPTION),
+                .drained = ni.u8(LNET_A_NI_DRAINED) != 0};
     for (size_t i = 0; i < tunable_count; i++)
         spec.set_tunable(i, ni.s32(tunables[i].attribute));
     for (NamedValue &option : spec.options)

@@ -29,6 +29,7 @@ struct NiSpec {
     uint64_t cpts = 0;
     std::optional<int32_t> tunable[tunable_count];
     std::vector<NamedValue> options;
+    bool drained = false; // no file says so
 
     // As "tcp(eth0)".
     std::string name() const;

@@ -61,13 +61,18 @@ std::vector<Attributes> ask_all(const std::vector<Request> &requests)
     return answers;
 }
 
-std::vector<Attributes> collect_answers(const Inquiry &inquiry)
+std::vector<Request> requests_of(const Inquiry &inquiry)
 {
     std::vector<Request> requests;
     requests.reserve(inquiry.targets.size());
     for (const lnet_nid &target : inquiry.targets)
         requests.push_back(request_for(inquiry, target));
-    return ask_all(requests);
+    return requests;
+}
+
+std::vector<Attributes> collect_answers(const Inquiry &inquiry)
+{
+    return ask_all(requests_of(inquiry));
 }
 
 int run_inquiry(const Inquiry &inquiry)

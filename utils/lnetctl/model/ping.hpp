@@ -16,6 +16,7 @@ struct Inquiry {
 
 constexpr uint32_t max_inquiry_targets = 65536;
 
+std::vector<Request> requests_of(const Inquiry &inquiry);
 // The results of PING or DISCOVER requests, in their order. Two that are alike never overlap.
 std::vector<Attributes> ask_all(const std::vector<Request> &requests);
 std::vector<Attributes> collect_answers(const Inquiry &inquiry);

@@ -138,6 +138,7 @@ Routing read_routing(Socket &socket)
         socket.call(Request(LNET_CMD_ROUTER_GET), "cannot read the routing configuration");
     return {.enabled = reply.u32(LNET_A_ROUTER_STATE) == LNET_ROUTER_ON,
             .draining = reply.u32(LNET_A_ROUTER_STATE) == LNET_ROUTER_DRAINING,
+            .drained = reply.u8(LNET_A_ROUTER_DRAINED) != 0,
             .turned_off = reply.has(LNET_A_ROUTER_TURNED_OFF),
             .tiny = pool_of(reply.nest(LNET_A_ROUTER_TINY)),
             .small = pool_of(reply.nest(LNET_A_ROUTER_SMALL)),

@@ -54,6 +54,7 @@ struct Pool {
 struct Routing {
     bool enabled = false;
     bool draining = false;   // turned off, but still forwarding
+    bool drained = false;    // on, but peers are told that it is off
     bool turned_off = false; // at any time so far
     Pool tiny, small, large;
 };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "utils/lnetctl/model/rule.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include <udsp/fault.h>
@@ -16,26 +17,29 @@ void set_field(Rule &rule, const std::string &key, const std::string &value)
     for (const auto &[field, name] : selection_fields)
         if (key == name)
             return rule.set_pattern(field, key, value);
+    if (key == "name")
+        return rule.set_name(key, value);
     if (key == "portal")
         return rule.add_portals(key, value);
     if (key == "priority") {
         // Stock can export a pair with the priority that means none.
         if (value != "-1" && value != "4294967295")
             rule.give(UDSP_PRIORITY, parse_number(key, value, 0, UDSP_PRIORITY_MAX));
-    } else if (key == "expedite") {
+    } else if (key == "expedite" || key == "whole peer") {
         if (!strcasecmp(value.c_str(), "true") ||
             (strcasecmp(value.c_str(), "false") != 0 && parse_number(key, value, 0, 1)))
-            rule.give(UDSP_EXPEDITE, 1);
+            rule.give(key == "expedite" ? UDSP_EXPEDITE : UDSP_WHOLE_PEER, 1);
     } else {
         throw Failure{EINVAL, "unknown key " + quote(key) +
                                   suggestion(key, {"src", "dst", "rte", "origin", "portal",
-                                                   "priority", "expedite"})};
+                                                   "priority", "expedite", "name", "whole peer"})};
     }
 }
 
 } // namespace
 
-Rule::Rule(lnet_rule_kind kind, const Attributes &dumped) : kind_(kind)
+Rule::Rule(lnet_rule_kind kind, const Attributes &dumped)
+    : kind_(kind), name_(dumped.text(LNET_A_RULE_NAME))
 {
     const Attributes action = dumped.nest(LNET_A_RULE_ACTION);
     const std::string_view counters = dumped.bytes(LNET_A_RULE_COUNTERS);
@@ -72,6 +76,18 @@ void Rule::add_portals(std::string_view what, std::string_view text)
     rule_.portals |= portals;
 }
 
+void Rule::set_name(std::string_view what, const std::string &name)
+{
+    const auto is_plain = [](char c) {
+        return isalnum(uint8_t(c)) || c == '-' || c == '_' || c == '.';
+    };
+
+    if (name.empty() || name.size() >= LNET_RULE_NAME_SIZE || !std::ranges::all_of(name, is_plain))
+        throw Failure{EINVAL, std::string(what) + " " + quote(name) +
+                                  " is not 1 to 47 letters, digits, dots, hyphens or underscores"};
+    name_ = name;
+}
+
 void Rule::complete()
 {
     const char *fault = kind_ == LNET_RULE_DROP    ? udsp_drop_complete(&rule_)
@@ -89,6 +105,8 @@ Request Rule::request(uint8_t command) const
     for (int field = 0; field < UDSP_FIELDS; field++)
         if (rule_.pattern[field])
             request.text(LNET_A_RULE_SRC + field, rule_.pattern[field]->text);
+    if (!name_.empty())
+        request.text(LNET_A_RULE_NAME, name_);
     if (rule_.portals)
         request.u64(LNET_A_RULE_PORTALS, rule_.portals);
     if (rule_.types)
@@ -107,6 +125,11 @@ bool Rule::alike(const Rule &other) const
 }
 
 bool Rule::operator==(const Rule &other) const
+{
+    return name_ == other.name_ && acts_as(other);
+}
+
+bool Rule::acts_as(const Rule &other) const
 {
     return !memcmp(rule_.argument, other.rule_.argument, sizeof(rule_.argument)) && alike(other);
 }
@@ -135,6 +158,14 @@ Request delete_rule_request(uint32_t index)
     return Rule().request(LNET_CMD_RULE_DEL).u32(LNET_A_RULE_INDEX, index);
 }
 
+Request move_rule_request(uint32_t from, uint32_t to)
+{
+    return Rule()
+        .request(LNET_CMD_RULE_MOVE)
+        .u32(LNET_A_RULE_INDEX, from)
+        .u32(LNET_A_RULE_NEW_INDEX, to);
+}
+
 Request delete_all_rules_request(lnet_rule_kind kind)
 {
     return Rule(kind).request(LNET_CMD_RULE_DEL).flag(LNET_A_RULE_ALL);
@@ -146,9 +177,13 @@ void describe(Node &item, const Rule &rule, size_t index)
     char portals[UDSP_PORTALS_TEXT_SIZE];
 
     item.number("idx", int64_t(index));
+    if (!rule.name().empty())
+        item.text("name", rule.name());
     for (const auto &[field, name] : selection_fields)
         if (plain.pattern[field])
             item.text(name, plain.pattern[field]->text);
+    if (udsp_rule_has(&plain, UDSP_WHOLE_PEER))
+        item.boolean("whole peer", true);
     if (plain.portals)
         item.text("portal", udsp_portals_format(plain.portals, portals, sizeof(portals)));
     if (udsp_rule_has(&plain, UDSP_PRIORITY))

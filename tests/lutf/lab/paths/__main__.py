@@ -17,6 +17,7 @@ from ..session import CLOCK_KERNEL, Session
 from ..topology import Lab
 from .case import Case
 from .crowd import Crowd, CrowdTrial, generate_crowd
+from .diagnosis import DoctorTrial
 from .generate import generate
 from .judge import mbit
 from .plan import plan_for
@@ -38,7 +39,7 @@ def figures(trial: Trial) -> str:
     return "".join(rows)
 
 
-def judge(session: Session, name: str, case: Case | Crowd, verbose: bool,
+def judge(session: Session, name: str, case: Case | Crowd, doctor: bool, verbose: bool,
           lockdep: bool) -> set[str]:
     """Prints a case that fails, and returns the kinds of its complaints."""
     details = ""
@@ -46,10 +47,11 @@ def judge(session: Session, name: str, case: Case | Crowd, verbose: bool,
         with closing(Lab(session)) as lab:
             if not lockdep:
                 lab.guest.write(LOCKDEP, "0")
-            trial: Trial | CrowdTrial = (Trial(lab, case) if isinstance(case, Case) else
-                                         CrowdTrial(lab, case))
+            trial: Trial | CrowdTrial | DoctorTrial = (
+                CrowdTrial(lab, case) if isinstance(case, Crowd) else
+                DoctorTrial(lab, case) if doctor else Trial(lab, case))
             broken = trial.run()
-            if verbose:
+            if verbose or doctor:
                 details = figures(trial) if isinstance(trial, Trial) else trial.figures
     except LabError as trouble:
         broken = [f"broke: {trouble}"]
@@ -60,7 +62,7 @@ def judge(session: Session, name: str, case: Case | Crowd, verbose: bool,
     return {complaint.partition(":")[0] for complaint in broken}
 
 
-def judge_all(batch: list[int | Case | Crowd], crowds: bool, verbose: bool,
+def judge_all(batch: list[int | Case | Crowd], crowds: bool, doctor: bool, verbose: bool,
               lockdep: bool) -> list[set[str]]:
     def make(seed: int) -> Case | Crowd:
         return generate_crowd(seed) if crowds else generate(seed)
@@ -68,7 +70,7 @@ def judge_all(batch: list[int | Case | Crowd], crowds: bool, verbose: bool,
     with closing(Session(CLOCK_KERNEL, Machine(kernel=CLOCK_KERNEL))) as session:
         named = ((f"seed {item}", make(item)) if isinstance(item, int) else ("the case", item)
                  for item in batch)
-        return [judge(session, name, case, verbose, lockdep) for name, case in named]
+        return [judge(session, name, case, doctor, verbose, lockdep) for name, case in named]
 
 
 def seeds(text: str) -> list[int]:
@@ -98,6 +100,8 @@ def main() -> int:
     which.add_argument("--case", dest="items", type=case_file, help="a file with a printed case")
     parser.add_argument("--crowds", action="store_true",
                         help="the seeds make dead, slow and greedy peers, and a bystander")
+    parser.add_argument("--doctor", action="store_true",
+                        help="judge what `lnetctl doctor` finds, in place of the traffic")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--verbose", action="store_true", help="print every case and its figures")
     parser.add_argument("--lockdep", action="store_true", help="check locks too, which is slower")
@@ -109,8 +113,8 @@ def main() -> int:
     step = min(SEEDS_A_BOOT, -(-len(items) // arguments.jobs))
     batches = [items[first:first + step] for first in range(0, len(items), step)]
     with ProcessPoolExecutor(arguments.jobs) as pool:
-        judged = pool.map(partial(judge_all, crowds=arguments.crowds, verbose=arguments.verbose,
-                                  lockdep=arguments.lockdep), batches)
+        judged = pool.map(partial(judge_all, crowds=arguments.crowds, doctor=arguments.doctor,
+                                  verbose=arguments.verbose, lockdep=arguments.lockdep), batches)
         verdicts = [kinds for batch in judged for kinds in batch]
 
     failing = [item for item, kinds in zip(items, verdicts) if kinds]
@@ -119,7 +123,8 @@ def main() -> int:
         print(f"{cases:6} {kind}")
     if failing and isinstance(failing[0], int):
         print(f"make paths SEEDS={','.join(map(str, failing))}"
-              f"{' ARGS=--crowds' if arguments.crowds else ''}")
+              f"{' ARGS=--crowds' if arguments.crowds else ''}"
+              f"{' ARGS=--doctor' if arguments.doctor else ''}")
     return int(bool(failing))
 
 

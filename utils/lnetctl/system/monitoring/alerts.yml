@@ -19,6 +19,11 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "lnetctl doctor finds {{ $labels.code }} on {{ $value }} nodes"}
+      - alert: LNetLeftDrained
+        expr: lnet_drained > 0
+        for: 12h
+        labels: {severity: warning}
+        annotations: {summary: "Run lnetctl drain show on {{ $labels.instance }}"}
       - alert: LNetRouterShortOfBuffers
         expr: lnet_router_credits < 0
         for: 10m

@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "utils/lnetctl/doctor/trial.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <list>
+
+#include "utils/lnetctl/cli/clock.hpp"
+#include "utils/lnetctl/cli/text.hpp"
+#include "utils/lnetctl/doctor/echo.hpp"
+#include "utils/lnetctl/model/counters.hpp"
+#include "utils/lnetctl/model/ping.hpp"
+#include "utils/lnetctl/model/ways.hpp"
+
+namespace lnetctl {
+namespace {
+
+constexpr size_t most_hops = 64;
+constexpr int survey_echoes = 50, watch_echoes = 325;
+constexpr double survey_interval_s = 0.01, watch_interval_s = 0.02;
+constexpr double patience_s = 1, sizes_s = 4;
+constexpr uint32_t ping_timeout_ms = 1500;
+constexpr uint64_t lately_us = 30'000'000;
+
+// A first hop, and the most that the paths which cross it say of it.
+struct Hop {
+    const Path *own = nullptr;
+    bool troubled = false, slowed = false;
+    uint64_t heard_ago = never;
+    Readings readings;
+
+    void take_in(const Path &path)
+    {
+        if (path.gateway.empty())
+            own = &path;
+        troubled |= path.state != LNET_PATH_GOOD || path.overdue_us || path.deaths ||
+                    path.reported_ago < lately_us;
+        slowed |= path.ns_per_kib / 2 > path.peak_ns_per_kib;
+        heard_ago = std::min(heard_ago, path.heard_ago);
+        if (path.peak_ns_per_kib)
+            readings.peak_bytes_per_s =
+                std::max(readings.peak_bytes_per_s, 1024e9 / path.peak_ns_per_kib);
+        if (path.least_us &&
+            (readings.least_ever == 0 || path.least_us / 1e6 < readings.least_ever))
+            readings.least_ever = path.least_us / 1e6;
+    }
+};
+
+using Hops = std::map<Verdicts::key_type, Hop>;
+
+Hops hops_of(const std::vector<Path> &paths)
+{
+    Hops hops;
+    for (const Path &path : paths)
+        hops[{path.source, path.hop()}].take_in(path);
+    std::erase_if(hops, [](const auto &entry) { return !entry.second.own; });
+    return hops;
+}
+
+struct Trial : Hop {
+    explicit Trial(const Hop &hop)
+        : Hop(hop), way{parse_nid("", own->source), parse_nid("", own->destination),
+                        parse_nid("", own->destination)},
+          echoes(way.from, way.to)
+    {
+    }
+
+    bool is_mute() const { return std::isinf(readings.least()); }
+
+    bool needs_watching() const
+    {
+        if (is_mute())
+            return refuses_pings || troubled;
+        return std::ranges::count(readings.small, INFINITY) || (troubled && readings.is_unqueued());
+    }
+
+    const Way way;
+    Echoes echoes;
+    bool refuses_pings = false;
+};
+
+using Trials = std::vector<Trial *>;
+
+template <typename Wanted>
+Trials those(std::list<Trial> &all, Wanted wanted)
+{
+    Trials trials;
+    for (Trial &trial : all)
+        if (wanted(trial))
+            trials.push_back(&trial);
+    return trials;
+}
+
+void send_small(const Trials &trials, int count, double interval_s)
+{
+    std::vector<Echoes *> all;
+    for (Trial *trial : trials)
+        all.push_back(&trial->echoes);
+
+    const double start = now_s();
+    for (int sent = 1; sent <= count && !all.empty(); sent++) {
+        for (size_t left = all.size(); Echoes * echoes : all) {
+            echoes->send();
+            Echoes::listen(all, start + (sent - double(--left) / double(all.size())) * interval_s,
+                           false);
+        }
+    }
+    Echoes::listen(all, now_s() + patience_s, true);
+    for (Trial *trial : trials) {
+        trial->readings.small = trial->echoes.take_times();
+        trial->readings.interval = interval_s;
+    }
+}
+
+std::map<std::string, std::vector<uint64_t>> bytes_by_rail(Socket &socket)
+{
+    std::map<std::string, std::vector<uint64_t>> bytes;
+    for (const Attributes &ni : read_nis(socket))
+        bytes[nid_text(ni.nid(LNET_A_NI_NID))] =
+            ni.nest(LNET_A_NI_TRAFFIC).u64s(LNET_A_TRAFFIC_BYTES);
+    return bytes;
+}
+
+void survey(Socket &socket, const Trials &trials)
+{
+    auto before = bytes_by_rail(socket);
+    const double start = now_s();
+
+    send_small(trials, survey_echoes, survey_interval_s);
+
+    auto after = bytes_by_rail(socket);
+    for (Trial *trial : trials) {
+        const auto moved = [&, &rail = trial->own->source](size_t way) {
+            return double(element(after[rail], way) - element(before[rail], way));
+        };
+        trial->readings.rail_bytes_per_s = std::max(moved(0), moved(1)) / (now_s() - start);
+    }
+}
+
+// A firewall may drop echoes, so silence counts only if LNet meets it too.
+void ping(const Trials &trials)
+{
+    std::vector<Request> pings;
+    for (const Trial *trial : trials)
+        pings.push_back(trial->way.ping(ping_timeout_ms));
+    try {
+        for (size_t i = 0; const Attributes &answer : ask_all(pings))
+            trials[i++]->refuses_pings = answer.s32(LNET_A_PING_ERROR);
+    } catch (const Failure &failure) {
+        if (failure.error != EPERM)
+            throw;
+    }
+}
+
+std::vector<double> send_large(Trial &trial, uint32_t size, int count, double wait_s)
+{
+    Echoes *echoes = &trial.echoes;
+
+    while (count--)
+        echoes->send(size);
+    Echoes::listen({&echoes, 1}, now_s() + 2 * trial.readings.least() + wait_s, true);
+    return echoes->take_times();
+}
+
+// 0 if no size passes.
+uint32_t find_largest(Trial &trial)
+{
+    constexpr double wait_s = 0.15;
+    uint32_t passes = 0, fails = trial.readings.full_size;
+
+    while (passes + 1 < fails) {
+        const uint32_t size = (passes + fails) / 2;
+        (std::isfinite(std::ranges::min(send_large(trial, size, 2, wait_s))) ? passes : fails) =
+            size;
+    }
+    // One that took too long is no limit.
+    return fails + 64 < trial.readings.full_size ? passes : 0;
+}
+
+// The largest packets that the two ends have agreed on. They may differ in their MTUs.
+void try_full_size(Trial &trial, uint32_t &limit_found)
+{
+    Readings &readings = trial.readings;
+
+    readings.full_size = std::min(trial.own->packet_size ?: UINT32_MAX, trial.echoes.mtu());
+    readings.full = send_large(trial, readings.full_size, 1, patience_s);
+    if (std::isfinite(readings.full[0]) || !(trial.own->packet_size || trial.troubled) ||
+        std::isfinite(std::ranges::min(send_large(trial, readings.full_size, 3, patience_s / 4))))
+        return;
+    // Most likely it is the same port.
+    if (!limit_found ||
+        std::isinf(std::ranges::min(send_large(trial, limit_found, 2, patience_s / 4))))
+        limit_found = find_largest(trial);
+    readings.largest_passed = limit_found;
+}
+
+void compare_with_siblings(Trial &trial, const Trials &all)
+{
+    double &best = trial.readings.sibling_s_per_byte;
+    for (const Trial *other : all)
+        if (const double pace = other->readings.s_per_byte();
+            other->own->peer == trial.own->peer && pace > 0 &&
+            lnet_nid_net(&other->way.to) == lnet_nid_net(&trial.way.to))
+            best = best > 0 ? std::min(best, pace) : pace;
+}
+
+// One at a time, or they would queue behind each other.
+void try_sizes(Trials trials)
+{
+    constexpr size_t most_echoes = 4;
+    uint32_t limit_found = 0;
+
+    std::ranges::stable_sort(trials, {},
+                             [](const Trial *trial) { return trial->readings.least(); });
+    for (const double deadline = now_s() + sizes_s; Trial * trial : trials)
+        if (now_s() < deadline)
+            try_full_size(*trial, limit_found);
+    for (const double deadline = now_s() + sizes_s / 2; Trial * trial : trials) {
+        Readings &readings = trial->readings;
+        compare_with_siblings(*trial, trials);
+        while (readings.seems_slow() && !judge(readings).fault &&
+               readings.full.size() < most_echoes && now_s() < deadline)
+            readings.full.push_back(send_large(*trial, readings.full_size, 1, patience_s)[0]);
+    }
+}
+
+std::list<Trial> choose(const Hops &hops)
+{
+    std::vector<const Hop *> ranked;
+    for (const auto &[ends, hop] : hops)
+        ranked.push_back(&hop);
+    std::ranges::stable_sort(ranked, {}, [](const Hop *hop) {
+        return std::tuple(!hop->troubled, !hop->slowed, hop->heard_ago);
+    });
+
+    // Some sound ones are needed, to compare with.
+    if (ranked.size() > most_hops)
+        std::ranges::sort(ranked.begin() + most_hops * 3 / 4, ranked.end(), {}, &Hop::heard_ago);
+    std::list<Trial> trials;
+    for (size_t i = 0; i < ranked.size() && i < most_hops; i++)
+        trials.emplace_back(*ranked[i]);
+    return trials;
+}
+
+} // namespace
+
+Verdicts try_first_hops(Socket &socket, const std::vector<Path> &paths)
+{
+    if (!Echoes::are_allowed())
+        return {};
+
+    const double start = now_s();
+    std::list<Trial> all = choose(hops_of(paths));
+
+    survey(socket, those(all, [](const Trial &) { return true; }));
+    ping(those(all, [](const Trial &trial) { return trial.is_mute(); }));
+    send_small(those(all, std::mem_fn(&Trial::needs_watching)), watch_echoes, watch_interval_s);
+    try_sizes(those(all, [](const Trial &trial) {
+        return !trial.is_mute() && judge_losses(trial.readings).sound;
+    }));
+
+    const std::vector<Path> later = read_paths(socket);
+    Hops now = hops_of(later);
+    Verdicts verdicts;
+    for (const Trial &trial : all) {
+        const Verdicts::key_type ends{trial.own->source, trial.own->destination};
+        if (!trial.is_mute())
+            verdicts[ends] = judge(trial.readings);
+        else if (trial.refuses_pings && double(now[ends].heard_ago) > (now_s() - start) * 1e6)
+            verdicts[ends] = {.fault = Code::dead,
+                              .evidence = "it answers neither echoes nor pings"};
+    }
+    return verdicts;
+}
+
+} // namespace lnetctl

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0
+// A queue delays and drops packets too, but unevenly, and whatever their size.
+#include "utils/lnetctl/doctor/verdict.hpp"
+
+#include <algorithm>
+
+namespace lnetctl {
+namespace {
+
+constexpr double ms = 1e-3;
+constexpr double shortest_outage = 200 * ms;
+constexpr double least_loss = 0.02;
+constexpr size_t fewest_losses = 5;
+// Each switch stores a packet before it forwards it, so a sound hop takes a few times too long.
+constexpr double beside_its_past = 7, beside_a_sibling = 20;
+// Below this, the hosts' own work hides the wire's.
+constexpr double least_wire_time = 0.2 * ms;
+
+std::vector<double> answered(std::vector<double> times)
+{
+    std::erase(times, INFINITY);
+    std::ranges::sort(times);
+    return times;
+}
+
+std::string ms_text(double seconds)
+{
+    char text[32];
+    snprintf(text, sizeof(text), seconds < 10 * ms ? "%.2f ms" : "%.0f ms", seconds / ms);
+    return text;
+}
+
+struct Losses {
+    size_t single = 0, tried = 0; // outside the outages
+    int changes = 0;              // between working and not
+};
+
+Losses count_losses(const Readings &readings)
+{
+    const std::vector<double> &times = readings.small;
+    Losses losses{.tried = times.size()};
+
+    for (auto first = times.begin(), end = first;
+         (first = std::find(end, times.end(), INFINITY)) != times.end();) {
+        end = std::find_if(first, times.end(), [](double time) { return std::isfinite(time); });
+        if (double(end - first) * readings.interval < shortest_outage) {
+            losses.single += end - first;
+        } else {
+            losses.tried -= end - first;
+            losses.changes += (first != times.begin()) + (end != times.end());
+        }
+    }
+    return losses;
+}
+
+double usual_s_per_byte(const Readings &readings)
+{
+    return readings.peak_bytes_per_s > 0 ? 2 / readings.peak_bytes_per_s : INFINITY;
+}
+
+bool is_slow(const Readings &readings)
+{
+    const std::vector<double> full = answered(readings.full);
+    return readings.seems_slow() && full.size() > 1 && full[1] <= 1.1 * full[0];
+}
+
+// A queue that stands still looks the same, but only a busy rail keeps one.
+bool is_delayed(const Readings &readings)
+{
+    constexpr double idle_bytes_per_s = 100e3;
+    return readings.least_ever > 0 && readings.least() >= 4 * readings.least_ever + 10 * ms &&
+           readings.rail_bytes_per_s < std::max(readings.peak_bytes_per_s / 4, idle_bytes_per_s);
+}
+
+} // namespace
+
+double Readings::least() const
+{
+    return small.empty() ? INFINITY : std::ranges::min(small);
+}
+
+bool Readings::is_unqueued() const
+{
+    const std::vector<double> times = answered(small);
+    return !times.empty() && times[times.size() / 4] <= 1.01 * times[0] + 1 * ms;
+}
+
+double Readings::s_per_byte() const
+{
+    const std::vector<double> times = answered(full);
+    return times.empty() ? 0 : std::max(times[0] - least(), 1e-6) / full_size;
+}
+
+bool Readings::seems_slow() const
+{
+    const double bound =
+        std::min(beside_its_past * usual_s_per_byte(*this),
+                 sibling_s_per_byte > 0 ? beside_a_sibling * sibling_s_per_byte : INFINITY);
+    return s_per_byte() >= bound &&
+           s_per_byte() * full_size >= std::max(3 * least(), least_wire_time);
+}
+
+Verdict judge_losses(const Readings &readings)
+{
+    if (!readings.is_unqueued())
+        return {};
+
+    const Losses losses = count_losses(readings);
+    if (losses.changes > 1)
+        return {.fault = Code::flapping,
+                .evidence = "echoes stopped or started again " + std::to_string(losses.changes) +
+                            " times in " +
+                            ms_text(double(readings.small.size()) * readings.interval)};
+    if (losses.single >= fewest_losses &&
+        double(losses.single) >= least_loss * double(losses.tried))
+        return {.fault = Code::lossy,
+                .evidence = std::to_string(losses.single) + " of " + std::to_string(losses.tried) +
+                            " echoes were lost"};
+    return {.sound = losses.tried == readings.small.size()};
+}
+
+static Verdict find_fault(const Readings &readings)
+{
+    Verdict verdict = judge_losses(readings);
+    const std::string size = std::to_string(readings.full_size);
+
+    if (verdict.fault)
+        return verdict;
+    if (readings.largest_passed)
+        return {.fault = Code::swallows,
+                .evidence = "packets of up to " + std::to_string(readings.largest_passed) +
+                            " bytes pass, and this node sends " + size};
+    if (is_slow(readings))
+        return {.fault = Code::slow,
+                .evidence = "an echo of " + size + " bytes takes " +
+                            ms_text(answered(readings.full)[0]) + ", and a small one " +
+                            ms_text(readings.least())};
+    if (verdict.sound && is_delayed(readings))
+        return {.fault = Code::delayed,
+                .evidence = "every echo takes " + ms_text(readings.least()) +
+                            ", where messages have taken " + ms_text(readings.least_ever)};
+    verdict.sound &= readings.s_per_byte() > 0 && !readings.seems_slow();
+    return verdict;
+}
+
+Verdict judge(const Readings &readings)
+{
+    Verdict verdict = find_fault(readings);
+    verdict.least = readings.least();
+    verdict.s_per_byte = readings.s_per_byte();
+    return verdict;
+}
+
+} // namespace lnetctl
