@@ -75,16 +75,11 @@ void measure_rate(lnet_gauge &gauge, const lnet_passage &passage, uint64_t took_
         return;
     follow(gauge.ns_per_kib, pace, !passage.ahead);
     note_best(gauge, pace);
-    note_peak(gauge, gauge.ns_per_kib.value, passage.began);
-}
-
-// Its REPLY has most likely crossed the same cables.
-void measure_reply(lnet_gauge &gauge, const lnet_passage &passage, uint64_t took_us)
-{
-    const uint64_t pace = pace_of(took_us, passage.weight);
-
-    note_best(gauge, pace);
-    note_peak(gauge, pace, passage.began);
+    // One that had company may seem far quicker than it was.
+    if (!passage.ahead)
+        note_peak(gauge, pace, passage.began);
+    else if (gauge.ns_per_kib.samples == LNET_ESTIMATE_SETTLED)
+        note_peak(gauge, gauge.ns_per_kib.value, passage.began);
 }
 
 uint64_t overdue_after(uint64_t expected_us, uint64_t queue_us)
@@ -169,8 +164,8 @@ void lnet_gauge_end(lnet_gauge *gauge, const lnet_passage *passage, lnet_passage
         bound_delay(*gauge, took_us);
     if (passage->size >= bulky)
         measure_rate(*gauge, *passage, took_us);
-    else if (passage->weight >= bulky)
-        measure_reply(*gauge, *passage, took_us);
+    else if (passage->weight >= bulky) // Its REPLY has most likely crossed the same cables.
+        note_best(*gauge, pace_of(took_us, passage->weight));
     else if (end != LNET_PASSAGE_HANDED_ON && passage->all_ahead < short_queue)
         follow(gauge->delay_us, took_us, !passage->ahead);
 }

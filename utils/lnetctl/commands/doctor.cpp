@@ -4,6 +4,20 @@
 namespace lnetctl {
 namespace {
 
+void describe_trials(Node &list, const Verdicts &verdicts)
+{
+    for (const auto &[ends, verdict] : verdicts) {
+        Node &item = list.item().text("from", ends.first).text("to", ends.second);
+        item.text("verdict", verdict.fault   ? text_of(*verdict.fault)
+                             : verdict.sound ? "sound"
+                                             : "unclear");
+        if (std::isfinite(verdict.least))
+            item.decimal("least ms", verdict.least * 1e3, 3);
+        if (verdict.s_per_byte > 0)
+            item.decimal("Mbit/s", 8e-6 / verdict.s_per_byte, 1);
+    }
+}
+
 int doctor(const Arguments &arguments)
 {
     const Filter filter(arguments);
@@ -13,6 +27,8 @@ int doctor(const Arguments &arguments)
                                   : try_first_hops(socket, paths_in_service(Snapshot(socket)));
     Node root;
     const int status = filter.report(root, examine_node(Snapshot(socket), verdicts));
+    if (arguments.verbosity())
+        describe_trials(root.list("tried"), verdicts);
     print(root, Layout::compact);
     return status;
 }
@@ -25,7 +41,8 @@ const Commands commands{
      .errors = {"show", "doctor"},
      .options = {mute_option,
                  fail_on_option,
-                 {"passive", 'p', {}, "send no echoes, and judge by traffic alone"}},
+                 {"passive", 'p', {}, "send no echoes, and judge by traffic alone"},
+                 {"verbose", 'v', "[N]", "add what the echoes show of each first hop"}},
      .example = "--fail-on error --mute slow=10.0.0.7@tcp"},
 };
 

@@ -254,7 +254,8 @@ private:
                                 "give the peer's interface a net of its own",
                       .certain = false});
         }
-        if (!reachable)
+        // Routers further along a chain make themselves known from nets that need no route.
+        if (!reachable && (!peer.spec.learnt || peer.spec.locked))
             note({Severity::notice,
                   Code::unreachable,
                   {nid_text(peer.spec.primary)},

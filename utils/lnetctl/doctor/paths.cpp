@@ -48,6 +48,11 @@ std::string name_of(const Part &part)
     }
 }
 
+std::string net_of(const std::string &nid)
+{
+    return nid.substr(nid.find('@') + 1);
+}
+
 struct Wording {
     const char *verb, *remedy;
 };
@@ -85,6 +90,9 @@ public:
             if (path.ns_per_kib && path.state == LNET_PATH_GOOD)
                 fastest = std::min(fastest, path.ns_per_kib);
         }
+        for (const Path &path : paths)
+            if (path.in_flight > 1 && !lags(path))
+                busy_nets_.insert({net_of(path.source), net_of(path.destination)});
     }
 
     Findings run()
@@ -106,10 +114,17 @@ private:
     }
 
     // Beside its own past, so that unequal rails are no fault; beside others, so that load is none.
-    bool is_slow(const Path &path) const
+    bool lags(const Path &path) const
     {
         return path.peak_ns_per_kib && path.ns_per_kib > slowdown * path.peak_ns_per_kib &&
                path.ns_per_kib > slowdown * fastest_.at(path.peer);
+    }
+
+    // It may also be waiting behind the messages of a quicker path on the same net.
+    bool is_slow(const Path &path) const
+    {
+        return lags(path) && !busy_nets_.contains(net_of(path.source)) &&
+               !busy_nets_.contains(net_of(path.destination));
     }
 
     // By what LNet has seen.
@@ -117,7 +132,9 @@ private:
     {
         if (path.deaths >= deaths_of_a_flap)
             return Code::flapping;
-        if (path.state == LNET_PATH_DEAD || path.overdue_us > long_overdue_us)
+        if (path.state == LNET_PATH_DEAD ||
+            (path.overdue_us > long_overdue_us &&
+             (path.in_flight || path.reported_ago < long_overdue_us)))
             return cause_of(path) == LNET_CAUSE_STALLED ? Code::swallows : Code::dead;
         if (path.state == LNET_PATH_DEGRADED && path.cause == LNET_CAUSE_UNSTEADY)
             return Code::lossy;
@@ -135,7 +152,7 @@ private:
                (code != Code::slow && lnet_cause_is_about_hop(cause_of(path)));
     }
 
-    // Echoes overrule it, but for a node whose LNet does not answer.
+    // A trial overrules it. Echoes are too small to show that a fast rail has slowed.
     std::optional<Code> trouble_of(const Path &path) const
     {
         const Verdict &verdict = verdict_on(path);
@@ -143,8 +160,8 @@ private:
 
         if (verdict.fault)
             return verdict.fault;
-        if (history && verdict.sound && is_about_first_hop(path, *history) &&
-            history != Code::dead && history != Code::slow)
+        if (history && is_about_first_hop(path, *history) &&
+            (history == Code::dead ? verdict.answers : verdict.sound && history != Code::slow))
             return {};
         return history;
     }
@@ -243,8 +260,9 @@ private:
         for (const Path &path : paths_)
             if (trouble_of(path) == code && verdict_on(path).fault.has_value() == tried &&
                 (!tried || path.gateway.empty()) &&
-                std::ranges::none_of(parts_of(path),
-                                     [&](const Part &part) { return named_.contains(part); }))
+                std::ranges::none_of(parts_of(path), [&](const Part &part) {
+                    return (tried ? named_alone_ : named_).contains(part);
+                }))
                 symptoms.push_back(symptom_of(path, code));
 
         const std::map<Part, uint64_t> crossed = crossings(code, tried);
@@ -326,6 +344,8 @@ private:
             finding.severity = Severity::error;
         for (const Part &part : shared) {
             named_.insert(part);
+            if (shared.size() == 1)
+                named_alone_.insert(part);
             for (const std::string &nid : nids_of(part))
                 if (!std::ranges::count(finding.parts, nid))
                     finding.parts.push_back(nid);
@@ -349,7 +369,8 @@ private:
     const FarSides &far_sides_;
     std::map<std::string, std::string> primary_of_;
     std::map<std::string, uint32_t> fastest_; // each peer's least ns_per_kib
-    std::set<Part> named_;
+    std::set<std::string> busy_nets_;
+    std::set<Part> named_, named_alone_;
     Findings findings_;
 };
 

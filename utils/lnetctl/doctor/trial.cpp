@@ -36,6 +36,7 @@ struct Hop {
         troubled |= path.state != LNET_PATH_GOOD || path.overdue_us || path.deaths ||
                     path.reported_ago < lately_us;
         slowed |= path.ns_per_kib / 2 > path.peak_ns_per_kib;
+        readings.in_flight += path.in_flight;
         heard_ago = std::min(heard_ago, path.heard_ago);
         if (path.peak_ns_per_kib)
             readings.peak_bytes_per_s =
@@ -76,7 +77,7 @@ struct Trial : Hop {
 
     const Way way;
     Echoes echoes;
-    bool refuses_pings = false;
+    bool refuses_pings = false, answers_pings = false;
 };
 
 using Trials = std::vector<Trial *>;
@@ -137,15 +138,17 @@ void survey(Socket &socket, const Trials &trials)
     }
 }
 
-// A firewall may drop echoes, so silence counts only if LNet meets it too.
+// A firewall may drop echoes, and a node whose LNet has stopped answers them.
 void ping(const Trials &trials)
 {
     std::vector<Request> pings;
     for (const Trial *trial : trials)
         pings.push_back(trial->way.ping(ping_timeout_ms));
     try {
-        for (size_t i = 0; const Attributes &answer : ask_all(pings))
-            trials[i++]->refuses_pings = answer.s32(LNET_A_PING_ERROR);
+        for (size_t i = 0; const Attributes &answer : ask_all(pings)) {
+            Trial &trial = *trials[i++];
+            (answer.s32(LNET_A_PING_ERROR) ? trial.refuses_pings : trial.answers_pings) = true;
+        }
     } catch (const Failure &failure) {
         if (failure.error != EPERM)
             throw;
@@ -177,15 +180,25 @@ uint32_t find_largest(Trial &trial)
     return fails + 64 < trial.readings.full_size ? passes : 0;
 }
 
+// Returns whether either was answered.
+bool send_pair(Trial &trial)
+{
+    const std::vector<double> times =
+        send_large(trial, trial.readings.full_size, 2, 1.5 * patience_s);
+
+    trial.readings.full.push_back(times[0]);
+    trial.readings.gaps.push_back(std::isfinite(times[0]) ? times[1] - times[0] : INFINITY);
+    return std::isfinite(std::ranges::min(times));
+}
+
 // The largest packets that the two ends have agreed on. They may differ in their MTUs.
 void try_full_size(Trial &trial, uint32_t &limit_found)
 {
     Readings &readings = trial.readings;
 
     readings.full_size = std::min(trial.own->packet_size ?: UINT32_MAX, trial.echoes.mtu());
-    readings.full = send_large(trial, readings.full_size, 1, patience_s);
-    if (std::isfinite(readings.full[0]) || !(trial.own->packet_size || trial.troubled) ||
-        std::isfinite(std::ranges::min(send_large(trial, readings.full_size, 3, patience_s / 4))))
+    if (send_pair(trial) || !(trial.own->packet_size || trial.troubled) ||
+        std::isfinite(std::ranges::min(send_large(trial, readings.full_size, 2, patience_s / 4))))
         return;
     // Most likely it is the same port.
     if (!limit_found ||
@@ -207,7 +220,7 @@ void compare_with_siblings(Trial &trial, const Trials &all)
 // One at a time, or they would queue behind each other.
 void try_sizes(Trials trials)
 {
-    constexpr size_t most_echoes = 4;
+    constexpr size_t most_pairs = 4;
     uint32_t limit_found = 0;
 
     std::ranges::stable_sort(trials, {},
@@ -215,12 +228,12 @@ void try_sizes(Trials trials)
     for (const double deadline = now_s() + sizes_s; Trial * trial : trials)
         if (now_s() < deadline)
             try_full_size(*trial, limit_found);
-    for (const double deadline = now_s() + sizes_s / 2; Trial * trial : trials) {
+    for (const double deadline = now_s() + sizes_s; Trial * trial : trials) {
         Readings &readings = trial->readings;
         compare_with_siblings(*trial, trials);
         while (readings.seems_slow() && !judge(readings).fault &&
-               readings.full.size() < most_echoes && now_s() < deadline)
-            readings.full.push_back(send_large(*trial, readings.full_size, 1, patience_s)[0]);
+               readings.full.size() < most_pairs && now_s() < deadline)
+            send_pair(*trial);
     }
 }
 
@@ -253,7 +266,9 @@ Verdicts try_first_hops(Socket &socket, const std::vector<Path> &paths)
     std::list<Trial> all = choose(hops_of(paths));
 
     survey(socket, those(all, [](const Trial &) { return true; }));
-    ping(those(all, [](const Trial &trial) { return trial.is_mute(); }));
+    ping(those(all, [](const Trial &trial) {
+        return trial.is_mute() || trial.own->state == LNET_PATH_DEAD || trial.own->overdue_us;
+    }));
     send_small(those(all, std::mem_fn(&Trial::needs_watching)), watch_echoes, watch_interval_s);
     try_sizes(those(all, [](const Trial &trial) {
         return !trial.is_mute() && judge_losses(trial.readings).sound;
@@ -264,11 +279,11 @@ Verdicts try_first_hops(Socket &socket, const std::vector<Path> &paths)
     Verdicts verdicts;
     for (const Trial &trial : all) {
         const Verdicts::key_type ends{trial.own->source, trial.own->destination};
-        if (!trial.is_mute())
-            verdicts[ends] = judge(trial.readings);
-        else if (trial.refuses_pings && double(now[ends].heard_ago) > (now_s() - start) * 1e6)
-            verdicts[ends] = {.fault = Code::dead,
-                              .evidence = "it answers neither echoes nor pings"};
+        Verdict &verdict = verdicts[ends] = judge(trial.readings);
+        verdict.answers = trial.answers_pings;
+        if (trial.is_mute() && trial.refuses_pings &&
+            double(now[ends].heard_ago) > (now_s() - start) * 1e6)
+            verdict = {.fault = Code::dead, .evidence = "it answers neither echoes nor pings"};
     }
     return verdicts;
 }

@@ -11,8 +11,8 @@ constexpr double ms = 1e-3;
 constexpr double shortest_outage = 200 * ms;
 constexpr double least_loss = 0.02;
 constexpr size_t fewest_losses = 5;
-// Each switch stores a packet before it forwards it, so a sound hop takes a few times too long.
-constexpr double beside_its_past = 7, beside_a_sibling = 20;
+// Rails may be unequal by design.
+constexpr double beside_its_past = 2.5, beside_a_sibling = 20;
 // Below this, the hosts' own work hides the wire's.
 constexpr double least_wire_time = 0.2 * ms;
 
@@ -27,6 +27,13 @@ std::string ms_text(double seconds)
 {
     char text[32];
     snprintf(text, sizeof(text), seconds < 10 * ms ? "%.2f ms" : "%.0f ms", seconds / ms);
+    return text;
+}
+
+std::string rate_text(double bytes_per_s)
+{
+    char text[32];
+    snprintf(text, sizeof(text), "%.1f Mbit/s", bytes_per_s * 8e-6);
     return text;
 }
 
@@ -55,13 +62,13 @@ Losses count_losses(const Readings &readings)
 
 double usual_s_per_byte(const Readings &readings)
 {
-    return readings.peak_bytes_per_s > 0 ? 2 / readings.peak_bytes_per_s : INFINITY;
+    return readings.peak_bytes_per_s > 0 ? 1 / readings.peak_bytes_per_s : INFINITY;
 }
 
 bool is_slow(const Readings &readings)
 {
-    const std::vector<double> full = answered(readings.full);
-    return readings.seems_slow() && full.size() > 1 && full[1] <= 1.1 * full[0];
+    const std::vector<double> gaps = answered(readings.gaps);
+    return readings.seems_slow() && gaps.size() > 1 && gaps[1] <= 1.1 * gaps[0];
 }
 
 // A queue that stands still looks the same, but only a busy rail keeps one.
@@ -69,7 +76,8 @@ bool is_delayed(const Readings &readings)
 {
     constexpr double idle_bytes_per_s = 100e3;
     return readings.least_ever > 0 && readings.least() >= 4 * readings.least_ever + 10 * ms &&
-           readings.rail_bytes_per_s < std::max(readings.peak_bytes_per_s / 4, idle_bytes_per_s);
+           readings.rail_bytes_per_s < std::max(readings.peak_bytes_per_s / 2, idle_bytes_per_s) &&
+           readings.in_flight <= 2;
 }
 
 } // namespace
@@ -87,8 +95,8 @@ bool Readings::is_unqueued() const
 
 double Readings::s_per_byte() const
 {
-    const std::vector<double> times = answered(full);
-    return times.empty() ? 0 : std::max(times[0] - least(), 1e-6) / full_size;
+    const std::vector<double> times = answered(gaps);
+    return times.empty() ? 0 : std::max(times[0], 1e-6) / full_size;
 }
 
 bool Readings::seems_slow() const
@@ -97,7 +105,7 @@ bool Readings::seems_slow() const
         std::min(beside_its_past * usual_s_per_byte(*this),
                  sibling_s_per_byte > 0 ? beside_a_sibling * sibling_s_per_byte : INFINITY);
     return s_per_byte() >= bound &&
-           s_per_byte() * full_size >= std::max(3 * least(), least_wire_time);
+           std::ranges::min(full) - least() >= std::max(3 * least(), least_wire_time);
 }
 
 Verdict judge_losses(const Readings &readings)
@@ -132,9 +140,11 @@ static Verdict find_fault(const Readings &readings)
                             " bytes pass, and this node sends " + size};
     if (is_slow(readings))
         return {.fault = Code::slow,
-                .evidence = "an echo of " + size + " bytes takes " +
-                            ms_text(answered(readings.full)[0]) + ", and a small one " +
-                            ms_text(readings.least())};
+                .evidence =
+                    "it passes echoes at " + rate_text(1 / readings.s_per_byte()) +
+                    (readings.peak_bytes_per_s * readings.s_per_byte() >= beside_its_past
+                         ? ", and has carried " + rate_text(readings.peak_bytes_per_s)
+                         : ", and another rail at " + rate_text(1 / readings.sibling_s_per_byte))};
     if (verdict.sound && is_delayed(readings))
         return {.fault = Code::delayed,
                 .evidence = "every echo takes " + ms_text(readings.least()) +

@@ -102,10 +102,6 @@ class DoctorTrial:
         found, took_s = self._ask_in_trouble()
         run.stop()
 
-        self.figures = "".join(f"# {node}: {one['code']}: {one['problem']}"
-                               f"{'' if one.get('certain', True) else '?'} "
-                               f"({one.get('evidence')})\n"
-                               for node, findings in found.items() for one in findings)
         if took_s > NAMED_WITHIN_S:
             broken.append(f"late: the last answer came after {took_s:.0f} s")
         if not case.faults:
@@ -122,7 +118,7 @@ class DoctorTrial:
 
     def _ask(self, meanwhile: list[tuple[float, Fault, bool]]) -> Findings:
         """Asks every node. Faults are set as `meanwhile` says."""
-        jobs = {name: node.start("lnetctl doctor") for name, node in self._fabric.nodes.items()}
+        jobs = {name: node.start("lnetctl doctor -v") for name, node in self._fabric.nodes.items()}
         for time, fault, on in meanwhile:
             if not any(job.running for job in jobs.values()):
                 break
@@ -131,7 +127,11 @@ class DoctorTrial:
         for job in jobs.values():
             if job.wait().status not in (0, 1) and "LNet" not in job.stderr:
                 raise LabError(repr(job))
-        return {name: (job.yaml() or {}).get("findings", []) for name, job in jobs.items()}
+        reports = {name: job.yaml() or {} for name, job in jobs.items()}
+        self.figures += "".join(f"# {name}: {' '.join(map(str, row.values()))}\n"
+                                for name, report in reports.items()
+                                for rows in report.values() for row in rows)
+        return {name: report.get("findings", []) for name, report in reports.items()}
 
     def _ask_in_trouble(self) -> tuple[Findings, float]:
         start = clock.now()
