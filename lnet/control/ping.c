@@ -161,7 +161,7 @@ static int ping(struct lnet_nl_request *request)
 	if (IS_ERR(query))
 		return PTR_ERR(query);
 	spec.target = query->target;
-	spec.strict_target = spec.source;
+	spec.strict_target = spec.source && !request->attrs[LNET_A_PING_ANY_NID];
 	spec.probe = spec.via;
 	spec.brief = size;
 	error = size && !echoes(request->lnet, &spec.target) ?
@@ -179,6 +179,7 @@ static const struct nla_policy ping_policy[] = {
 	[LNET_A_PING_VIA] = LNET_NLA_NID,
 	[LNET_A_PING_SIZE] = NLA_POLICY_RANGE(NLA_U32, 1, LNET_PROBE_SIZE),
 	[LNET_A_PING_ROUTES_TO] = { .type = NLA_U32 },
+	[LNET_A_PING_ANY_NID] = { .type = NLA_FLAG },
 };
 
 const struct lnet_nl_op lnet_nl_ping = {

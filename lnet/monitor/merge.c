@@ -161,7 +161,8 @@ static int adopt_nids(struct lnet_peer_ni *speaker, const struct lnet_ping_info 
 	struct lnet_peer *peer = lnet_peer_of(speaker), *locked = oldest_lock(speaker, info);
 	struct lnet_peer_ni *primary = lnet_peer_nis(peer)->ni[0];
 	/* A consumer goes on sending to the NID that it knows the peer by. */
-	const bool named = !locked && READ_ONCE(peer->last_used) && !entry_for(info, &primary->nid);
+	const bool named = !locked && READ_ONCE(peer->last_used) &&
+			   READ_ONCE(peer->discovery.known);
 	unsigned int room = info->count + count_gateway_nis(peer) + (locked || named);
 	struct lnet_peer_nis *nis;
 	int error = 0;

@@ -104,6 +104,30 @@ def cut(lab: Lab) -> None:
 
 
 @scene
+def slow(lab: Lab) -> None:
+    client, server = two_rails(lab)
+    rail = client.rails[1]
+
+    say("A cable is about to slow to a crawl. It still works, so no path fails.")
+    run = Run(client, server.nid, "--size 64k --pause 10 --duration 0")
+    print(run.job.label, flush=True)
+    shown = echo(run.job, until=lambda: run.seconds >= 2)
+    rail.shape("netem rate 2mbit")
+    say(f"The cable of {rail.nid} now carries 2 Mbit/s, and the traffic leaves it.")
+    shown = echo(run.job, shown, lambda: run.seconds >= 7)
+    echo(run.stop().job, shown)
+    summarise(run, "sent", "failed")
+
+    say("One command names it.")
+    doctor = client.attempt("lnetctl doctor")
+    print(doctor.label, doctor.stdout, sep="\n", end="", flush=True)
+    if not any(one["code"] == "slow" and rail.nid in one["parts"]
+               for one in (doctor.yaml() or {}).get("findings", [])):
+        sys.exit("It has not.")
+    rail.mend()
+
+
+@scene
 def route(lab: Lab) -> None:
     say("A client reaches a server's two interfaces through either of two routers.")
     client, one, two, server = lab.nodes(client="tcp", one="tcp tcp1", two="tcp tcp1",

@@ -2,11 +2,12 @@
 """Real Lustre on our modules."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from lab import lustre, wait_for
+from lab import Machine, lustre, wait_for
 from lab.lustre import MOUNT, SLOW_S, FileSystem
 from lab.routed import join
 
@@ -78,6 +79,62 @@ def test_a_cut_rail_behind_a_router_costs_lustre_nothing(lab):
     fs = FileSystem(server, client)
     write_through_a_cut(fs, server.rails[1], client.rails)
     fs.close()
+
+
+def keep_busy(client):
+    """Writes, reads back and removes files until /run/stop exists, and counts the rounds."""
+    client.run("head -c 2M /dev/urandom > /run/sent")
+    return client.start(f"""until test -e /run/stop; do
+        dd if=/run/sent of={MOUNT}/data bs=1M oflag=direct status=none
+        dd if={MOUNT}/data bs=1M iflag=direct status=none | cmp - /run/sent
+        rm {MOUNT}/data; echo
+    done""")
+
+
+def pull_in_turn(fs, nodes, parts):
+    """Each part is drained, and its cables are out while Lustre does two rounds of work."""
+    work, connections = keep_busy(fs.client), fs.connections()
+
+    def go_on():
+        rounds = len(work.stdout) + 2
+        wait_for(lambda: len(work.stdout) >= rounds or not work.running, "Lustre's work", SLOW_S)
+
+    go_on()
+    for node, part, rails in parts:
+        node.lnetctl(f"drain {part} --wait", timeout=SLOW_S)
+        for rail in rails:
+            rail.cut()
+        go_on()
+        for rail in rails:
+            rail.mend()
+        node.lnetctl(f"restore {part} --wait", timeout=SLOW_S)
+    fs.client.run("touch /run/stop")
+    work.check(SLOW_S)
+    assert fs.connections() == connections
+    for node in nodes:
+        log = node.run("dmesg")
+        assert "evict" not in log and "timed out" not in log and "failed due to" not in log, log
+        assert node.statistics()["errors"] == 0, node.name
+
+
+def test_every_rail_and_router_is_drained_under_lustre(lab):
+    router = Machine("tcp1 tcp1 tcp2 tcp2", memory_mb=512, kernel="6.1")
+    server, one, two, client = nodes = lab.guests(server=lustre.machine("tcp2 tcp2"), one=router,
+                                                  two=router, client=lustre.machine("tcp1 tcp1"))
+    join(client, [one, two], server)
+    pull_in_turn(FileSystem(server, client), nodes,
+                 [*((node, f"--if {rail.interface}", [rail]) for node in nodes for rail in node.rails),
+                  *((node, "--routing", node.rails) for node in (one, two))])
+
+
+@pytest.mark.parametrize("ours", ["server", "client"])
+def test_a_stock_peer_leaves_a_drained_rail(lab, ours):
+    server, client = nodes = lab.guests(**{
+        name: replace(lustre.machine("tcp tcp"), stock=name != ours)
+        for name in ("server", "client")})
+    node = {"server": server, "client": client}[ours]
+    pull_in_turn(FileSystem(server, client), nodes,
+                 [(node, f"--if {rail.interface}", [rail]) for rail in node.rails])
 
 
 @pytest.mark.skipif(not os.environ.get("OLD_LUSTRE"), reason="set OLD_LUSTRE to an earlier release")

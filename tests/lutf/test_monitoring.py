@@ -56,11 +56,18 @@ def test_alerts_fire_for_faults_alone_and_every_panel_has_data(virtual_lab, tmp_
     c.rails[1].set_carrier(False)
     s.rails[1].cut()
     sleep(20)
+    top = c.lnetctl("--json top --count 1")
+    assert top["paths"][0]["state"] == "dead" and sum(top["rails"][0]["latency_histogram"]) > 10
+    assert top["version"] in c.run("lnetctl top --count 1")
     panels = json.loads((SHIPPED / "dashboard.json").read_text())["panels"]
     expect(tmp_path, nodes, {
         firing('alertname="LNetNodeFault",instance="c",code="link-down"'): 1,
         firing('alertname="LNetPathFault",code="dead"'): 1,
         **{f"count({panel['targets'][0]['expr']}) > bool 0": 1 for panel in panels}})
+
+    r.lnetctl("drain --net tcp2")
+    assert 'lnet_drained{kind="rail"} 1' in r.run("lnetctl metrics")
+    r.lnetctl("restore --all")
 
     run.stop().result()
     c.lnetctl("lnet unconfigure")

@@ -20,25 +20,25 @@ std::string summary(const Findings &findings)
     return text;
 }
 
-PathFacts sound(const char *source, const char *destination, const char *gateway = "")
+Path sound(const char *source, const char *destination, const char *gateway = "")
 {
     return {.peer = std::string(destination, 1),
             .source = source,
             .gateway = gateway,
             .destination = destination,
-            .heard_us = 1000};
+            .heard_ago = 1000};
 }
 
-PathFacts dead(const char *source, const char *destination, const char *gateway = "")
+Path dead(const char *source, const char *destination, const char *gateway = "")
 {
-    PathFacts path = sound(source, destination, gateway);
+    Path path = sound(source, destination, gateway);
     path.state = LNET_PATH_DEAD;
     path.cause = *gateway ? LNET_CAUSE_UNANSWERED : LNET_CAUSE_SILENT;
-    path.age_us = path.heard_us = 5'000'000;
+    path.changed_ago = path.heard_ago = 5'000'000;
     return path;
 }
 
-std::string located(const std::vector<PathFacts> &paths)
+std::string located(const std::vector<Path> &paths)
 {
     return summary(locate_faults(paths));
 }
@@ -51,7 +51,7 @@ TEST(Doctor, NamesWhatOnlyBadPathsCross)
     EXPECT_EQ(located({sound("c0", "s0"), dead("c0", "s1"), dead("c1", "s0"), sound("c1", "s1")}),
               "dead c0 c1 s0 s1?");
     EXPECT_EQ(located({sound("c0", "r0"), dead("c0", "s0", "r0"), sound("c0", "s0", "q0")}),
-              "dead r");
+              "dead r?");
 }
 
 TEST(Doctor, ARoutersOwnCableIsLikelierThanAllItsServers)
@@ -61,9 +61,9 @@ TEST(Doctor, ARoutersOwnCableIsLikelierThanAllItsServers)
 
 TEST(Doctor, WhatWasHeardBeforeTheTroubleClearsNothing)
 {
-    PathFacts stale = sound("c0", "t0");
+    Path stale = sound("c0", "t0");
     EXPECT_EQ(located({dead("c0", "s0"), stale}), "dead s0");
-    stale.heard_us = 9'000'000;
+    stale.heard_ago = 9'000'000;
     EXPECT_EQ(located({dead("c0", "s0"), stale}), "dead c0 s0");
 }
 
@@ -71,15 +71,76 @@ TEST(Doctor, SlowMeansSlowerThanBeforeAndThanTheOthers)
 {
     const auto with = [](uint32_t best, uint32_t pace, uint32_t other_pace) {
         std::vector paths{sound("c0", "s0"), sound("c1", "s1")};
-        paths[0].best_ns_per_kib = best;
+        paths[0].peak_ns_per_kib = best;
         paths[0].ns_per_kib = pace;
-        paths[1].best_ns_per_kib = 100;
+        paths[1].peak_ns_per_kib = 100;
         paths[1].ns_per_kib = other_pace;
         return located(paths);
     };
-    EXPECT_EQ(with(100, 1000, 100), "slow c0 s0");
+    EXPECT_EQ(with(100, 1000, 100), "slow c0 s0?");
     EXPECT_EQ(with(1000, 1000, 100), "");
     EXPECT_EQ(with(100, 1000, 1000), "");
+}
+
+// Echoes 20 ms apart that take 1 ms. A character stands for ten: '.' all answered, 'x' all lost,
+// '1' one lost, 'q' each slower than the last.
+Readings readings(std::string_view pattern)
+{
+    Readings made{.interval = 0.02,
+                  .full = {0.0012},
+                  .gaps = {0.0001},
+                  .full_size = 1000,
+                  .least_ever = 0.001,
+                  .peak_bytes_per_s = 1e7};
+    for (const char kind : pattern)
+        for (int i = 0; i < 10; i++)
+            made.small.push_back(kind == 'x' || (kind == '1' && i == 5) ? INFINITY
+                                 : kind == 'q' ? 0.001 * double(made.small.size())
+                                               : 0.001);
+    return made;
+}
+
+std::string judged(const Readings &given)
+{
+    const Verdict verdict = judge(given);
+    return verdict.fault ? text_of(*verdict.fault) : verdict.sound ? "sound" : "unclear";
+}
+
+TEST(Doctor, TellsLossesApartByHowTheyFall)
+{
+    EXPECT_EQ(judged(readings("..1.....1.")), "sound");
+    EXPECT_EQ(judged(readings("1.11.1.11.")), "lossy");
+    EXPECT_EQ(judged(readings("..xxx...xx")), "flapping");
+    EXPECT_EQ(judged(readings("......xxxx")), "unclear");
+    EXPECT_EQ(judged(readings("xxxxxxxxxx")), "unclear");
+    EXPECT_EQ(judged(readings("q1q1q1q1q1qqqqqqqqqqqqqqqqqq")), "unclear");
+}
+
+TEST(Doctor, ADelayCountsOnlyIfItIsNewAndTheRailIsIdle)
+{
+    Readings late = readings(".....");
+    late.small.assign(50, 0.2);
+    EXPECT_EQ(judged(late), "delayed");
+    late.rail_bytes_per_s = late.peak_bytes_per_s;
+    EXPECT_EQ(judged(late), "sound");
+    late.rail_bytes_per_s = 0;
+    late.least_ever = 0.19;
+    EXPECT_EQ(judged(late), "sound");
+}
+
+TEST(Doctor, ASlowRateMustBeSeenTwiceAndBeNewOrFarBelowASiblings)
+{
+    Readings slow = readings(".....");
+    slow.full = {0.01};
+    slow.gaps = {0.004};
+    EXPECT_EQ(judged(slow), "unclear");
+    slow.gaps.push_back(0.0041);
+    EXPECT_EQ(judged(slow), "slow");
+    slow.peak_bytes_per_s = 250e3;
+    slow.sibling_s_per_byte = slow.s_per_byte() / 8;
+    EXPECT_EQ(judged(slow), "sound");
+    slow.sibling_s_per_byte = slow.s_per_byte() / 40;
+    EXPECT_EQ(judged(slow), "slow");
 }
 
 // Each net is "tcpN" or a NID, and each route "NET GATEWAY".

@@ -195,6 +195,7 @@ enum {
 	/* Ask for the gateways of its usable routes to this net. They follow the first of the NIDS. */
 	LNET_A_PING_ROUTES_TO, /* net */
 	LNET_A_PING_TELLS_ROUTES, /* flag, in a result with NIDS: it answers that question */
+	LNET_A_PING_ANY_NID, /* flag; with a SOURCE, a router may still pick another of the node's */
 };
 
 enum {

@@ -54,10 +54,17 @@ public:
     }
 
 private:
-    Request ping(const lnet_nid &to) const
+    // A router takes a message for itself only by a NID on the net that it comes from.
+    Request ping(const lnet_nid &nid) const
     {
+        const bool is_target = lnet_nid_equal(&nid, &way_.to);
+        const auto met = met_as_.find(key_of(nid));
+        const lnet_nid &to = is_target || met == met_as_.end() ? nid : met->second;
         const bool near = lnet_nid_net(&to) == lnet_nid_net(&way_.from);
-        return Way{way_.from, near ? to : way_.hop, to}.ping(timeout_ms_);
+
+        return Way{way_.from, near ? to : way_.hop, to}
+            .ping(timeout_ms_)
+            .flag(LNET_A_PING_ANY_NID, !is_target);
     }
 
     std::vector<Timing> add_hop(Node &list, int number, const Nids &nids)
@@ -71,6 +78,8 @@ private:
         std::vector<Timing> timings = time_pings(pings, count_);
         for (size_t i = 0; i < nids.size(); i++) {
             timings[i].describe(list.item().number("hop", number).text("nid", nid_text(nids[i])));
+            for (const lnet_nid &other : timings[i].answer.nids(LNET_A_PING_NIDS))
+                met_as_.try_emplace(key_of(other), nids[i]);
             if (timings[i].answered)
                 last_heard_ = nid_text(nids[i]);
         }
@@ -116,6 +125,7 @@ private:
 
     const Way way_;
     const uint32_t count_, timeout_ms_;
+    std::map<std::string, lnet_nid> met_as_; // by each NID of the nodes that have answered
     std::string last_heard_;
     Node notes_ = Node::new_list();
 };
