@@ -68,6 +68,8 @@ void lnet_path_probed(lnet_path_status *path, lnet_load *load, lnet_probe_end en
     path->probing = false;
     if (end == LNET_PROBE_ANSWERED) {
         lnet_gauge_probed(&path->gauge, load, path->probed_at, path->probe_is_full, now);
+        if (path->probe_is_padded)
+            lnet_gauge_carried_alone(&path->gauge, LNET_PROBE_SIZE, path->probed_at, now);
         if (path->state < LNET_PATH_DEAD)
             lnet_load_waited(load, now - path->probed_at, now);
         forgive(*path);

@@ -58,6 +58,7 @@ void note_best(lnet_gauge &gauge, uint64_t pace)
     gauge.best_ns_per_kib = least(best + best / 64 + 1, least(most(pace, 1), UINT32_MAX / 2));
 }
 
+// Only what it has surely done: a message that had company may seem far quicker than it was.
 void note_peak(lnet_gauge &gauge, uint64_t pace, uint64_t time)
 {
     gauge.peak_ns_per_kib = least(gauge.peak_ns_per_kib ?: UINT32_MAX, pace);
@@ -75,11 +76,8 @@ void measure_rate(lnet_gauge &gauge, const lnet_passage &passage, uint64_t took_
         return;
     follow(gauge.ns_per_kib, pace, !passage.ahead);
     note_best(gauge, pace);
-    // One that had company may seem far quicker than it was.
     if (!passage.ahead)
-        note_peak(gauge, pace, passage.began);
-    else if (gauge.ns_per_kib.samples == LNET_ESTIMATE_SETTLED)
-        note_peak(gauge, gauge.ns_per_kib.value, passage.began);
+        lnet_gauge_carried_alone(&gauge, passage.size, passage.began, passage.began + took_us);
 }
 
 uint64_t overdue_after(uint64_t expected_us, uint64_t queue_us)
@@ -93,6 +91,16 @@ void bound_delay(lnet_gauge &gauge, uint64_t took_us)
     gauge.delay_us.value = least(gauge.delay_us.value, took_us);
     if (took_us <= gauge.least_us - 1)
         gauge.least_us = most(took_us, 1);
+}
+
+void begin_period(lnet_gauge &gauge, bool adjacent)
+{
+    const uint64_t delivered = gauge.carried[0] - least(gauge.carried[0], gauge.in_flight);
+
+    if (delivered > hidden_bytes && !gauge.lost_ppm)
+        note_peak(gauge, most(pace_of(1 << period_bits, delivered), 1), gauge.sent_at);
+    gauge.carried[1] = adjacent ? gauge.carried[0] : 0;
+    gauge.carried[0] = 0;
 }
 
 void note_movement(lnet_gauge &gauge, uint64_t now)
@@ -109,10 +117,8 @@ void lnet_passage_begin(lnet_passage *passage, lnet_gauge *gauge, lnet_load *loa
 {
     const uint64_t periods = (now >> period_bits) - (gauge->sent_at >> period_bits);
 
-    if (periods) {
-        gauge->carried[1] = periods == 1 ? gauge->carried[0] : 0;
-        gauge->carried[0] = 0;
-    }
+    if (periods)
+        begin_period(*gauge, periods == 1);
     *passage = {.began = now,
                 .size = size,
                 .weight = uint32_t(most(size, reply_size)),
@@ -206,6 +212,11 @@ void lnet_gauge_probed(lnet_gauge *gauge, const lnet_load *load, uint64_t began,
     gauge->heard_at = now;
     if (full)
         gauge->full_at = now;
+}
+
+void lnet_gauge_carried_alone(lnet_gauge *gauge, uint32_t bytes, uint64_t began, uint64_t now)
+{
+    note_peak(*gauge, most(pace_of(now - began, bytes), 1), began);
 }
 
 // A path that delivers a stream shows by itself what its queues do to it.

@@ -67,6 +67,7 @@ static bool begin_probe(struct lnet_probe *probe, struct lnet_probe_ping *ping)
 			.probe = true,
 			.brief = true,
 		};
+		status->probe_is_padded = ping->spec.padding;
 		lnet_path_probing(status, !echoes || path->wants_full_probe, now);
 		lnet_paths_review_by(set, now + LNET_LEAST_PATIENCE_US, now);
 	}

@@ -107,7 +107,7 @@ struct lnet_path_status {
 	uint8_t failures; /* since it was last heard */
 	uint8_t misses; /* probes in a row without an answer */
 	uint8_t stalls, backoffs, deaths; /* lately */
-	bool probing, probe_is_full;
+	bool probing, probe_is_full, probe_is_padded;
 	bool unplugged; /* its source's link explains the doubt about it */
 	bool hinted; /* something that it may have carried was sent again */
 	uint64_t since;
@@ -209,6 +209,9 @@ void lnet_load_end(struct lnet_load *load, const struct lnet_passage *passage,
 /* A probe that is not @full says nothing for the large messages that are awaited. */
 void lnet_gauge_probed(struct lnet_gauge *gauge, const struct lnet_load *load, uint64_t began,
 		       bool full, uint64_t now);
+/* These bytes, with nothing ahead of them, have taken so long. */
+void lnet_gauge_carried_alone(struct lnet_gauge *gauge, uint32_t bytes, uint64_t began,
+			      uint64_t now);
 /* How long it may go without an arrival, where messages may queue for @queue_us. */
 uint64_t lnet_gauge_patience(const struct lnet_gauge *gauge, uint64_t queue_us);
 /* How long a queue that this node cannot see may hold it up. */

@@ -26,6 +26,7 @@ constexpr uint64_t lately_us = 30'000'000;
 struct Hop {
     const Path *own = nullptr;
     bool troubled = false, slowed = false;
+    uint32_t packet_size = 0; // that its far end is known to take
     uint64_t heard_ago = never;
     Readings readings;
 
@@ -55,6 +56,12 @@ Hops hops_of(const std::vector<Path> &paths)
     for (const Path &path : paths)
         hops[{path.source, path.hop()}].take_in(path);
     std::erase_if(hops, [](const auto &entry) { return !entry.second.own; });
+
+    std::map<std::string, uint32_t> taken;
+    for (const auto &[ends, hop] : hops)
+        taken[ends.second] = std::max(taken[ends.second], hop.own->packet_size);
+    for (auto &[ends, hop] : hops)
+        hop.packet_size = hop.own->packet_size ?: taken[ends.second];
     return hops;
 }
 
@@ -196,8 +203,8 @@ void try_full_size(Trial &trial, uint32_t &limit_found)
 {
     Readings &readings = trial.readings;
 
-    readings.full_size = std::min(trial.own->packet_size ?: UINT32_MAX, trial.echoes.mtu());
-    if (send_pair(trial) || !(trial.own->packet_size || trial.troubled) ||
+    readings.full_size = std::min(trial.packet_size ?: UINT32_MAX, trial.echoes.mtu());
+    if (send_pair(trial) || !(trial.packet_size || trial.troubled) ||
         std::isfinite(std::ranges::min(send_large(trial, readings.full_size, 2, patience_s / 4))))
         return;
     // Most likely it is the same port.

@@ -12,7 +12,7 @@ constexpr double shortest_outage = 200 * ms;
 constexpr double least_loss = 0.02;
 constexpr size_t fewest_losses = 5;
 // Rails may be unequal by design.
-constexpr double beside_its_past = 2.5, beside_a_sibling = 20;
+constexpr double beside_its_past = 2, beside_a_sibling = 20;
 // Below this, the hosts' own work hides the wire's.
 constexpr double least_wire_time = 0.2 * ms;
 

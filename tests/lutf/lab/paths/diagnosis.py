@@ -16,6 +16,7 @@ from .trial import START_UP_S
 
 NAMED_WITHIN_S = 30
 ASKED_AFTER_S = 14
+SPARES_TRIED_S = 32  # A path can be slow only beside its past, and a spare has none before.
 CODES = {"cut": "dead", "deaf": "dead", "mute": "dead", "dies": "dead", "halts": "dead route-down",
          "carrier": "link-down dead", "flap": "flapping", "mtu": "swallows", "loss": "lossy",
          "slow": "slow", "delay": "delayed"}
@@ -98,7 +99,7 @@ class DoctorTrial:
 
         messages_per_s = LOAD * min(map(case.speed, case.cables)) * 1e6 / 8 / (MESSAGE_KIB * 1024)
         run = self._send(f"--window 8 --pause {1000 / messages_per_s:.1f}", MESSAGE_KIB)
-        clock.sleep(5)
+        clock.sleep(SPARES_TRIED_S if any(one.kind == "slow" for one in case.faults) else 5)
         found, took_s = self._ask_in_trouble()
         run.stop()
 
