@@ -103,6 +103,7 @@ void lnet_pool_enter(lnet_pool *pool, lnet_ticket *ticket, uint64_t now)
         return;
     if (!first_waiting(share))
         Shares(pool->blocked).push_back(&share);
+    ticket->since = now;
     Tickets(share.waiting[ticket->urgent]).push_back(ticket);
     pool->queued++;
 }
@@ -151,4 +152,16 @@ lnet_ticket *lnet_pool_turn_away(lnet_pool *pool, uint64_t now)
             turn_away(*pool, head, chain, now);
     }
     return chain;
+}
+
+// A waiter stops its connection, where a few more may each have to wait as long in their turn.
+uint64_t lnet_share_backlog(const lnet_share *share, uint64_t now)
+{
+    constexpr uint64_t turns = 4;
+    uint64_t first = now;
+
+    for (const Ticket *head : share->waiting)
+        if (head && head->since < first)
+            first = head->since;
+    return lnet_share_delay(share, now) + turns * (now - first);
 }

@@ -208,7 +208,7 @@ u64 lnet_pools_delay_ms(struct lnet_peer_routing *to)
 
 	spin_lock(&pools->lock);
 	for (int kind = 0; kind < LNET_POOLS; kind++)
-		longest = max(longest, lnet_share_delay(&to->share[kind], now));
+		longest = max(longest, lnet_share_backlog(&to->share[kind], now));
 	spin_unlock(&pools->lock);
 	return longest;
 }

@@ -4,7 +4,7 @@
 import pytest
 
 from lab import clock, wait_for
-from lab.routed import counters, join
+from lab.routed import add_route, counters, join
 
 pytestmark = pytest.mark.clock
 
@@ -60,3 +60,20 @@ def test_a_slow_destination_does_not_stop_a_connection_to_a_router(virtual_lab):
     bulk.check()
     assert counters(router)["forwards_postponed"]
     assert counters(router)["buffer_drops"] == counters(slow)["duplicates"] == 0
+
+
+def test_what_waits_for_a_routers_buffer_is_not_sent_again(virtual_lab):
+    *clients, router, server = virtual_lab.nodes(**{f"c{n}": "tcp" for n in range(16)},
+                                                 router="tcp tcp1", server="tcp1")
+    join(clients[0], [router], server)
+    router.lnetctl("set small_buffers 8")
+    router.rails[1].shape("netem rate 2mbit")
+    server.serve()
+    for client in clients[1:]:
+        add_route(client, "tcp1", router)
+    runs = []
+    for client in clients:
+        runs.append(client.start_traffic(server, "--size 4k --window 6 --duration 8 --quiet"))
+        clock.sleep(0.05)
+    sent = sum(run.check()["sent"] for run in runs)
+    assert server.statistics()["duplicates"] <= sent / 100

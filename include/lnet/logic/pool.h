@@ -33,7 +33,7 @@ struct lnet_ticket {
 	bool postponable; /* its origin can send it again, and it may be in other messages' way */
 
 	uint8_t admission;
-	uint64_t since;
+	uint64_t since; /* it has had that admission */
 	struct lnet_ticket_link link;
 };
 
@@ -66,6 +66,8 @@ void lnet_pool_leave(struct lnet_pool *pool, struct lnet_ticket *ticket, uint64_
 struct lnet_ticket *lnet_pool_next(struct lnet_pool *pool, uint64_t now);
 /* Ends the waits that have no prospect. Returns those tickets, chained by link.next. */
 struct lnet_ticket *lnet_pool_turn_away(struct lnet_pool *pool, uint64_t now);
+/* How long a message for the destination may be held up here, in its connection too. */
+uint64_t lnet_share_backlog(const struct lnet_share *share, uint64_t now);
 
 LNET_C_END
 
