@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Routers' signals and ping trailers as bytes; docs/routing.md has the layouts.
+// Routers' signals and ping trailers as bytes; docs/protocol.md has the layouts.
 #include <lnet/logic/advert.h>
 #include <lnet/logic/nid.h>
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A receiver's side of receiver-set concurrency; see docs/congestion.md. */
+/* A receiver's side of receiver-set concurrency; see docs/protocol.md. */
 #ifndef LNET_TRANSFER_BUDGET_H
 #define LNET_TRANSFER_BUDGET_H
 

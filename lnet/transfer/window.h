@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A sender's windows: the one that its peer sets, and the room in routers; see docs/congestion.md. */
+/* A sender's windows: the one that its peer sets, and the room in routers; see docs/protocol.md. */
 #ifndef LNET_TRANSFER_WINDOW_H
 #define LNET_TRANSFER_WINDOW_H
 

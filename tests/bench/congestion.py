@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The remedies for congestion, alone and together; docs/congestion.md has the method.
+"""The remedies for congestion, alone and together; docs/benchmarks.md has the method.
 
     clients --+-- switch port, 8 Mbit/s -- near server
               +-- router, 8 Mbit/s ------- far server
@@ -190,7 +190,6 @@ def main() -> None:
                 if remedy in ("both", "all"):
                     print(f"{path}, {remedy}: the last client has the link after "
                           f"{takeover_s(clients, server):.1f} s", flush=True)
-        print(router.run("lnetctl routing show"))
     if arguments.plot:
         arguments.plot.write_text(plot(figures))
 

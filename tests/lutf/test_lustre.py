@@ -115,6 +115,7 @@ def pull_in_turn(fs, nodes, parts):
         log = node.run("dmesg")
         assert "evict" not in log and "timed out" not in log and "failed due to" not in log, log
         assert node.statistics()["errors"] == 0, node.name
+    fs.close()
 
 
 def test_every_rail_and_router_is_drained_under_lustre(lab):

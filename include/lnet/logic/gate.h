@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A number of credits, and the messages that wait for one; docs/congestion.md has the rules.
+ * A number of credits, and the messages that wait for one; docs/protocol.md has the rules.
  * Waiting allocates nothing. Times are milliseconds.
  */
 #ifndef LNET_LOGIC_GATE_H

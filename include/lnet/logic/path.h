@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * One whole way to a peer: what has been measured of it, and the verdict on it. docs/paths.md has
- * the rules. Times are microseconds on a clock that does not start at 0, and 0 means never.
+ * One whole way to a peer: what has been measured of it, and the verdict on it. docs/protocol.md
+ * has the rules. Times are microseconds on a clock that does not start at 0, and 0 means never.
  */
 #ifndef LNET_LOGIC_PATH_H
 #define LNET_LOGIC_PATH_H

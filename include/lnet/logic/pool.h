@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Who may have a router's buffers; docs/routing.md has the rules. A message that waits for one
+ * Who may have a router's buffers; docs/protocol.md has the rules. A message that waits for one
  * stops its whole connection. Times are milliseconds, and all three structures start zeroed.
  */
 #ifndef LNET_LOGIC_POOL_H

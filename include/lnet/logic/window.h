@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Receiver-set concurrency: a receiver's budget, and a sender's window. docs/congestion.md has the
+ * Receiver-set concurrency: a receiver's budget, and a sender's window. docs/protocol.md has the
  * method and the bits. Times are microseconds. Both states start zeroed.
  */
 #ifndef LNET_LOGIC_WINDOW_H

@@ -50,7 +50,7 @@ constexpr ErrorBlock buffer_errors{"add", "buf", ErrorLayout::classic, status_fr
 const Commands commands{
     {.name = "set routing",
      .run = set_routing,
-     .summary = "Forward between this node's nets, or drain and stop",
+     .summary = "Forward between this node's nets, or wind down and stop",
      .errors = {"add", "routing", ErrorLayout::classic, status_from_errno},
      .operands = "0|1",
      .example = "1"},

@@ -192,10 +192,12 @@ void draw_lists(const Snapshot &node)
 {
     if (!node.paths.empty())
         printf("%-8s %8s %9s  %s\n", "STATE", "RTT ms", "MiB/s", "PATH");
-    for (const Path &path : node.paths)
-        printf("%-8s %8.2f %9.1f  %s\n%s", lnet_path_state_text(path.state),
-               path.round_trip_us / 1e3, path.mib_per_s(), path.name().c_str(),
-               &path == &node.paths.back() ? "\n" : "");
+    for (const Path &path : node.paths) {
+        printf("%-8s", lnet_path_state_text(path.state));
+        path.round_trip_us ? printf(" %8.2f", path.round_trip_us / 1e3) : printf(" %8s", "-");
+        path.ns_per_kib ? printf(" %9.1f", path.mib_per_s()) : printf(" %9s", "-");
+        printf("  %s\n%s", path.name().c_str(), &path == &node.paths.back() ? "\n" : "");
+    }
     if (!node.routes.empty())
         printf("%-10s %-24s %s\n", "ROUTE", "GATEWAY", "STATE");
     for (const Route &route : node.routes)

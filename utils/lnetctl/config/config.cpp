@@ -227,7 +227,7 @@ private:
             const Fields fields(*entry,
                                 {"idx", "name", "origin", "src", "dst", "rte", "whole peer",
                                  "portal", "action", "priority", "expedite"},
-                                {"matched", "applied", "matches"});
+                                {"matched", "applied", "matches", "steered"});
             IndexedRule rule{.rule = rule_of(*entry, fields)};
             if (const Value *index = fields.find("idx");
                 index && number_of(*index, -1, INT32_MAX) >= 0)

@@ -32,6 +32,13 @@ std::string rule_name(const Rule &rule)
     for (const auto &[field, key] : selection_fields)
         if (const udsp_pattern *pattern = rule.plain().pattern[field])
             name += std::string(" --") + key + " " + pattern->text;
+    if (char portals[UDSP_PORTALS_TEXT_SIZE]; rule.plain().portals)
+        name += std::string(" --portal ") +
+                udsp_portals_format(rule.plain().portals, portals, sizeof(portals));
+    if (udsp_rule_has(&rule.plain(), UDSP_WHOLE_PEER))
+        name += " --whole-peer";
+    if (udsp_rule_has(&rule.plain(), UDSP_EXPEDITE))
+        name += " --expedite";
     if (udsp_rule_has(&rule.plain(), UDSP_PRIORITY))
         name += " --priority " + std::to_string(rule.plain().argument[UDSP_PRIORITY]);
     return name;

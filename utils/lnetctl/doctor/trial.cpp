@@ -73,6 +73,7 @@ struct Trial : Hop {
     {
     }
 
+    Verdicts::key_type ends() const { return {own->source, own->destination}; }
     bool is_mute() const { return std::isinf(readings.least()); }
 
     bool needs_watching() const
@@ -145,7 +146,8 @@ void survey(Socket &socket, const Trials &trials)
     }
 }
 
-// A firewall may drop echoes, and a node whose LNet has stopped answers them.
+// A firewall may drop echoes, and a node whose LNet has stopped answers them. This also opens
+// connections, which show the size of packet that the far end takes.
 void ping(const Trials &trials)
 {
     std::vector<Request> pings;
@@ -204,7 +206,7 @@ void try_full_size(Trial &trial, uint32_t &limit_found)
     Readings &readings = trial.readings;
 
     readings.full_size = std::min(trial.packet_size ?: UINT32_MAX, trial.echoes.mtu());
-    if (send_pair(trial) || !(trial.packet_size || trial.troubled) ||
+    if (send_pair(trial) || !readings.is_unqueued() || !(trial.packet_size || trial.troubled) ||
         std::isfinite(std::ranges::min(send_large(trial, readings.full_size, 2, patience_s / 4))))
         return;
     // Most likely it is the same port.
@@ -274,22 +276,29 @@ Verdicts try_first_hops(Socket &socket, const std::vector<Path> &paths)
 
     survey(socket, those(all, [](const Trial &) { return true; }));
     ping(those(all, [](const Trial &trial) {
-        return trial.is_mute() || trial.own->state == LNET_PATH_DEAD || trial.own->overdue_us;
+        return trial.is_mute() || trial.own->state == LNET_PATH_DEAD || trial.own->overdue_us ||
+               !trial.packet_size;
     }));
     send_small(those(all, std::mem_fn(&Trial::needs_watching)), watch_echoes, watch_interval_s);
-    try_sizes(those(all, [](const Trial &trial) {
-        return !trial.is_mute() && judge_losses(trial.readings).sound;
-    }));
 
     const std::vector<Path> later = read_paths(socket);
     Hops now = hops_of(later);
+    const double read_at = now_s();
+    for (Trial &trial : all)
+        trial.packet_size = trial.packet_size ?: now[trial.ends()].packet_size;
+    try_sizes(those(all, [](const Trial &trial) {
+        const Readings &readings = trial.readings;
+        return readings.is_unqueued() ? judge_losses(readings).sound
+                                      : !trial.is_mute() && !readings.is_rail_busy();
+    }));
+
     Verdicts verdicts;
     for (const Trial &trial : all) {
-        const Verdicts::key_type ends{trial.own->source, trial.own->destination};
+        const Verdicts::key_type ends = trial.ends();
         Verdict &verdict = verdicts[ends] = judge(trial.readings);
         verdict.answers = trial.answers_pings;
         if (trial.is_mute() && trial.refuses_pings &&
-            double(now[ends].heard_ago) > (now_s() - start) * 1e6)
+            double(now[ends].heard_ago) > (read_at - start) * 1e6)
             verdict = {.fault = Code::dead, .evidence = "it answers neither echoes nor pings"};
     }
     return verdicts;

@@ -74,10 +74,8 @@ bool is_slow(const Readings &readings)
 // A queue that stands still looks the same, but only a busy rail keeps one.
 bool is_delayed(const Readings &readings)
 {
-    constexpr double idle_bytes_per_s = 100e3;
     return readings.least_ever > 0 && readings.least() >= 4 * readings.least_ever + 10 * ms &&
-           readings.rail_bytes_per_s < std::max(readings.peak_bytes_per_s / 2, idle_bytes_per_s) &&
-           readings.in_flight <= 2;
+           !readings.is_rail_busy() && readings.in_flight <= 2;
 }
 
 } // namespace
@@ -93,6 +91,12 @@ bool Readings::is_unqueued() const
     return !times.empty() && times[times.size() / 4] <= 1.01 * times[0] + 1 * ms;
 }
 
+bool Readings::is_rail_busy() const
+{
+    constexpr double idle_bytes_per_s = 100e3;
+    return rail_bytes_per_s >= std::max(peak_bytes_per_s / 2, idle_bytes_per_s);
+}
+
 double Readings::s_per_byte() const
 {
     const std::vector<double> times = answered(gaps);
@@ -104,6 +108,9 @@ bool Readings::seems_slow() const
     const double bound =
         std::min(beside_its_past * usual_s_per_byte(*this),
                  sibling_s_per_byte > 0 ? beside_a_sibling * sibling_s_per_byte : INFINITY);
+    // Others' packets may come between a pair, so behind a queue the gap must be far wider.
+    if (!is_unqueued())
+        return s_per_byte() >= 4 * bound && s_per_byte() * full_size >= 1 * ms;
     return s_per_byte() >= bound &&
            std::ranges::min(full) - least() >= std::max(3 * least(), least_wire_time);
 }

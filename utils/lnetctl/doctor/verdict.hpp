@@ -25,6 +25,7 @@ struct Readings {
     double least() const;
     // Others' packets were not in the way.
     bool is_unqueued() const;
+    bool is_rail_busy() const;
     // At its slowest link, which sets the gaps; 0 if that is unknown.
     double s_per_byte() const;
     bool seems_slow() const;
