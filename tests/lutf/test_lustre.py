@@ -123,9 +123,9 @@ def test_every_rail_and_router_is_drained_under_lustre(lab):
     server, one, two, client = nodes = lab.guests(server=lustre.machine("tcp2 tcp2"), one=router,
                                                   two=router, client=lustre.machine("tcp1 tcp1"))
     join(client, [one, two], server)
-    pull_in_turn(FileSystem(server, client), nodes,
-                 [*((node, f"--if {rail.interface}", [rail]) for node in nodes for rail in node.rails),
-                  *((node, "--routing", node.rails) for node in (one, two))])
+    rails = [(node, f"--if {rail.interface}", [rail]) for node in nodes for rail in node.rails]
+    routers = [(node, "--routing", node.rails) for node in (one, two)]
+    pull_in_turn(FileSystem(server, client), nodes, rails + routers)
 
 
 @pytest.mark.parametrize("ours", ["server", "client"])

@@ -34,7 +34,8 @@ def test_the_readme(virtual_lab):
 
 
 def test_the_site_example_and_then_the_runbook(virtual_lab):
-    case = Case({"c": "tcp1 tcp1", "r1": "tcp1 tcp2", "r2": "tcp1 tcp2", "s": "tcp2 tcp2"}, mbit=100)
+    case = Case({"c": "tcp1 tcp1", "r1": "tcp1 tcp2", "r2": "tcp1 tcp2", "s": "tcp2 tcp2"},
+                mbit=100)
     fabric = Fabric(virtual_lab, case)
     for node in fabric.nodes.values():
         node.run("lnetctl", "lnet unconfigure\nlnet configure --private")

@@ -16,7 +16,8 @@ from .paths.case import Fault
 from .paths.fabric import Fabric
 
 FOLDER = "/run/manual"
-PARTS = re.compile(r"^```yaml\n# (?P<name>\S+)\n(?P<file>.*?)^```$|^```console\n(?P<console>.*?)^```$"
+PARTS = re.compile(r"^```yaml\n# (?P<name>\S+)\n(?P<file>.*?)^```$"
+                   r"|^```console\n(?P<console>.*?)^```$"
                    r"|^<!-- lab: (?P<direction>.*?) -->$", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^(\w+)# (.*)\n((?:(?!\w+# ).*\n)*)", re.MULTILINE)
 # A NID, which must be as printed, or a figure, which may differ.

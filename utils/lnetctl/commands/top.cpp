@@ -249,7 +249,7 @@ void show(const Sample &sample, const Snapshot &node)
 // What is down or unwell, and then what is busy.
 void keep_most_telling(Snapshot &node, size_t count)
 {
-    std::ranges::stable_partition(node.routes, [](const Route &route) { return !route.up; });
+    std::ranges::stable_sort(node.routes, {}, &Route::up);
     node.routes.resize(std::min(count, node.routes.size()));
     std::ranges::stable_sort(node.paths, std::greater(),
                              [](const Path &path) { return std::pair(path.state, path.carried); });

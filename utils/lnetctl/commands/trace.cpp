@@ -70,6 +70,7 @@ private:
     std::vector<Timing> add_hop(Node &list, int number, const Nids &nids)
     {
         std::vector<Request> pings;
+        pings.reserve(nids.size());
         for (const lnet_nid &nid : nids)
             pings.push_back(ping(nid));
         // The first may have to make connections.

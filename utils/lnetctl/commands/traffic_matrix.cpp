@@ -84,6 +84,7 @@ Cells measure_from_here(const Nids &targets, const Load &load)
 
         // This makes the connections, and spares a dead path the wait for each message.
         std::vector<Request> pings;
+        pings.reserve(ways.size());
         for (const Way &way : ways)
             pings.push_back(way.ping(patience_s * 1000));
         for (size_t place = 0; const Attributes &answer : ask_all(pings)) {

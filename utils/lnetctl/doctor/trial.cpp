@@ -151,6 +151,7 @@ void survey(Socket &socket, const Trials &trials)
 void ping(const Trials &trials)
 {
     std::vector<Request> pings;
+    pings.reserve(trials.size());
     for (const Trial *trial : trials)
         pings.push_back(trial->way.ping(ping_timeout_ms));
     try {

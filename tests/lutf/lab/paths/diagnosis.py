@@ -137,10 +137,10 @@ class DoctorTrial:
     def _ask_in_trouble(self) -> tuple[Findings, float]:
         start = clock.now()
         asked_at = start + ASKED_AFTER_S
-        changes = sorted(
-            (start + fault.after + turn * self.case.flap_s, fault, turn % 2 == 0)
-            for fault in self.case.faults
-            for turn in range(int(NAMED_WITHIN_S / self.case.flap_s) if fault.kind == "flap" else 1))
+        flaps = int(NAMED_WITHIN_S / self.case.flap_s)
+        changes = sorted((start + fault.after + turn * self.case.flap_s, fault, turn % 2 == 0)
+                         for fault in self.case.faults
+                         for turn in range(flaps if fault.kind == "flap" else 1))
         for time, fault, on in changes:
             if time < asked_at:
                 clock.sleep(max(time - clock.now(), 0))
