@@ -35,7 +35,7 @@ class Example:
             text = FIGURES.sub(lambda found: found[1] or "0", text)
             return "".join(" ".join(line.split()) + "\n" for line in text.splitlines())
 
-        pieces = map(re.escape, re.split(r"(?m)^\.\.\.\n", plain(self.printed)))
+        pieces = [re.escape(piece) for piece in re.split(r"(?m)^\.\.\.\n", plain(self.printed))]
         return bool(re.fullmatch(r"(?:.*\n)*".join(pieces), plain(self.output)))
 
 
