@@ -286,7 +286,8 @@ private:
             if (!its->empty())
                 name_shared_parts(code, *its);
         }
-        if (!between.empty())
+        // Under load, any one path may stall.
+        if (!between.empty() && (tried || code != Code::lossy))
             name_link(code, between);
     }
 

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <functional>
 #include <list>
+#include <random>
+#include <unistd.h>
 
 #include "utils/lnetctl/cli/clock.hpp"
 #include "utils/lnetctl/cli/text.hpp"
@@ -230,7 +232,7 @@ void compare_with_siblings(Trial &trial, const Trials &all)
 // One at a time, or they would queue behind each other.
 void try_sizes(Trials trials)
 {
-    constexpr size_t most_pairs = 4;
+    constexpr size_t most_pairs = 6;
     uint32_t limit_found = 0;
 
     std::ranges::stable_sort(trials, {},
@@ -242,8 +244,12 @@ void try_sizes(Trials trials)
         Readings &readings = trial->readings;
         compare_with_siblings(*trial, trials);
         while (readings.seems_slow() && !judge(readings).fault &&
-               readings.full.size() < most_pairs && now_s() < deadline)
+               readings.full.size() < most_pairs && now_s() < deadline) {
+            // The far end may be sending its own pairs in step with these.
+            usleep(unsigned(std::min(readings.s_per_byte() * readings.full_size, 0.1) * 1e3 *
+                            (std::random_device()() % 4000)));
             send_pair(*trial);
+        }
     }
 }
 
