@@ -226,11 +226,13 @@ private:
     // One that has no past to compare with seems sound, however slow it is.
     bool is_clearly_better(const Verdict &verdict, Code code) const
     {
+        if (code == Code::dead)
+            return std::isfinite(verdict.least);
         return verdict.sound && std::ranges::none_of(verdicts_, [&](const auto &entry) {
                    const Verdict &bad = entry.second;
                    return bad.fault == code &&
                           (code == Code::slow
-                               ? 3 * verdict.s_per_byte > bad.s_per_byte
+                               ? 2 * verdict.s_per_byte > bad.s_per_byte
                                : code == Code::delayed && 3 * verdict.least > bad.least);
                });
     }

@@ -38,8 +38,8 @@ std::string rate_text(double bytes_per_s)
 }
 
 struct Losses {
-    size_t single = 0, tried = 0; // outside the outages
-    int changes = 0;              // between working and not
+    size_t single = 0, runs = 0, tried = 0; // outside the outages
+    int changes = 0;                        // between working and not
 };
 
 Losses count_losses(const Readings &readings)
@@ -52,6 +52,7 @@ Losses count_losses(const Readings &readings)
         end = std::find_if(first, times.end(), [](double time) { return std::isfinite(time); });
         if (double(end - first) * readings.interval < shortest_outage) {
             losses.single += end - first;
+            losses.runs++;
         } else {
             losses.tried -= end - first;
             losses.changes += (first != times.begin()) + (end != times.end());
@@ -126,8 +127,7 @@ Verdict judge_losses(const Readings &readings)
                 .evidence = "echoes stopped or started again " + std::to_string(losses.changes) +
                             " times in " +
                             ms_text(double(readings.small.size()) * readings.interval)};
-    if (losses.single >= fewest_losses &&
-        double(losses.single) >= least_loss * double(losses.tried))
+    if (losses.runs >= fewest_losses && double(losses.single) >= least_loss * double(losses.tried))
         return {.fault = Code::lossy,
                 .evidence = std::to_string(losses.single) + " of " + std::to_string(losses.tried) +
                             " echoes were lost"};

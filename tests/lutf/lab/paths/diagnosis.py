@@ -16,10 +16,11 @@ from .trial import START_UP_S
 
 NAMED_WITHIN_S = 30
 ASKED_AFTER_S = 14
-SPARES_TRIED_S = 32  # A path can be slow only beside its past, and a spare has none before.
+SPARES_TRIED_S = 32  # A path is slow or delayed only beside its past, and a spare has none before.
 CODES = {"cut": "dead", "deaf": "dead", "mute": "dead", "dies": "dead", "halts": "dead route-down",
          "carrier": "link-down dead", "flap": "flapping", "mtu": "swallows", "loss": "lossy",
          "slow": "slow", "delay": "delayed"}
+ARP_RETRY_S = 1
 MESSAGE_KIB = 16
 LOAD = 0.1  # Of the slowest cable, during the trouble
 
@@ -60,8 +61,11 @@ class Examiner:
         own = ends & set(self.case.cables_of(fault))
         named = {cable for cable in self.nids if self.nids[cable] in finding["parts"]}
         cleared = {cable for hop in self.hops[node] if self.faulty.isdisjoint(hop) for cable in hop}
+        codes = CODES[fault.kind].split()
+        if fault.kind == "flap" and 2 * self.case.flap_s == ARP_RETRY_S:
+            codes.append("dead")  # Every attempt may then meet the cut.
         # A trunk has no NID, so the rails beside it stand for it.
-        return finding["code"] in CODES[fault.kind].split() and bool(named & (own or ends)) and \
+        return finding["code"] in codes and bool(named & (own or ends)) and \
             not (own and fault.kind not in STOPS and named & cleared)
 
     def namers(self, found: Findings, fault: Fault) -> list[str]:
@@ -99,7 +103,8 @@ class DoctorTrial:
 
         messages_per_s = LOAD * min(map(case.speed, case.cables)) * 1e6 / 8 / (MESSAGE_KIB * 1024)
         run = self._send(f"--window 8 --pause {1000 / messages_per_s:.1f}", MESSAGE_KIB)
-        clock.sleep(SPARES_TRIED_S if any(one.kind == "slow" for one in case.faults) else 5)
+        needs_past = any(fault.kind in ("slow", "delay") for fault in case.faults)
+        clock.sleep(SPARES_TRIED_S if needs_past else 5)
         found, took_s = self._ask_in_trouble()
         run.stop()
 
