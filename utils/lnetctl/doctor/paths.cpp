@@ -84,6 +84,7 @@ public:
         : paths_(paths), verdicts_(verdicts), far_sides_(far_sides)
     {
         for (const Path &path : paths) {
+            by_first_hop_[{path.source, path.hop()}].push_back(&path);
             if (path.gateway.empty())
                 primary_of_[path.destination] = path.peer;
             uint32_t &fastest = fastest_.try_emplace(path.peer, UINT32_MAX).first->second;
@@ -177,17 +178,17 @@ private:
                 {Place::far_rail, path.destination}};
     }
 
-    // Since when one of the paths that begin with @first has not been itself.
-    uint64_t onset_of(const Path &first, Code code) const
+    // When it was last itself. For a first hop, that shows in all the paths that begin with it.
+    uint64_t onset_of(const Path &path, Code code) const
     {
-        uint64_t ago = never;
-        for (const Path &path : paths_)
-            if (path.begins_with(first) && (first.gateway.empty() || &path == &first))
-                ago = std::min(ago, code == Code::dead ? path.heard_ago
-                                    : code == Code::flapping
-                                        ? (path.deaths ? path.first_death_ago : never)
-                                        : path.at_peak_ago);
-        return ago;
+        const auto own = [code](const Path *one) {
+            if (code == Code::flapping)
+                return one->deaths ? one->first_death_ago : never;
+            return code == Code::dead ? one->heard_ago : one->at_peak_ago;
+        };
+        if (!path.gateway.empty())
+            return own(&path);
+        return own(std::ranges::min(by_first_hop_.at({path.source, path.hop()}), {}, own));
     }
 
     Symptom symptom_of(const Path &path, Code code) const
@@ -372,6 +373,7 @@ private:
     const FarSides &far_sides_;
     std::map<std::string, std::string> primary_of_;
     std::map<std::string, uint32_t> fastest_; // each peer's least ns_per_kib
+    std::map<Verdicts::key_type, std::vector<const Path *>> by_first_hop_;
     std::set<std::string> busy_nets_;
     std::set<Part> named_, named_alone_;
     Findings findings_;

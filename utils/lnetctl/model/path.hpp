@@ -26,10 +26,6 @@ struct Path {
     uint64_t packets = 0, packets_resent = 0;
 
     const std::string &hop() const { return gateway.empty() ? destination : gateway; }
-    bool begins_with(const Path &first) const
-    {
-        return source == first.source && hop() == first.hop();
-    }
     bool touches(const std::string &nid) const
     {
         return source == nid || gateway == nid || destination == nid;
