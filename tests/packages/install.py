@@ -122,17 +122,17 @@ def use_service(node, peer):
     step(node, "systemctl reload lnet")
     check_steered(node, peer, 0)
 
-    # A dead card fails the unit and spares the rest; a restart reads the modules' options.
+    # An absent card spares the rest; a restart reads the modules' options.
     node.write("/etc/lnet.conf", CONFIG.replace("eth1", "eth9") % "tcp")
     node.write("/etc/modprobe.d/lnet.conf", "options lnet lnet_retry_count=5\n")
-    assert node.attempt("systemctl restart lnet", timeout=HOUR).status
+    step(node, "systemctl restart lnet")
     assert list(node.local_nis(0)) == ["0@lo", node.nid]
     assert node.lnetctl("global show")["global"]["retry_count"] == 5
     wait_for(lambda: "tcp1(eth9)" in node.run("journalctl -u lnet"), "the journal")
 
-    node.write("/etc/lnet.conf", CONFIG % "tcp")
-    step(node, "systemctl start lnet")
-    assert list(node.local_nis(0)) == ["0@lo", *node.nids]
+    node.ip(["link set eth1 down", "link set eth1 name eth9", "link set eth9 up"])
+    wait_for(lambda: list(node.local_nis(0)) == ["0@lo", *node.nids], "the late interface")
+    node.ip(["link set eth9 down", "link set eth9 name eth1", "link set eth1 up"])
     step(node, "systemctl stop lnet")
     assert not node.guest.loaded()
 
