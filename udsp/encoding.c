@@ -2,6 +2,7 @@
 #include "udsp/encoding.h"
 
 #include <linux/slab.h>
+#include <lnet/kernel.h>
 #include <udsp/fault.h>
 #include <udsp/selection.h>
 
