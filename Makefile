@@ -101,16 +101,6 @@ endef
 $(UOUT)/obj/%.o: %.cpp
 	$(call compile,$(CXXFLAGS))
 
-# Reading the standard headers once saves a third of the time.
-STANDARD := $(UOUT)/standard.hpp
-$(STANDARD).gch:
-	@mkdir -p $(@D)
-	@printf '#include <%s>\n' algorithm map memory optional set string unordered_map vector > $(STANDARD)
-	@$(CXX) $(USER_FLAGS) $(CPPFLAGS) $(CXXFLAGS) -x c++-header -o $@ $(STANDARD)
-
-$(LNETCTL_OBJECTS): $(UOUT)/obj/%.o: %.cpp | $(STANDARD).gch
-	$(call compile,$(CXXFLAGS) -include $(STANDARD))
-
 $(UOUT)/liblogic.a: $(patsubst %.cpp,$(UOUT)/obj/%.o,$(filter lnet/% udsp/%,$(LOGIC)))
 	@mkdir -p $(@D)
 	@rm -f $@
