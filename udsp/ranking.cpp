@@ -123,11 +123,18 @@ void forecast(const udsp_table &table, const udsp_query &query, Set paths, uint6
     }
 }
 
-bool head_start_holds(const udsp_path &favoured, uint64_t finish, uint64_t best)
+bool head_start_holds(const udsp_table &table, Set paths, uint64_t finish, uint64_t best)
 {
-    const bool light = read_once(status_of(favoured).gauge.in_flight) < light_load;
+    uint64_t in_flight = 0;
 
-    return finish <= (light ? 4 * best + slight_delay : best);
+    if (finish <= best)
+        return true;
+    for (const uint32_t place : paths) {
+        const lnet_gauge &gauge = status_of(table.path[place]).gauge;
+
+        in_flight += read_once(gauge.in_flight) + read_once(gauge.asked_for);
+    }
+    return in_flight < light_load && finish <= 4 * best + slight_delay;
 }
 
 uint16_t find_origin_rule(const udsp_table &table, const lnet_nid &origin)

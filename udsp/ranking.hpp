@@ -68,8 +68,8 @@ inline uint32_t numa_distance(const udsp_path &path, const udsp_query &query)
 
 // When each of @paths would be done with the query's message, in nanoseconds from now.
 void forecast(const udsp_table &table, const udsp_query &query, Set paths, uint64_t *finish);
-// Whether @favoured keeps a message that another path would finish at @best.
-bool head_start_holds(const udsp_path &favoured, uint64_t finish, uint64_t best);
+// Whether a favoured path keeps a message that another of @paths would finish at @best.
+bool head_start_holds(const udsp_table &table, Set paths, uint64_t finish, uint64_t best);
 // The first origin rule that is about the message and one of the table's paths, or UDSP_NO_RULE.
 uint16_t find_origin_rule(const udsp_table &table, const lnet_nid &origin);
 
@@ -301,7 +301,7 @@ private:
         if (favoured != allowed) {
             const Set own = best(favoured, by_finish);
 
-            if (head_start_holds(at(*own), finish[*own], finish[*paths])) {
+            if (head_start_holds(table_, allowed, finish[*own], finish[*paths])) {
                 allowed = drop(drop(allowed, preferred, UDSP_BY_NAME), favoured, UDSP_BY_NUMA);
                 paths = own;
             }

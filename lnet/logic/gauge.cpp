@@ -134,6 +134,7 @@ void lnet_passage_begin(lnet_passage *passage, lnet_gauge *gauge, lnet_load *loa
     }
     gauge->awaited_large += size > large;
     gauge->in_flight += size + LNET_HEADER_WEIGHT;
+    gauge->asked_for += passage->weight - size;
     gauge->carried[0] += size + LNET_HEADER_WEIGHT;
     gauge->sent_at = now;
 }
@@ -146,6 +147,7 @@ void lnet_gauge_end(lnet_gauge *gauge, const lnet_passage *passage, lnet_passage
     gauge->awaited--;
     gauge->awaited_large -= is_large;
     gauge->in_flight -= passage->size + LNET_HEADER_WEIGHT;
+    gauge->asked_for -= passage->weight - passage->size;
     if (end == LNET_PASSAGE_UNKNOWN)
         return;
     gauge->lost_ppm = lnet_average(gauge->lost_ppm, end == LNET_PASSAGE_LOST ? 1'000'000 : 0, 64);

@@ -24,7 +24,7 @@ public:
     }
 
     // Returns bytes a microsecond.
-    double run(uint32_t size, size_t window, int count)
+    double run(uint32_t size, size_t window, int count, uint32_t reply_size = 0)
     {
         udsp_table *table = world.build();
         const uint64_t began = now_;
@@ -34,7 +34,7 @@ public:
         carried.assign(carried.size(), 0);
         for (int sent = 0; sent < count || !flying_.empty();) {
             if (sent < count && flying_.size() < window)
-                send(table, size), sent++;
+                send(table, size, reply_size), sent++;
             else
                 receive();
         }
@@ -49,7 +49,7 @@ public:
     }
 
 private:
-    void send(udsp_table *table, uint32_t size)
+    void send(udsp_table *table, uint32_t size, uint32_t reply_size)
     {
         udsp_choice choice;
         lnet_passage passage;
@@ -59,7 +59,7 @@ private:
         ASSERT_TRUE(udsp_choose(table, &query_, &choice));
 
         const size_t rail = choice.path - table->path;
-        lnet_passage_begin(&passage, &status[rail].gauge, &load_, size, 0, now_);
+        lnet_passage_begin(&passage, &status[rail].gauge, &load_, size, reply_size, now_);
         free_at_[rail] = std::max(free_at_[rail], now_) + size / links_[rail].bytes_per_us;
         flying_.insert({free_at_[rail] + links_[rail].delay_us, {rail, passage}});
         carried[rail]++;
@@ -131,6 +131,17 @@ TEST(Sharing, NamedEndsHoldUnderLightLoad)
     rails.name_ends(1);
     rails.run(16384, 4, 100);
     EXPECT_EQ(rails.carried[1], 100);
+}
+
+TEST(Sharing, GetsThatAskForMuchAreNoLightLoad)
+{
+    Rails rails({{100, 100}, {100, 100}});
+
+    rails.name_ends(1);
+    rails.run(0, 8, 100, 1024);
+    EXPECT_EQ(rails.carried[1], 100);
+    rails.run(0, 8, 100, LNET_MTU);
+    EXPECT_NEAR(rails.carried[0], rails.carried[1], 10);
 }
 
 TEST(Sharing, ARuleWinsOverSpeedButNotOverState)

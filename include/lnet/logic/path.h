@@ -59,6 +59,7 @@ struct lnet_estimate {
 
 struct lnet_gauge {
 	uint64_t in_flight; /* bytes, with something for each header */
+	uint64_t asked_for; /* the bytes of REPLYs besides, which may return by other paths */
 	uint32_t awaited, awaited_large;
 	struct lnet_estimate delay_us; /* a small message's round trip */
 	struct lnet_estimate ns_per_kib;
