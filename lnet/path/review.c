@@ -3,6 +3,7 @@
 #include "lnet/base/notice.h"
 #include "lnet/monitor/health.h"
 #include "lnet/path/evidence.h"
+#include "lnet/topology/route.h"
 
 #define CLOSES_AFTER_US (120 * USEC_PER_SEC)
 #define STEPS_OF_A_ROUND_TRIP 16
@@ -29,6 +30,21 @@ static bool is_recent(u64 time, u64 now)
 	return time && now < time + LNET_IN_USE_US;
 }
 
+/* Under RCU. The gateway's checks, which back off further than probes, will find if it comes. */
+static bool leads_by_absent_gateway(const struct lnet_path *path)
+{
+	const struct lnet_path_status *status = &path->status;
+	const struct lnet_peer_ni *gateway;
+	const struct lnet_route *route;
+
+	if (!status->first_hop || !status->doubted_at || status->gauge.heard_at ||
+	    READ_ONCE(status->first_hop->gauge.heard_at))
+		return false;
+	gateway = lnet_peer_ni_find(path->set->lnet, &status->hop);
+	route = gateway ? lnet_route_through(gateway, lnet_nid_net(&status->destination)) : NULL;
+	return route && READ_ONCE(route->state) == LNET_ROUTE_NO_ANSWER;
+}
+
 /* Under RCU. A detour to a gateway serves only the message that asked for it. */
 static bool is_obsolete(const struct lnet_path *path)
 {
@@ -38,7 +54,7 @@ static bool is_obsolete(const struct lnet_path *path)
 	if (path->status.first_hop && lnet_peer_is(set->peer, LNET_PEER_GATEWAY))
 		return true;
 	return !end || lnet_peer_of(end) != set->peer ||
-	       !lnet_ni_find(set->lnet, &path->status.source) ||
+	       !lnet_ni_find(set->lnet, &path->status.source) || leads_by_absent_gateway(path) ||
 	       (path->status.first_hop && READ_ONCE(lnet_path_of(path->status.first_hop)->dropped));
 }
 
