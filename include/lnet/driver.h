@@ -248,6 +248,13 @@ enum lnet_rx_status lnet_rx_begin(struct lnet_iface *iface, const struct lnet_hd
 				  void *cookie, struct lnet_xfer **xfer);
 /* The payload has arrived, or xfer->error is set and nothing can write to the pages any more. */
 void lnet_rx_done(struct lnet_xfer *xfer);
+/*
+ * For a driver that can stop writing to the pages without closing its connection. Call again and
+ * again while a payload has stood still for LNET_RX_STALL_MS, and once if it moves on. True if
+ * another copy waits to take its place: fail this one as abandoned, and read past the rest.
+ */
+#define LNET_RX_STALL_MS 250 /* longer than TCP takes to replace one lost packet */
+bool lnet_rx_stalled(struct lnet_xfer *xfer, bool stalled);
 /* A paused transfer's connection has closed: bring its rx_resume() forward. */
 void lnet_rx_abandon(struct lnet_xfer *xfer);
 

@@ -43,7 +43,7 @@ static void return_buffer(struct socklnd_rx *rx)
 static int read_ahead(struct socklnd_conn *conn)
 {
 	struct socklnd_rx *rx = &conn->rx;
-	bool far = !rx->large || rx->xfer;
+	bool far = !rx->large || rx->left;
 	int got;
 
 	restage(rx, rx->buffer ?: far ? socklnd_buffer_borrow(SOCKLND_FOR_READING) : NULL);
@@ -120,6 +120,7 @@ static int begin_message(struct socklnd_conn *conn, const u8 *wire, u64 cookie)
 	rx->left = hdr.payload_length;
 	rx->large = hdr.payload_length >= LARGE_PAYLOAD;
 	rx->cookie = cookie;
+	rx->stalled = false;
 	rx->paused = status == LNET_RX_PAUSED;
 	if (!rx->paused)
 		open_sink(rx);
@@ -175,8 +176,29 @@ static int take_payload(struct socklnd_conn *conn)
 		socklnd_conn_add_noop(conn, rx->cookie);
 	}
 	rx->xfer = NULL;
-	lnet_rx_done(xfer);
+	if (likely(xfer))
+		lnet_rx_done(xfer);
 	return 0;
+}
+
+/* The socket is empty, in the middle of a payload. */
+static void check_stall(struct socklnd_conn *conn)
+{
+	struct socklnd_rx *rx = &conn->rx;
+	struct lnet_xfer *xfer = rx->xfer;
+	const bool stalled = READ_ONCE(rx->overdue) &&
+			     READ_ONCE(conn->seen_read) ==
+				     READ_ONCE(socklnd_tcp(&conn->socket)->copied_seq);
+
+	if (likely(!stalled && !rx->stalled))
+		return;
+	rx->stalled = stalled;
+	if (!lnet_rx_stalled(xfer, stalled))
+		return;
+	rx->xfer = NULL;
+	rx->sink.count = 0;
+	lnet_xfer_fail(xfer, -ECANCELED, LNET_FAIL_ABANDONED, false);
+	lnet_rx_done(xfer);
 }
 
 static bool take_resumption(struct socklnd_conn *conn)
@@ -202,7 +224,7 @@ static int receive(struct socklnd_conn *conn)
 			rx->paused = false;
 			open_sink(rx);
 		}
-		result = rx->xfer ? take_payload(conn) : take_head(conn);
+		result = rx->xfer || rx->left ? take_payload(conn) : take_head(conn);
 		if (result == -ENOBUFS)
 			return 1;
 		if (result == -EAGAIN) {
@@ -210,6 +232,8 @@ static int receive(struct socklnd_conn *conn)
 				return 1;
 			result = read_more(conn);
 		}
+		if (result == -EAGAIN && rx->xfer)
+			check_stall(conn);
 		if (result < 0)
 			return result == -EAGAIN ? 0 : result;
 	}

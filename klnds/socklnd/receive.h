@@ -16,12 +16,14 @@ struct socklnd_rx {
 	unsigned int start, end;
 	bool large; /* the last payload was: do not read ahead, which costs a second copy */
 
-	struct lnet_xfer *xfer; /* whose payload comes next */
+	struct lnet_xfer *xfer; /* whose payload comes next, unless it has given way */
 	struct iov_iter sink;
 	unsigned int left; /* of the payload, wanted or not */
 	u64 cookie;
 	int error; /* once set, the stream makes no more sense */
 	bool paused;
+	bool stalled; /* as the core was last told */
+	bool overdue; /* the watch sets it while the stream stands at the connection's @seen_read */
 	bool resumed; /* set under the path's lock */
 	u8 stub[SOCKLND_HEAD_MAX];
 };
@@ -29,8 +31,8 @@ struct socklnd_rx {
 /* The peer owes us the rest of a frame. */
 static inline bool socklnd_rx_is_unfinished(const struct socklnd_rx *rx)
 {
-	return !READ_ONCE(rx->paused) &&
-	       (READ_ONCE(rx->xfer) || READ_ONCE(rx->start) != READ_ONCE(rx->end));
+	return !READ_ONCE(rx->paused) && (READ_ONCE(rx->xfer) || READ_ONCE(rx->left) ||
+					  READ_ONCE(rx->start) != READ_ONCE(rx->end));
 }
 
 /* Positive if it stopped early, for fairness or for lack of room for a NOOP; or an error. */

@@ -107,7 +107,7 @@ static u64 standstill_ms(bool should_move, u32 position, u32 *seen, u64 *since_m
 	}
 	if (!*since_ms || position != *seen) {
 		*since_ms = now;
-		*seen = position;
+		WRITE_ONCE(*seen, position);
 	}
 	return now - *since_ms;
 }
@@ -151,6 +151,20 @@ static void retry_stalled(struct socklnd_path *path)
 	list_for_each_entry(conn, &path->conns, node)
 		if (conn->stalled && sk_stream_is_writeable(conn->socket.sock->sk))
 			socklnd_conn_kick(conn);
+}
+
+/* Only a connection's work item may touch the message that it is receiving. */
+static void flag_overdue_payloads(struct socklnd_path *path, u64 now)
+{
+	struct socklnd_conn *conn;
+
+	list_for_each_entry(conn, &path->conns, node) {
+		const bool overdue = conn->read_ms && now - conn->read_ms >= LNET_RX_STALL_MS;
+
+		WRITE_ONCE(conn->rx.overdue, overdue);
+		if (overdue)
+			socklnd_conn_kick(conn);
+	}
 }
 
 static u64 keep_alive(struct socklnd_path *path, u64 sign_ms, u64 now)
@@ -257,6 +271,8 @@ u64 socklnd_watch_run(struct socklnd_path *path)
 	retry_stalled(path);
 	if (has_timed_out(path, now))
 		time_out(path);
+	else
+		flag_overdue_payloads(path, now);
 	stalled = stalled_ms(path, now);
 	wake_ms = next_run_ms(path, &sample, now);
 	spin_unlock(&path->lock);

@@ -56,7 +56,7 @@ lnet_signal lnet_arrival_answer(const lnet_arrival_record *record, const lnet_ta
     case LNET_ARRIVAL_TAKEN:
         return LNET_SIGNAL_TAKEN;
     case LNET_ARRIVAL_RECEIVING:
-        return record->interrupted ? LNET_SIGNAL_UNSEEN : LNET_SIGNAL_BUSY;
+        return record->interrupted || record->stalled ? LNET_SIGNAL_UNSEEN : LNET_SIGNAL_BUSY;
     case LNET_ARRIVAL_ANSWERING:
         return LNET_SIGNAL_BUSY;
     default:

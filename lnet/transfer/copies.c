@@ -2,8 +2,8 @@
 /*
  * The copies of one message at its receiver. The first holds the descriptor. If it breaks off, it
  * keeps it, so that a later copy can take over although the threshold is spent. A later copy that
- * comes sooner waits, as the first's successor, until the first's driver can no longer write.
- * Only the first's owner hands over.
+ * comes sooner waits, as the first's successor, until the first's driver can no longer write, or
+ * gives way because the first has stalled. Only the first's owner hands over.
  */
 #include "lnet/path/evidence.h"
 #include "lnet/transfer/event.h"
@@ -171,6 +171,27 @@ enum lnet_rx_status lnet_copy_begin(struct lnet_arrival *copy)
 	return LNET_RX_READY;
 }
 
+bool lnet_rx_stalled(struct lnet_xfer *xfer, bool stalled)
+{
+	struct lnet_arrival *copy = lnet_arrival_of(lnet_msg_of(xfer));
+	struct lnet_copies *copies;
+	bool replaced = false;
+	spinlock_t *lock;
+
+	if (!copy->reliable || !(copy->inbox || copy->request))
+		return false;
+	lock = lock_of(copy);
+	spin_lock(lock);
+	copies = copies_of(copy);
+	if (copies->first == copy) {
+		copies->record.stalled = stalled;
+		replaced = stalled && copy->successor;
+	}
+	spin_unlock(lock);
+	return replaced;
+}
+EXPORT_SYMBOL(lnet_rx_stalled);
+
 void lnet_copy_abandon(struct lnet_arrival *copy)
 {
 	struct lnet_arrival *first;
@@ -291,6 +312,7 @@ static bool conclude_failed(struct lnet_arrival *copy, bool may_wait)
 	waits = first && may_wait && !successor;
 	if (first) {
 		copies->record.interrupted = waits;
+		copies->record.stalled = false;
 		if (!waits)
 			copies->first = successor;
 		if (!copies->first)

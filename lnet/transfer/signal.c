@@ -115,7 +115,7 @@ static enum lnet_signal reply_progress(const struct lnet_msg *query)
 		lnet_outbox_unlock(request);
 	if (record.state == LNET_ARRIVAL_TAKEN)
 		return LNET_SIGNAL_REPLY_TAKEN;
-	return record.state == LNET_ARRIVAL_RECEIVING && !record.interrupted ?
+	return record.state == LNET_ARRIVAL_RECEIVING && !record.interrupted && !record.stalled ?
 		       LNET_SIGNAL_REPLY_BUSY :
 		       LNET_SIGNAL_REPLY_UNSEEN;
 }

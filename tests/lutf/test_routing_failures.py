@@ -6,8 +6,9 @@
 
 import pytest
 
-from lab import side_by_side, takes, wait_for
+from lab import side_by_side, sleep, takes, wait_for
 from lab.routed import add_route, counters, join, wait_for_arrivals, wait_for_routes
+from socklnd_tools import connections
 
 pytestmark = pytest.mark.clock
 
@@ -42,6 +43,49 @@ def test_a_routers_death_costs_no_message(two_routers):
     wait_for_routes(client, "up", "down")
     wait_for_arrivals(one.rails[0])
     run.stop().check_prompt(2)
+
+
+@pytest.mark.real_clock_too
+@pytest.mark.parametrize("op", ["put", "get"])
+def test_a_copy_takes_over_from_one_that_stands_still_on_an_open_connection(two_routers, op):
+    client, one, two, server = two_routers
+    receiver, rail = (server, one.rails[1]) if op == "put" else (client, one.rails[0])
+    client.lnetctl(f"udsp add --dst {server.nid} --rte {one.nids[0]}")
+    server.lnetctl(f"udsp add --dst {client.nid} --rte {one.nids[1]}")
+    client.traffic(server, f"--op {op} --size 1M --count 4")
+    # Neither end of the cable gives up its connections.
+    for node in one, receiver:
+        node.lnetctl("set fast_failover 0")
+    rail.shape("netem rate 4mbit")
+
+    opened, before = connections(receiver), receiver.received()[0]
+    run = client.start_traffic(server, f"--op {op} --size 1M --count 1")
+    wait_for(lambda: receiver.received()[0] > before + 50_000)
+    rail.cut()
+    with takes(at_most=5):
+        wait_for(lambda: receiver.statistics()["takeovers"] == 1)
+    rail.mend()
+    run.check()
+
+    # The rest of the first copy is read past, and what follows it on that connection is whole.
+    before = one.sent()[one.rails.index(rail)]
+    wait_for(lambda: client.traffic(server, f"--op {op} --size 1M --count 2") and
+             one.sent()[one.rails.index(rail)] > before + 4_000_000)
+    assert opened <= connections(receiver)
+
+
+def test_paths_by_absent_gateways_are_not_probed(two_routers):
+    client, _, _, server = two_routers
+    run = client.start_traffic(server, "--pause 200")
+    subnet = client.rails[0].address.rpartition(".")[0]
+    client.lnetctl(f"route add --net tcp1 --gateway {subnet}.[100-109]@tcp --priority 9")
+    wait_for_routes(client, "up", "up", *["down"] * 10)
+    sleep(5)
+
+    probes = client.statistics()["path_probes"]
+    sleep(10)
+    assert client.statistics()["path_probes"] == probes
+    run.stop().check()
 
 
 def test_silent_losses_in_a_router_use_up_no_retries(lab):

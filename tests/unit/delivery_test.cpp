@@ -58,6 +58,16 @@ TEST(Arrival, WhatIsMeantForAnotherIncarnationCountsOnlyIfThisOneSawIt)
     EXPECT_EQ(lnet_arrival_answer(&none, &fresh, boot - 1), LNET_SIGNAL_UNSEEN);
 }
 
+TEST(Arrival, OnlyACopyThatMovesKeepsItsSenderWaiting)
+{
+    const lnet_tag tag = {.sequence = 3, .incarnation = boot};
+    lnet_arrival_record record = {.sequence = 3, .state = LNET_ARRIVAL_RECEIVING};
+
+    EXPECT_EQ(lnet_arrival_answer(&record, &tag, boot), LNET_SIGNAL_BUSY);
+    record.stalled = true;
+    EXPECT_EQ(lnet_arrival_answer(&record, &tag, boot), LNET_SIGNAL_UNSEEN);
+}
+
 TEST(Discovery, PingsThenPushesUntilThePeerIsUpToDate)
 {
     lnet_discovery_facts facts = {.sequence = 1, .accepts_push = true, .enabled = true};

@@ -63,8 +63,9 @@ enum lnet_arrival_state {
 struct lnet_arrival_record {
 	uint32_t sequence;
 	uint32_t length : 24; /* accepted */
-	uint32_t state : 7;
+	uint32_t state : 6;
 	uint32_t interrupted : 1; /* the copy that was being received has broken off */
+	uint32_t stalled : 1; /* or it stands still */
 };
 
 enum lnet_copy_kind {
