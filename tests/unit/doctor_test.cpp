@@ -67,6 +67,18 @@ TEST(Doctor, WhatWasHeardBeforeTheTroubleClearsNothing)
     EXPECT_EQ(located({dead("c0", "s0"), stale}), "dead c0 s0");
 }
 
+TEST(Doctor, AStallBeyondARouterMeansLossOnlyWithoutLoad)
+{
+    std::vector paths{sound("c0@tcp", "s0@tcp1", "r0@tcp"), sound("c0@tcp", "s0@tcp1", "q0@tcp")};
+
+    paths[0].state = LNET_PATH_DEGRADED;
+    paths[0].cause = LNET_CAUSE_UNSTEADY;
+    paths[0].changed_ago = 5'000'000;
+    EXPECT_TRUE(located(paths).starts_with("lossy r0@tcp")) << located(paths);
+    paths[1].in_flight = 8;
+    EXPECT_EQ(located(paths), "");
+}
+
 TEST(Doctor, SlowMeansSlowerThanBeforeAndThanTheOthers)
 {
     const auto with = [](uint32_t best, uint32_t pace, uint32_t other_pace) {

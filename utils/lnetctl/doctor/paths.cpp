@@ -137,7 +137,9 @@ private:
             (path.overdue_us > long_overdue_us &&
              (path.in_flight || path.reported_ago < long_overdue_us)))
             return cause_of(path) == LNET_CAUSE_STALLED ? Code::swallows : Code::dead;
-        if (path.state == LNET_PATH_DEGRADED && path.cause == LNET_CAUSE_UNSTEADY)
+        // Under load, a router's queue stalls a path just as loss does.
+        if (path.state == LNET_PATH_DEGRADED && path.cause == LNET_CAUSE_UNSTEADY &&
+            (path.gateway.empty() || !busy_nets_.contains(net_of(path.source))))
             return Code::lossy;
         return is_slow(path) ? std::optional(Code::slow) : std::nullopt;
     }
