@@ -22,6 +22,7 @@ def test_a_leak_is_noticed(lab):
     lab.guest.run("modprobe lab_leak")
     with pytest.raises(LabError, match="unreferenced object.*size 2048"):
         lab.guest.check_leaks()
+    lab.guest.run("rmmod lab_leak")
 
 
 @pytest.mark.clock

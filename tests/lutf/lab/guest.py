@@ -32,8 +32,7 @@ KERNEL_ARGUMENTS = """console=ttyS0 loglevel=5 panic=-1 oops=panic no_timer_chec
     log_buf_len=1M acpi=noirq pty.legacy_count=0""".split()
 
 # Drivers first: each holds the core.
-LNET_MODULES = """lab_leak lnet_kunit lnet_traffic lnet_selftest ko2iblnd ksocklnd lnet
-    libcfs""".split()
+LNET_MODULES = "lnet_kunit lnet_traffic lnet_selftest ko2iblnd ksocklnd lnet libcfs".split()
 # Setting lnet_health_sensitivity to 0 zeroes this too, so it is restored, and last.
 DEPENDENT_PARAMETER = "lnet_retry_count"
 GCOV = "/sys/kernel/debug/gcov"
