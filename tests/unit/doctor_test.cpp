@@ -67,6 +67,18 @@ TEST(Doctor, WhatWasHeardBeforeTheTroubleClearsNothing)
     EXPECT_EQ(located({dead("c0", "s0"), stale}), "dead c0 s0");
 }
 
+TEST(Doctor, APathThatNeverWorkedDoesNotHideWhenTheOthersStopped)
+{
+    std::vector paths{dead("c0", "a0"), dead("c0", "b0")};
+    const Verdict silent = {.fault = Code::dead};
+
+    paths[1].heard_ago = never;
+    const Findings findings =
+        locate_faults(paths, {{{"c0", "a0"}, silent}, {{"c0", "b0"}, silent}});
+    ASSERT_EQ(summary(findings), "dead c0?");
+    EXPECT_EQ(findings[0].age_us, 5'000'000U);
+}
+
 TEST(Doctor, AStallBeyondARouterMeansLossOnlyWithoutLoad)
 {
     std::vector paths{sound("c0@tcp", "s0@tcp1", "r0@tcp"), sound("c0@tcp", "s0@tcp1", "q0@tcp")};

@@ -301,16 +301,15 @@ private:
         const Wording wording = wording_of(code);
         Finding finding{Severity::warning, code, {}, where + " " + wording.verb, wording.remedy};
         std::vector<std::string> names;
-        uint64_t age_us = 0;
 
         for (Symptom *symptom : symptoms) {
             symptom->explained = true;
             names.push_back(symptom->path->name());
-            age_us = std::max(age_us, symptom->age_us);
+            // A path that has never worked tells nothing of when the others stopped.
+            if (symptom->age_us != never)
+                finding.age_us = std::max(finding.age_us.value_or(0), symptom->age_us);
         }
         finding.evidence = list_text(names, "and") + ": " + symptoms[0]->evidence;
-        if (age_us != never)
-            finding.age_us = age_us;
         return findings_.emplace_back(std::move(finding));
     }
 
