@@ -158,19 +158,28 @@ private:
                                             : path.status->gauge.heard_at) > query_.trouble_since;
     }
 
-    // Worst is an end that is down, then the path's state, no health at all, not having delivered
-    // since this message met trouble, and having failed it. After that a path is as good as its
-    // worst end.
+    // A query is small, so its answer shows less than a delivery does.
+    uint32_t proof(const udsp_path &path) const
+    {
+        if (has_delivered_since_trouble(path))
+            return 3;
+        return path.source.condition == query_.answered_source &&
+               path.hop.condition == query_.answered_hop;
+    }
+
+    // Worst is an end that is down, then the path's state, no health at all, not having been shown
+    // to work since this message met trouble, and having failed it. After that a path is as good as
+    // its worst end.
     uint64_t fitness(const udsp_path &path) const
     {
         const uint32_t worst = least_health(path);
         const uint32_t kept = (path.source.condition != query_.avoid_source) +
                               2 * (path.hop.condition != query_.avoid_hop &&
                                    path.destination.condition != query_.avoid_hop);
-        const bool proven = !query_.trouble_since || (kept && has_delivered_since_trouble(path));
-        const uint64_t standing = is_up(path) << 6 |
-                                  (LNET_PATH_DEAD - lnet_worst_state(path.status)) << 4 |
-                                  (worst > 0) << 3 | proven << 2 | kept;
+        const uint32_t proven = !query_.trouble_since ? 3 : kept ? proof(path) : 0;
+        const uint64_t standing = is_up(path) << 7 |
+                                  (LNET_PATH_DEAD - lnet_worst_state(path.status)) << 5 |
+                                  (worst > 0) << 4 | proven << 2 | kept;
 
         return standing << 32 | worst << 16 | (health_of(path.source) + health_of(path.hop));
     }
@@ -178,7 +187,7 @@ private:
     Set fittest(Set paths)
     {
         constexpr uint64_t perfect =
-            uint64_t(0x7f) << 32 | LNET_HEALTH_MAX << 16 | 2 * LNET_HEALTH_MAX;
+            uint64_t(0xff) << 32 | LNET_HEALTH_MAX << 16 | 2 * LNET_HEALTH_MAX;
         const Set kept = best(paths, [&](uint32_t place) {
             const uint64_t own = fitness(at(place));
 

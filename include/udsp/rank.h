@@ -23,6 +23,8 @@ struct udsp_query {
 	const struct lnet_condition *source, *destination;
 	const struct lnet_condition *via; /* the gateway that a response would rather return by */
 	const struct lnet_condition *avoid_source, *avoid_hop;
+	const struct lnet_condition *answered_source,
+		*answered_hop; /* a query got through by these */
 	const struct lnet_nid *origin; /* of a message that is being forwarded */
 	const uint8_t *distance; /* from the buffer, by NUMA node; [-1] is for an unknown one */
 	uint64_t now; /* on the clock of the paths' gauges */

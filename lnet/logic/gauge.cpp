@@ -195,6 +195,10 @@ void lnet_load_end(lnet_load *load, const lnet_passage *passage, lnet_passage_en
     if (passage->all_ahead < short_queue && load->calm_at > now + 4 * memory * took_us)
         load->calm_at -= (load->calm_at - now) / 4;
     lnet_load_waited(load, took_us, now);
+    if (!passage->overtakes && passage->began > load->newest_began) {
+        load->newest_began = passage->began;
+        load->newest_took_us = took_us;
+    }
     if (passage->weight >= bulky && !passage->overtakes)
         follow(load->ns_per_kib, pace_of(took_us, uint64_t(passage->all_ahead) + passage->weight),
                !passage->all_ahead);
@@ -260,6 +264,16 @@ uint64_t lnet_load_queue(const lnet_load *load, uint64_t now)
             : least(time_for(load->in_flight, slow), longest_guess_us);
 
     return most(backlog_us, least(lnet_load_longest_wait(load, now), longest_queue_us));
+}
+
+// The longest wait may have been a fault's doing. A later message shows what the queues are now.
+uint64_t lnet_passage_queue(const lnet_passage *passage, const lnet_load *load, uint64_t now)
+{
+    const uint64_t queue_us = lnet_load_queue(load, now);
+
+    return passage->began && passage->began < load->newest_began
+               ? least(queue_us, load->newest_took_us)
+               : queue_us;
 }
 
 bool lnet_load_affords_copy(const lnet_load *load, const lnet_passage *passage)

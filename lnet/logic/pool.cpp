@@ -158,10 +158,14 @@ lnet_ticket *lnet_pool_turn_away(lnet_pool *pool, uint64_t now)
 uint64_t lnet_share_backlog(const lnet_share *share, uint64_t now)
 {
     constexpr uint64_t turns = 4;
+    const uint64_t delay = lnet_share_delay(share, now);
+    // What has stood still from the start may have met a cut that is not noticed yet.
+    const bool queues =
+        delay >= LNET_LEASE_MS || (delay && share->moved_at > share->holders->since);
     uint64_t first = now;
 
     for (const Ticket *head : share->waiting)
         if (head && head->since < first)
             first = head->since;
-    return lnet_share_delay(share, now) + turns * (now - first);
+    return (queues ? delay : 0) + turns * (now - first);
 }

@@ -64,7 +64,7 @@ private:
         const bool just_doubted = path.doubted_at && !path.failures && path.state != LNET_PATH_DEAD;
 
         if (path.probing ||
-            (!(facts_.carries && path.doubted_at && path.gauge.heard_at) &&
+            (!(facts_.carries && path.doubted_at) &&
              (paths_.size() == 1 || !(facts_.in_use || (facts_.wanted && just_doubted)))))
             return;
         if (path.first_hop && lnet_worst_state(path.first_hop) == LNET_PATH_DEAD) {

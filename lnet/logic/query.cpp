@@ -31,7 +31,7 @@ uint64_t patience_for(const lnet_wait_facts &facts, uint64_t now)
     if (!facts.path)
         return patience_without_path;
 
-    const uint64_t queue_us = lnet_load_queue(facts.load, now * 1000);
+    const uint64_t queue_us = lnet_passage_queue(facts.passage, facts.load, now * 1000);
 
     return lnet_passage_patience(&facts.path->gauge, facts.passage, queue_us).overdue_us / 1000;
 }

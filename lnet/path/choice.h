@@ -27,6 +27,8 @@ struct lnet_path_spec {
 	struct lnet_nid origin;
 	struct lnet_nid avoid_source, avoid_hop;
 	u64 trouble_since; /* with those: prefer a path that has delivered since; 0 if unknown */
+	/* And next the first hop by which a query was answered. These are compared, never read. */
+	const struct lnet_condition *answered_source, *answered_hop;
 };
 
 /* Holds a reference to each object that it names. */

@@ -167,6 +167,8 @@ static void prepare_query(const struct choosing *c, struct udsp_query *query)
 		query->avoid_source = condition_of_ni(c->lnet, &spec->avoid_source);
 		query->avoid_hop = condition_of_peer_ni(c->lnet, &spec->avoid_hop);
 		query->trouble_since = spec->trouble_since;
+		query->answered_source = READ_ONCE(spec->answered_source);
+		query->answered_hop = READ_ONCE(spec->answered_hop);
 	}
 	if (spec->forwarded && lnet_setting(c->lnet, origin_rules))
 		query->origin = &spec->origin;

@@ -100,6 +100,19 @@ static bool is_unplugged(const struct lnet_path *path)
 	return unplugged;
 }
 
+static bool was_ever_heard(const struct lnet_peer *peer)
+{
+	const struct lnet_peer_nis *nis;
+	bool heard = false;
+
+	rcu_read_lock();
+	nis = lnet_peer_nis(peer);
+	for (unsigned int i = 0; i < nis->count; i++)
+		heard |= !!READ_ONCE(nis->ni[i]->health.last_heard);
+	rcu_read_unlock();
+	return heard;
+}
+
 static void gather(struct review *review)
 {
 	struct lnet_paths *set = review->set;
@@ -112,7 +125,7 @@ static void gather(struct review *review)
 		.longest_wait_us = lnet_load_longest_wait(&set->load, review->now),
 		.wanted = carries || is_recent(set->wanted_at, review->now),
 		.in_use = is_recent(set->used_at, review->now),
-		.carries = carries,
+		.carries = carries && was_ever_heard(set->peer),
 		.confirms = lnet_peer_confirms(set->peer),
 		.fails_over = lnet_fails_over(set->lnet),
 	};

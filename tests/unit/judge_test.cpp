@@ -144,6 +144,37 @@ TEST(Judge, APathThatKeepsDyingWaitsLongerToReturn)
     EXPECT_EQ(holds, (std::vector<uint64_t>{4, 8, 8, 8}));
 }
 
+TEST(Judge, ProbesADeadPathOfAGatewayThoughItNeverHeardAnAnswerThere)
+{
+    for (const bool carries : {false, true}) {
+        const lnet_judge_facts facts = {
+            .wanted = true, .carries = carries, .confirms = true, .fails_over = true};
+        std::array<lnet_path_status, 2> paths = {};
+        lnet_path_status *const all[] = {paths.data(), &paths[1]};
+
+        paths[0].state = LNET_PATH_DEAD;
+        paths[0].doubted_at = 90'000 * ms;
+        paths[1].gauge.heard_at = 99'000 * ms;
+        EXPECT_EQ(lnet_judge(all, 2, &facts, 100'000 * ms).probe, carries);
+    }
+}
+
+TEST(Load, ALaterMessageThatArrivedBoundsTheQueueOfAnEarlierOne)
+{
+    lnet_passage earlier, later, latest;
+    lnet_gauge gauge = {};
+    lnet_load load = {};
+
+    lnet_load_waited(&load, 900 * ms, 1000 * ms);
+    lnet_passage_begin(&earlier, &gauge, &load, 65536, 0, 1000 * ms);
+    lnet_passage_begin(&later, &gauge, &load, 65536, 0, 1001 * ms);
+    lnet_passage_begin(&latest, &gauge, &load, 65536, 0, 1002 * ms);
+    EXPECT_GT(lnet_passage_queue(&earlier, &load, 1002 * ms), 500 * ms);
+    lnet_load_end(&load, &later, LNET_PASSAGE_ARRIVED, 1011 * ms);
+    EXPECT_EQ(lnet_passage_queue(&earlier, &load, 1011 * ms), 10 * ms);
+    EXPECT_GT(lnet_passage_queue(&latest, &load, 1011 * ms), 500 * ms);
+}
+
 TEST(Load, CopiesOnSuspicionStayUnderOnePercentUnlessThePeerIsAllButIdle)
 {
     for (const uint32_t window : {1, 64}) {

@@ -59,6 +59,21 @@ TEST(Pool, StalledDestinationsLeaveBuffersForTheRest)
     EXPECT_EQ(tiny.enter(1, {.urgent = true}).admission, LNET_BUFFER_AWAITED);
 }
 
+TEST(Pool, WhatHasStoodStillBrieflyIsNoBacklog)
+{
+    Pool pool(16);
+
+    pool.enter(0);
+    EXPECT_EQ(lnet_share_backlog(pool.shares, pool.now + LNET_LEASE_MS - 1), 0U);
+    EXPECT_EQ(lnet_share_backlog(pool.shares, pool.now + LNET_LEASE_MS), LNET_LEASE_MS);
+
+    lnet_ticket &first = pool.enter(1);
+
+    pool.enter(1);
+    lnet_pool_leave(&pool, &first, pool.now + 10);
+    EXPECT_EQ(lnet_share_backlog(&pool.shares[1], pool.now + 20), 20U);
+}
+
 TEST(Pool, BuffersAreConservedAndNoWaitIsEndless)
 {
     for (unsigned seed = 1; seed <= 50; seed++) {

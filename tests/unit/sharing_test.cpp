@@ -156,4 +156,29 @@ TEST(Sharing, ARuleWinsOverSpeedButNotOverState)
     EXPECT_EQ(rails.carried[0], 100);
 }
 
+TEST(Sharing, AResendTakesAPathThatHasDeliveredAndElseOneThatAnsweredAQuery)
+{
+    Rails rails({{100, 100}, {100, 100}, {100, 100}, {100, 100}});
+    udsp_table *table = rails.world.build();
+    udsp_query query = SelectionWorld::query();
+    const auto chosen = [&] {
+        udsp_choice choice;
+
+        return udsp_choose(table, &query, &choice) ? choice.path - table->path : -1;
+    };
+
+    for (size_t i = 0; i < rails.status.size(); i++)
+        table->path[i].status = &rails.status[i];
+    query.now = 2000;
+    query.trouble_since = 1000;
+    query.avoid_source = &rails.world.local[0].condition;
+    query.avoid_hop = &rails.world.peer[0].condition;
+    query.answered_source = &rails.world.local[2].condition;
+    query.answered_hop = &rails.world.peer[2].condition;
+    for (int turn = 0; turn < 4; turn++)
+        EXPECT_EQ(chosen(), 2);
+    rails.status[3].gauge.heard_at = 1500;
+    EXPECT_EQ(chosen(), 3);
+}
+
 } // namespace

@@ -84,6 +84,7 @@ struct lnet_patience {
 struct lnet_load {
 	uint64_t in_flight; /* the sum of the weights */
 	uint64_t calm_at; /* when the longest wait that a message has had is forgotten */
+	uint64_t newest_began, newest_took_us; /* the last sent of those that have been confirmed */
 	struct lnet_estimate ns_per_kib;
 	uint32_t ordinary; /* messages in flight that are not small */
 	int32_t copy_credit; /* in messages */
@@ -124,7 +125,7 @@ struct lnet_judge_facts {
 	uint64_t queue_us, longest_wait_us; /* of its load */
 	bool wanted; /* something has lately been sent to it */
 	bool in_use; /* by a consumer */
-	bool carries; /* it is the gateway of a peer that is in use */
+	bool carries; /* it is the gateway of a peer that is in use, and has answered once */
 	bool confirms; /* it delivers once what is sent twice, and takes full-size probes */
 	bool fails_over;
 };
@@ -223,6 +224,9 @@ void lnet_load_waited(struct lnet_load *load, uint64_t took_us, uint64_t now);
 uint64_t lnet_load_longest_wait(const struct lnet_load *load, uint64_t now);
 /* How long a message may now spend in queues; at most 3 s, so that verdicts still come. */
 uint64_t lnet_load_queue(const struct lnet_load *load, uint64_t now);
+/* The same for one that is on its way, which a later one may have passed. */
+uint64_t lnet_passage_queue(const struct lnet_passage *passage, const struct lnet_load *load,
+			    uint64_t now);
 /* Whether a message may be repeated on suspicion alone; and counting that. */
 bool lnet_load_affords_copy(const struct lnet_load *load, const struct lnet_passage *passage);
 void lnet_load_spend_copy(struct lnet_load *load);
