@@ -10,6 +10,7 @@
 #include <lnet/logic/nid.h>
 
 struct lnet;
+struct lnet_late_failures;
 struct lnet_me;
 struct net;
 
@@ -129,6 +130,7 @@ struct lnet_request {
 	struct lnet_processid target;
 	const struct lnet_nid *source; /* a preference; may be NULL */
 	const struct lnet_nid *via; /* with both strict flags, to try one path: its first hop */
+	struct lnet_late_failures *late; /* may be NULL; must last until the SEND event */
 	unsigned int portal;
 	unsigned int offset;
 	u64 match_bits;

@@ -87,11 +87,17 @@ void traffic_meter_ended(traffic_meter *meter, const traffic_outcome *outcome)
     credit(meter->peer_rails, outcome->peer_rail, outcome->size);
 }
 
+void traffic_meter_failed_late(traffic_meter *meter, uint32_t error, uint64_t count)
+{
+    meter->failed_late += count;
+    meter->errors[error < TRAFFIC_ERRNOS ? error : errno_io] += count;
+}
+
 void traffic_meter_read(const traffic_meter *meter, uint64_t now, uint64_t *figures)
 {
     figures[LNET_TRAFFIC_SENT] = meter->sent;
-    figures[LNET_TRAFFIC_COMPLETED] = meter->completed;
-    figures[LNET_TRAFFIC_FAILED] = meter->failed;
+    figures[LNET_TRAFFIC_COMPLETED] = meter->completed - meter->failed_late;
+    figures[LNET_TRAFFIC_FAILED] = meter->failed + meter->failed_late;
     figures[LNET_TRAFFIC_CORRUPT] = meter->corrupt;
     figures[LNET_TRAFFIC_BYTES] = meter->bytes;
     figures[LNET_TRAFFIC_MIN_NS] = meter->fastest;

@@ -19,6 +19,7 @@ struct traffic_rails {
 
 struct traffic_meter {
 	uint64_t sent, completed, failed, corrupt, bytes;
+	uint64_t failed_late; /* among @completed, since their times and bytes were counted */
 	uint64_t first_sent_at, last_ended_at;
 	uint64_t waiting_since; /* for a completion; 0 when nothing is awaited */
 	uint64_t fastest, worst, stall, latency_sum;
@@ -40,6 +41,8 @@ LNET_C_BEGIN
 void traffic_meter_sent(struct traffic_meter *meter, uint64_t now);
 /* In the order in which they ended. */
 void traffic_meter_ended(struct traffic_meter *meter, const struct traffic_outcome *outcome);
+/* @count messages that had completed were lost after all. */
+void traffic_meter_failed_late(struct traffic_meter *meter, uint32_t error, uint64_t count);
 /* Sets the client's figures, by enum lnet_traffic_figure. */
 void traffic_meter_read(const struct traffic_meter *meter, uint64_t now, uint64_t *figures);
 

@@ -12,6 +12,11 @@
 #define ATTEMPT_MS 10000
 #define ATTEMPTS 3
 
+static u64 completed(const struct traffic_run *run)
+{
+	return run->meter.completed - run->meter.failed_late;
+}
+
 static bool report_arrived(struct traffic_run *run)
 {
 	bool arrived;
@@ -26,7 +31,7 @@ static bool report_arrived(struct traffic_run *run)
 static int report_get_row(struct traffic_run *run, struct traffic_report *row)
 {
 	/* A server that answered nothing gets no longer than a message did. */
-	ktime_t patience = run->meter.completed ? KTIME_MAX : run->timeout;
+	ktime_t patience = completed(run) ? KTIME_MAX : run->timeout;
 	ktime_t deadline = ktime_get() + min(patience, ms_to_ktime(ATTEMPT_MS));
 	struct lnet_md md = { .start = row, .length = TRAFFIC_REPORT_ROW_SIZE };
 	struct traffic_message *message = &run->messages[0];
@@ -62,7 +67,7 @@ int traffic_run_fetch_report(struct traffic_run *run)
 {
 	struct traffic_report *row = kzalloc(TRAFFIC_REPORT_ROW_SIZE, GFP_KERNEL);
 	/* A server that answered nothing is asked only once. */
-	unsigned int attempts = run->meter.completed ? ATTEMPTS : 1;
+	unsigned int attempts = completed(run) ? ATTEMPTS : 1;
 	unsigned int pause_ms = FIRST_PAUSE_MS;
 	ktime_t progressed = ktime_get();
 	int err = -ECANCELED;
@@ -74,7 +79,7 @@ int traffic_run_fetch_report(struct traffic_run *run)
 		if (!err && report_take(run, row))
 			progressed = ktime_get();
 		if (err ? !--attempts :
-			  le64_to_cpu(run->report.received) >= run->meter.completed ||
+			  le64_to_cpu(run->report.received) >= completed(run) ||
 				    ktime_ms_delta(ktime_get(), progressed) > LAG_MS)
 			break;
 		msleep(pause_ms);

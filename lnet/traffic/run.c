@@ -3,11 +3,14 @@
 #include <linux/random.h>
 #include <linux/vmalloc.h>
 
+#include <lnet/late.h>
+
 #include "lnet/traffic/pattern.h"
 #include "lnet/traffic/run.h"
 
 /* Keeps a run whose messages are all refused at once from spinning. */
 #define PAUSE_AFTER_FAILURE_NS NSEC_PER_MSEC
+#define LATE_POLL_NS (10 * NSEC_PER_MSEC)
 /* Over a century, and still safe to add to the time. */
 #define FOR_EVER (KTIME_MAX / 2)
 
@@ -67,6 +70,26 @@ static ktime_t run_expire(struct traffic_run *run, ktime_t now)
 	return KTIME_MAX;
 }
 
+/* The server's counts are final only when the PUTs that were given back early have ended too. */
+static void run_await_late(struct traffic_run *run)
+{
+	const ktime_t end = ktime_get() + run->timeout;
+
+	while (refcount_read(&run->late->ref) > 1 && ktime_get() < end &&
+	       !READ_ONCE(run->job.abandoned))
+		traffic_job_sleep(&run->job, ktime_get() + LATE_POLL_NS);
+	smp_rmb(); /* a failure is counted before its reference is dropped */
+}
+
+static void run_count_late(struct traffic_run *run)
+{
+	mutex_lock(&run->job.lock);
+	for (u32 error = 1; error < LNET_LATE_ERRNOS; error++)
+		traffic_meter_failed_late(&run->meter, error,
+					  atomic_read(&run->late->by_errno[error]));
+	mutex_unlock(&run->job.lock);
+}
+
 static void run_work(struct traffic_job *job)
 {
 	struct traffic_run *run = run_of(job);
@@ -97,6 +120,9 @@ static void run_work(struct traffic_job *job)
 		traffic_job_sleep(job, deadline);
 	}
 
+	if (run->wants_report)
+		run_await_late(run);
+	run_count_late(run);
 	if (run->wants_report) {
 		err = traffic_run_fetch_report(run);
 		mutex_lock(&job->lock);
@@ -191,7 +217,10 @@ static int run_prepare(struct traffic_job *job, struct genl_info *info)
 	run->messages = kvcalloc(window, sizeof(*run->messages), GFP_KERNEL);
 	run->fragments = kcalloc(LNET_MAX_IOV, sizeof(*run->fragments), GFP_KERNEL);
 	run->memory = traffic_job_buffers(job, (u64)buffers * size, info->extack);
-	if (!run->messages || !run->fragments || !run->memory)
+	run->late = kzalloc(sizeof(*run->late), GFP_KERNEL);
+	if (run->late)
+		refcount_set(&run->late->ref, 1);
+	if (!run->messages || !run->fragments || !run->memory || !run->late)
 		return -ENOMEM;
 	if (!run->checked)
 		memset(run->memory, 0, size);
@@ -216,6 +245,7 @@ static void run_release(struct traffic_job *job)
 	kvfree(run->messages);
 	kfree(run->fragments);
 	vfree(run->memory);
+	lnet_late_failures_put(run->late);
 }
 
 static int put_rails(struct sk_buff *skb, int type, const struct traffic_rails *rails)

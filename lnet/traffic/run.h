@@ -48,6 +48,7 @@ struct traffic_run {
 	struct list_head flying; /* oldest first */
 	struct list_head ended; /* under job.wait.lock */
 	unsigned int in_flight;
+	struct lnet_late_failures *late;
 
 	/* Written under job.lock. */
 	struct traffic_meter meter;

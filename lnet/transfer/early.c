@@ -4,6 +4,8 @@
  * to another server, until the SEND event has come. So a small PUT whose only event that is travels
  * from a copy, and can be reported while it is still being held for its receiver.
  */
+#include <lnet/late.h>
+
 #include "lnet/path/evidence.h"
 #include "lnet/transfer/event.h"
 
@@ -58,6 +60,8 @@ static void look(struct work_struct *work)
 		queue_delayed_work(lnet_wq, &request->early.work, msecs_to_jiffies(SILENCE_MS / 2));
 	} else if (request->early.md) {
 		atomic_inc(&peer->early_sends);
+		if (request->early.late)
+			refcount_inc(&request->early.late->ref);
 		swap(md, request->early.md);
 		swap(peer, request->early.peer);
 	}
@@ -110,6 +114,13 @@ void lnet_request_addressed(struct lnet_request_msg *request)
 	queue_delayed_work(lnet_wq, &request->early.work, msecs_to_jiffies(SILENCE_MS));
 }
 
+static void count_failure(struct lnet_request_msg *request, int error)
+{
+	lnet_stat_inc(request->send.msg.lnet, LNET_STAT_UNREPORTED_FAILURES);
+	if (request->early.late)
+		atomic_inc(&request->early.late->by_errno[error < LNET_LATE_ERRNOS ? error : EIO]);
+}
+
 struct lnet_libmd *lnet_early_end(struct lnet_request_msg *request, int error)
 {
 	struct lnet_msg *msg = &request->send.msg;
@@ -123,7 +134,8 @@ struct lnet_libmd *lnet_early_end(struct lnet_request_msg *request, int error)
 	if (likely(md))
 		return md;
 	if (error)
-		lnet_stat_inc(msg->lnet, LNET_STAT_UNREPORTED_FAILURES);
+		count_failure(request, abs(error));
+	lnet_late_failures_put(request->early.late);
 	atomic_dec(&request->early.peer->early_sends);
 	lnet_peer_put(request->early.peer);
 	return NULL;

@@ -89,6 +89,7 @@ int lnet_submit(struct lnet *lnet, struct lnet_handle_md handle, const struct ln
 	spin_lock_init(&request->reply_lock);
 	send->target = given->target.nid;
 	send->is_probe = given->probe;
+	request->early.late = given->late;
 	msg->signal = own && given->via;
 	request->wants_response = given->type == LNET_MSG_GET || given->ack;
 	describe_header(msg, given);

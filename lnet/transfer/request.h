@@ -35,6 +35,7 @@ struct lnet_request_msg {
 		struct delayed_work work; /* holds a reference while it is pending */
 		struct lnet_libmd *md; /* under the message's lock; whoever takes it reports to it */
 		struct lnet_peer *peer; /* likewise; referenced once the work has done that */
+		struct lnet_late_failures *late; /* the caller's; referenced with @peer */
 		struct lnet_processid source, target;
 	} early;
 };

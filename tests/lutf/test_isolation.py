@@ -35,6 +35,18 @@ def test_a_request_that_was_given_back_and_never_arrives_is_counted(virtual_lab)
     wait_for(lambda: counters(a)["unreported_failures"] == 1, timeout=400)
 
 
+def test_a_run_reports_what_is_lost_after_it_was_given_back(virtual_lab):
+    a, b = virtual_lab.nodes(a="tcp", b="tcp")
+    b.serve()
+    a.lnetctl("set transaction_timeout 10")
+    a.traffic(b, "--count 5")
+    b.rails[0].cut()
+    summary = a.start_traffic(b, "--op put-noack --size 1000 --count 3 --window 3").result()
+    assert counters(a)["early_sends"] == counters(a)["unreported_failures"] == 3
+    assert (summary["completed"], summary["failed"]) == (0, 3)
+    assert sum(summary["errors"].values()) == 3
+
+
 def test_small_messages_pass_bulk_with_no_rule(virtual_lab):
     a, b = virtual_lab.nodes(a="tcp", b="tcp")
     b.serve()

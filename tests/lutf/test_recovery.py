@@ -76,8 +76,7 @@ def test_with_every_rail_cut_messages_end_and_traffic_resumes(pair):
         run.wait_for_progress(a.nids[1])
     run.stop().result()
     wait_for(lambda: not a.statistics()["msgs_alloc"])
-    of_latecomers = 3 - latecomers.result()["failed"]
-    run.check_accounted_for(a.statistics()["unreported_failures"] - of_latecomers)
+    run.check_accounted_for()
 
 
 @pytest.mark.real_clock_too

@@ -91,14 +91,11 @@ class Run:
             raise LabError(f"a message took over {slowest_s:g} s in {self.job}")
         return summary
 
-    def check_accounted_for(self, unreported: int = 0) -> Any:
-        """As check(), but messages may have failed, and only those may be missing.
-
-        `unreported` of them failed after their SEND events, as the sender's counter says.
-        """
+    def check_accounted_for(self) -> Any:
+        """As check(), but messages may have failed, and only those may be missing."""
         summary = self.result()
         receiver = summary.get("receiver")
         if not receiver or summary["corrupt"] or receiver["corrupt"] or receiver["duplicated"] \
-                or receiver["missing"] > summary["failed"] + unreported:
+                or receiver["missing"] > summary["failed"]:
             raise LabError(repr(self.job))
         return summary
