@@ -170,6 +170,7 @@ typedef void (*lnet_connection_visitor_t)(void *context, const struct lnet_conne
 /* Of the connections that are open to one neighbour. */
 struct lnet_packets {
 	u32 size; /* the largest, with its IP header */
+	u32 least_us; /* their shortest recent round trip, or 0 */
 	u64 sent, resent;
 };
 

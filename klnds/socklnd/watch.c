@@ -334,6 +334,8 @@ static void count_packets(struct socklnd_path *path, void *context)
 		packets->size = max_t(u32, packets->size,
 				      READ_ONCE(tp->mss_cache) + tp->tcp_header_len +
 					      tp->inet_conn.icsk_af_ops->net_header_len);
+		if (tcp_min_rtt(tp) != U32_MAX)
+			packets->least_us = min_not_zero(packets->least_us, tcp_min_rtt(tp));
 		packets->sent += READ_ONCE(tp->data_segs_out);
 		packets->resent += READ_ONCE(tp->total_retrans);
 	}

@@ -27,14 +27,18 @@ static int put_age(struct sk_buff *skb, int type, u64 time, u64 now)
 	return time ? nla_put_u64_64bit(skb, type, now - time, LNET_A_PATH_PAD) : 0;
 }
 
+/* A path that carries only bulk has no short round trip of its own, but its packets do. */
 static int put_packets(struct lnet_nl_dump *dump, const struct lnet_path_status *path)
 {
 	struct lnet_ni *ni = lnet_ni_find(dump->lnet, &path->source);
 	struct lnet_packets packets = {};
 
 	lockdep_assert_held(&dump->lnet->mutex);
-	if (ni && ni->driver->count_packets)
+	if (!path->first_hop && ni && ni->driver->count_packets)
 		ni->driver->count_packets(&ni->iface, &path->hop, &packets);
+	if (nla_put_u32(dump->skb, LNET_A_PATH_LEAST_US,
+			min_not_zero(path->gauge.least_us, packets.least_us)))
+		return -EMSGSIZE;
 	return packets.size &&
 	       (nla_put_u32(dump->skb, LNET_A_PATH_PACKET_SIZE, packets.size) ||
 		nla_put_u64_64bit(dump->skb, LNET_A_PATH_PACKETS, packets.sent, LNET_A_PATH_PAD) ||
@@ -64,12 +68,11 @@ static int fill(struct lnet_nl_dump *dump, void *object)
 	       put_age(skb, LNET_A_PATH_FIRST_DEATH_US, path->first_died_at, now) ||
 	       nla_put_u32(skb, LNET_A_PATH_PEAK_NS_PER_KIB, gauge->peak_ns_per_kib) ||
 	       put_age(skb, LNET_A_PATH_AT_PEAK_US, gauge->at_peak_at, now) ||
-	       nla_put_u32(skb, LNET_A_PATH_LEAST_US, gauge->least_us) ||
 	       (path->doubted_at && path->silence.reported_at >= path->doubted_at &&
 		nla_put_u32(skb, LNET_A_PATH_REPORT, path->silence.cause)) ||
 	       (path->silence.cause != LNET_CAUSE_DIALLING &&
 		put_age(skb, LNET_A_PATH_REPORTED_US, path->silence.reported_at, now)) ||
-	       (!path->first_hop && put_packets(dump, path)) ||
+	       put_packets(dump, path) ||
 	       put_estimate(skb, LNET_A_PATH_ROUND_TRIP_US, &gauge->delay_us) ||
 	       put_estimate(skb, LNET_A_PATH_NS_PER_KIB, &gauge->ns_per_kib) ||
 	       nla_put_u32(skb, LNET_A_PATH_LOST_PPM, gauge->lost_ppm) ||

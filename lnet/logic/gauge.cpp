@@ -12,7 +12,7 @@ namespace {
 
 constexpr uint32_t large = LNET_LARGE_PAYLOAD;
 constexpr uint32_t bulky = LNET_BULKY_PAYLOAD;
-constexpr uint32_t short_queue = 16384, hidden_bytes = 256 << 10;
+constexpr uint32_t short_queue = 16384, hidden_bytes = 256 << 10, longest_burst = 512 << 10;
 constexpr uint64_t longest_pause_us = 4'000'000, longest_queue_us = 3'000'000;
 // Until something has been measured, or in spite of it.
 constexpr uint64_t longest_guess_us = 1'500'000;
@@ -24,11 +24,21 @@ constexpr uint64_t next_to_nothing = 40 << 10;
 constexpr uint64_t memory = 4, longest_wait_us = 12'000'000;
 constexpr int period_bits = 22;
 
+uint32_t as_sample(uint64_t measured)
+{
+    return uint32_t(least(most(measured, 1), UINT32_MAX / 2));
+}
+
+uint32_t value_if_known(const lnet_estimate &estimate)
+{
+    return lnet_estimate_is_known(&estimate) ? estimate.value : 0;
+}
+
 // Interference only ever adds time. So a message that had the path to itself is believed at once if
 // it was quick, and one that was slow moves the estimate only so far.
 void follow(lnet_estimate &estimate, uint64_t measured, bool alone)
 {
-    const auto sample = uint32_t(least(most(measured, 1), UINT32_MAX / 2));
+    const uint32_t sample = as_sample(measured);
 
     if (!lnet_estimate_is_known(&estimate)) {
         estimate.value = estimate.samples++ ? least(estimate.value, sample) : sample;
@@ -55,7 +65,7 @@ void note_best(lnet_gauge &gauge, uint64_t pace)
 {
     const uint64_t best = gauge.best_ns_per_kib ?: UINT32_MAX / 2;
 
-    gauge.best_ns_per_kib = least(best + best / 64 + 1, least(most(pace, 1), UINT32_MAX / 2));
+    gauge.best_ns_per_kib = least(best + best / 64 + 1, as_sample(pace));
 }
 
 // Only what it has surely done: a message that had company may seem far quicker than it was.
@@ -69,12 +79,18 @@ void note_peak(lnet_gauge &gauge, uint64_t pace, uint64_t time)
 void measure_rate(lnet_gauge &gauge, const lnet_passage &passage, uint64_t took_us)
 {
     const uint64_t moving_us = took_us - least(gauge.delay_us.value, took_us / 2);
-    const uint64_t pace = pace_of(moving_us, uint64_t(passage.ahead) + passage.size);
+    const uint64_t bytes = uint64_t(passage.ahead) + passage.size, pace = pace_of(moving_us, bytes);
 
     // One that is far smaller than those ahead of it may have passed them.
     if (passage.overtakes || 4 * uint64_t(passage.size) * (gauge.awaited + 1) < passage.ahead)
         return;
-    follow(gauge.ns_per_kib, pace, !passage.ahead);
+    // A shaper lets a burst through at any speed, so the first long run counts for more than those.
+    if (bytes >= longest_burst && !gauge.rate_is_sustained) {
+        gauge.rate_is_sustained = true;
+        gauge.ns_per_kib = {.value = as_sample(pace), .samples = LNET_ESTIMATE_SAMPLES};
+    } else {
+        follow(gauge.ns_per_kib, pace, !passage.ahead);
+    }
     note_best(gauge, pace);
     if (!passage.ahead)
         lnet_gauge_carried_alone(&gauge, passage.size, passage.began, passage.began + took_us);
@@ -123,7 +139,8 @@ void lnet_passage_begin(lnet_passage *passage, lnet_gauge *gauge, lnet_load *loa
                 .size = size,
                 .weight = uint32_t(most(size, reply_size)),
                 .ahead = uint32_t(least(gauge->in_flight, UINT32_MAX)),
-                .all_ahead = uint32_t(least(load->in_flight, UINT32_MAX))};
+                .all_ahead = uint32_t(least(load->in_flight, UINT32_MAX)),
+                .ns_per_kib = value_if_known(gauge->ns_per_kib)};
     passage->overtakes = passage->weight <= LNET_SMALL_PAYLOAD && load->ordinary;
     load->ordinary += passage->weight > LNET_SMALL_PAYLOAD;
     load->in_flight += passage->weight + LNET_HEADER_WEIGHT;
@@ -274,6 +291,12 @@ uint64_t lnet_passage_queue(const lnet_passage *passage, const lnet_load *load, 
     return passage->began && passage->began < load->newest_began
                ? least(queue_us, load->newest_took_us)
                : queue_us;
+}
+
+bool lnet_passage_is_misjudged(const lnet_passage *passage, const lnet_gauge *gauge)
+{
+    return passage->began && passage->size >= bulky &&
+           value_if_known(gauge->ns_per_kib) / 2 > passage->ns_per_kib;
 }
 
 bool lnet_load_affords_copy(const lnet_load *load, const lnet_passage *passage)

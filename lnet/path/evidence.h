@@ -58,6 +58,13 @@ static inline bool lnet_choice_has_fallen(const struct lnet_choice *choice)
 	return unlikely(state >= LNET_PATH_SUSPECT) && state > choice->state;
 }
 
+/* The same, for one that has been waiting. A figure that is just changing only costs a choice. */
+static inline bool lnet_choice_is_misjudged(const struct lnet_choice *choice)
+{
+	return choice->whole && choice->has_alternative &&
+	       lnet_passage_is_misjudged(&choice->passage, &choice->whole->status.gauge);
+}
+
 static inline void lnet_choice_forget_breaks(struct lnet_choice *choice)
 {
 	if (choice->whole)

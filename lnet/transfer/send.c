@@ -189,7 +189,8 @@ static enum lnet_life_event check_turn(struct lnet_send *send, bool waited)
 		set_deadline(send, lnet_now_ms());
 	else if (waited && is_past_deadline(send))
 		return lnet_send_unsendable(send, -ETIMEDOUT);
-	if (READ_ONCE(send->choice.ni->stopping) || lnet_choice_has_broken(&send->choice))
+	if (READ_ONCE(send->choice.ni->stopping) || lnet_choice_has_broken(&send->choice) ||
+	    (waited && lnet_choice_is_misjudged(&send->choice)))
 		return LNET_ON_OUTDATED;
 	event = lnet_send_check_path(send, true);
 	if (unlikely(event != LNET_ON_TURN) || !request)

@@ -16,6 +16,16 @@ def test_traffic_finds_the_paths_that_are_left(virtual_lab, seed):
     assert not broken, "\n".join([*broken, case.text()])
 
 
+def test_a_first_burst_does_not_stay_queued_on_a_slow_rail(virtual_lab):
+    a, b = virtual_lab.nodes(a="tcp tcp1", b="tcp tcp1")
+    b.serve()
+    for rail, kbit in zip(a.rails, (32000, 3200)):
+        rail.shape(f"tbf rate {kbit}kbit burst 64k latency 50ms")
+    a.traffic(b, "--size 8k --count 10 --window 1 --pause 200")
+    summary = a.start_traffic(b, "--size 1M --count 128 --window 32 --no-check").check(600)
+    assert summary["MB_per_s"] >= 0.9 * 4
+
+
 @pytest.mark.parametrize("seed", range(1, 5))
 def test_a_bystander_does_not_notice_a_crowd(virtual_lab, seed):
     crowd = generate_crowd(seed)

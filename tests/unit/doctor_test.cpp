@@ -79,15 +79,13 @@ TEST(Doctor, APathThatNeverWorkedDoesNotHideWhenTheOthersStopped)
     EXPECT_EQ(findings[0].age_us, 5'000'000U);
 }
 
-TEST(Doctor, AStallBeyondARouterMeansLossOnlyWithoutLoad)
+TEST(Doctor, AStallBeyondARouterIsNoSignOfLoss)
 {
     std::vector paths{sound("c0@tcp", "s0@tcp1", "r0@tcp"), sound("c0@tcp", "s0@tcp1", "q0@tcp")};
 
     paths[0].state = LNET_PATH_DEGRADED;
     paths[0].cause = LNET_CAUSE_UNSTEADY;
     paths[0].changed_ago = 5'000'000;
-    EXPECT_TRUE(located(paths).starts_with("lossy r0@tcp")) << located(paths);
-    paths[1].in_flight = 8;
     EXPECT_EQ(located(paths), "");
 }
 
@@ -165,6 +163,18 @@ TEST(Doctor, ASlowRateMustBeSeenTwiceAndBeNewOrFarBelowASiblings)
     EXPECT_EQ(judged(slow), "sound");
     slow.sibling_s_per_byte = slow.s_per_byte() / 40;
     EXPECT_EQ(judged(slow), "slow");
+}
+
+TEST(Doctor, BehindAQueueASlowRateNeedsMoreThanADoubledGapAndASiblingsWord)
+{
+    Readings slow = readings("qqqqq");
+    slow.gaps = {0.004, 0.004};
+    slow.peak_bytes_per_s = 3 * 250e3;
+    EXPECT_EQ(judged(slow), "unclear");
+    slow.sibling_s_per_byte = slow.s_per_byte() / 10;
+    EXPECT_EQ(judged(slow), "slow");
+    slow.peak_bytes_per_s = 2 * 250e3;
+    EXPECT_EQ(judged(slow), "unclear");
 }
 
 // Each net is "tcpN" or a NID, and each route "NET GATEWAY".

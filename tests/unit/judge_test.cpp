@@ -159,6 +159,26 @@ TEST(Judge, ProbesADeadPathOfAGatewayThoughItNeverHeardAnAnswerThere)
     }
 }
 
+TEST(Gauge, TheFirstLongRunOverrulesBurstsAndShowsWhoWasMisled)
+{
+    lnet_passage first, waiting, later;
+    lnet_gauge gauge = {};
+    lnet_load load = {};
+
+    for (uint64_t now = 1000 * ms; now < 1005 * ms; now += ms) {
+        lnet_passage_begin(&first, &gauge, &load, 8192, 0, now);
+        lnet_gauge_end(&gauge, &first, LNET_PASSAGE_ARRIVED, now + 80);
+    }
+    lnet_passage_begin(&first, &gauge, &load, LNET_MTU, 0, 2000 * ms);
+    lnet_passage_begin(&waiting, &gauge, &load, LNET_MTU, 0, 2000 * ms);
+    EXPECT_FALSE(lnet_passage_is_misjudged(&waiting, &gauge));
+    lnet_gauge_end(&gauge, &first, LNET_PASSAGE_ARRIVED, 3024 * ms);
+    EXPECT_EQ(gauge.ns_per_kib.value, 1'000'000U);
+    EXPECT_TRUE(lnet_passage_is_misjudged(&waiting, &gauge));
+    lnet_passage_begin(&later, &gauge, &load, LNET_MTU, 0, 3024 * ms);
+    EXPECT_FALSE(lnet_passage_is_misjudged(&later, &gauge));
+}
+
 TEST(Load, ALaterMessageThatArrivedBoundsTheQueueOfAnEarlierOne)
 {
     lnet_passage earlier, later, latest;

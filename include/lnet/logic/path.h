@@ -49,6 +49,7 @@ struct lnet_passage {
 	uint32_t weight; /* the greater of that and its REPLY's */
 	uint32_t ahead; /* bytes that were in flight before it */
 	uint32_t all_ahead; /* the same, on all of its peer's paths */
+	uint32_t ns_per_kib; /* its path's, when that was chosen; 0 if it was unknown */
 	bool overtakes; /* it is small, and some of those are not */
 };
 
@@ -63,6 +64,7 @@ struct lnet_gauge {
 	uint32_t awaited, awaited_large;
 	struct lnet_estimate delay_us; /* a small message's round trip */
 	struct lnet_estimate ns_per_kib;
+	bool rate_is_sustained; /* that has been measured over more than a burst */
 	uint32_t best_ns_per_kib; /* lately, as if it had its cables to itself; or 0 */
 	uint32_t peak_ns_per_kib; /* the least that it has ever been; or 0 */
 	uint32_t least_us; /* that anything has ever taken to be answered; or 0 */
@@ -227,6 +229,8 @@ uint64_t lnet_load_queue(const struct lnet_load *load, uint64_t now);
 /* The same for one that is on its way, which a later one may have passed. */
 uint64_t lnet_passage_queue(const struct lnet_passage *passage, const struct lnet_load *load,
 			    uint64_t now);
+/* Whether its path has since turned out to be far slower than it was taken for. */
+bool lnet_passage_is_misjudged(const struct lnet_passage *passage, const struct lnet_gauge *gauge);
 /* Whether a message may be repeated on suspicion alone; and counting that. */
 bool lnet_load_affords_copy(const struct lnet_load *load, const struct lnet_passage *passage);
 void lnet_load_spend_copy(struct lnet_load *load);

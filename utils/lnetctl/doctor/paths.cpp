@@ -137,9 +137,9 @@ private:
             (path.overdue_us > long_overdue_us &&
              (path.in_flight || path.reported_ago < long_overdue_us)))
             return cause_of(path) == LNET_CAUSE_STALLED ? Code::swallows : Code::dead;
-        // Under load, a router's queue stalls a path just as loss does.
+        // A router's queue stalls a path just as loss does, and other nodes may have filled it.
         if (path.state == LNET_PATH_DEGRADED && path.cause == LNET_CAUSE_UNSTEADY &&
-            (path.gateway.empty() || !busy_nets_.contains(net_of(path.source))))
+            path.gateway.empty())
             return Code::lossy;
         return is_slow(path) ? std::optional(Code::slow) : std::nullopt;
     }
@@ -231,6 +231,8 @@ private:
     {
         if (code == Code::dead)
             return std::isfinite(verdict.least);
+        if (code == Code::swallows)
+            return verdict.passes_full;
         return verdict.sound && std::ranges::none_of(verdicts_, [&](const auto &entry) {
                    const Verdict &bad = entry.second;
                    return bad.fault == code &&

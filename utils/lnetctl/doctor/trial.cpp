@@ -253,6 +253,20 @@ void try_sizes(Trials trials)
     }
 }
 
+// These were too busy to be timed, but can still show which end has the small MTU.
+void try_busy_ones(std::list<Trial> &all)
+{
+    uint32_t swallowed = 0;
+
+    for (const Trial &trial : all)
+        if (trial.readings.largest_passed)
+            swallowed = std::max(swallowed, trial.readings.full_size);
+    for (const double deadline = now_s() + sizes_s / 2; Trial & trial : all)
+        if (swallowed && trial.echoes.mtu() >= swallowed && !trial.is_mute() &&
+            trial.readings.full.empty() && now_s() < deadline)
+            trial.readings.full = send_large(trial, swallowed, 2, patience_s);
+}
+
 std::list<Trial> choose(const Hops &hops)
 {
     std::vector<const Hop *> ranked;
@@ -298,6 +312,7 @@ Verdicts try_first_hops(Socket &socket, const std::vector<Path> &paths)
         return readings.is_unqueued() ? judge_losses(readings).sound
                                       : !trial.is_mute() && !readings.is_rail_busy();
     }));
+    try_busy_ones(all);
 
     Verdicts verdicts;
     for (const Trial &trial : all) {

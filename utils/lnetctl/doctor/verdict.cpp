@@ -92,6 +92,11 @@ bool Readings::is_unqueued() const
     return !times.empty() && times[times.size() / 4] <= 1.01 * times[0] + 1 * ms;
 }
 
+bool Readings::passes_full() const
+{
+    return !answered(full).empty();
+}
+
 bool Readings::is_rail_busy() const
 {
     constexpr double idle_bytes_per_s = 100e3;
@@ -109,9 +114,12 @@ bool Readings::seems_slow() const
     const double bound =
         std::min(beside_its_past * usual_s_per_byte(*this),
                  sibling_s_per_byte > 0 ? beside_a_sibling * sibling_s_per_byte : INFINITY);
-    // Others' packets may come between a pair, so behind a queue the gap must be far wider.
+    // Others' packets may come between a pair, so behind a queue the gap must be far wider. A steady
+    // load only doubles it, and more than that is enough if a sibling bears it out.
+    const bool borne_out = sibling_s_per_byte > 0 && s_per_byte() >= 8 * sibling_s_per_byte;
+
     if (!is_unqueued())
-        return s_per_byte() >= 4 * bound && s_per_byte() * full_size >= 1 * ms;
+        return s_per_byte() >= (borne_out ? 1.25 : 4) * bound && s_per_byte() * full_size >= 1 * ms;
     return s_per_byte() >= bound &&
            std::ranges::min(full) - least() >= std::max(3 * least(), least_wire_time);
 }
@@ -155,7 +163,7 @@ static Verdict find_fault(const Readings &readings)
     if (verdict.sound && is_delayed(readings))
         return {.fault = Code::delayed,
                 .evidence = "every echo takes " + ms_text(readings.least()) +
-                            ", where messages have taken " + ms_text(readings.least_ever)};
+                            ", where round trips have taken " + ms_text(readings.least_ever)};
     verdict.sound &= readings.s_per_byte() > 0 && !readings.seems_slow();
     return verdict;
 }
@@ -163,6 +171,7 @@ static Verdict find_fault(const Readings &readings)
 Verdict judge(const Readings &readings)
 {
     Verdict verdict = find_fault(readings);
+    verdict.passes_full = readings.passes_full();
     verdict.least = readings.least();
     verdict.s_per_byte = readings.s_per_byte();
     return verdict;

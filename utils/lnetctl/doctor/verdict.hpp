@@ -25,6 +25,7 @@ struct Readings {
     double least() const;
     // Others' packets were not in the way.
     bool is_unqueued() const;
+    bool passes_full() const;
     bool is_rail_busy() const;
     // At its slowest link, which sets the gaps; 0 if that is unknown.
     double s_per_byte() const;
@@ -36,7 +37,9 @@ struct Verdict {
     bool sound = false;   // neither, if the readings settle nothing
     bool answers = false; // a ping, where that was in doubt
     std::string evidence;
-    double least = INFINITY, s_per_byte = 0; // as in its readings
+    // As in its readings.
+    bool passes_full = false;
+    double least = INFINITY, s_per_byte = 0;
 };
 
 // From the small ones alone.
