@@ -146,6 +146,9 @@ TEST(Doctor, ADelayCountsOnlyIfItIsNewAndTheRailIsIdle)
     late.rail_bytes_per_s = late.peak_bytes_per_s;
     EXPECT_EQ(judged(late), "sound");
     late.rail_bytes_per_s = 0;
+    late.shares_a_queue = true;
+    EXPECT_EQ(judged(late), "sound");
+    late.shares_a_queue = false;
     late.least_ever = 0.19;
     EXPECT_EQ(judged(late), "sound");
 }

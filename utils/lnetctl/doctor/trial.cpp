@@ -2,7 +2,6 @@
 #include "utils/lnetctl/doctor/trial.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <list>
 #include <random>
 #include <unistd.h>
@@ -229,6 +228,16 @@ void compare_with_siblings(Trial &trial, const Trials &all)
             best = best > 0 ? std::min(best, pace) : pace;
 }
 
+// Another rail's traffic may fill the far end's port.
+void note_shared_queues(std::list<Trial> &all)
+{
+    for (Trial &trial : all)
+        trial.readings.shares_a_queue = std::ranges::any_of(all, [&](const Trial &other) {
+            return other.own->destination == trial.own->destination && other.readings.is_loaded() &&
+                   !other.is_mute() && 2 * other.readings.least() > trial.readings.least();
+        });
+}
+
 // One at a time, or they would queue behind each other.
 void try_sizes(Trials trials)
 {
@@ -237,9 +246,16 @@ void try_sizes(Trials trials)
 
     std::ranges::stable_sort(trials, {},
                              [](const Trial *trial) { return trial->readings.least(); });
-    for (const double deadline = now_s() + sizes_s; Trial * trial : trials)
-        if (now_s() < deadline)
+    for (double deadline = now_s() + sizes_s; Trial * trial : trials) {
+        const double start = now_s();
+        const bool had_limit = limit_found;
+
+        if (start < deadline)
             try_full_size(*trial, limit_found);
+        // The search for a limit must not leave the other hops untried.
+        if (limit_found && !had_limit)
+            deadline += now_s() - start;
+    }
     for (const double deadline = now_s() + sizes_s; Trial * trial : trials) {
         Readings &readings = trial->readings;
         compare_with_siblings(*trial, trials);
@@ -300,7 +316,14 @@ Verdicts try_first_hops(Socket &socket, const std::vector<Path> &paths)
         return trial.is_mute() || trial.own->state == LNET_PATH_DEAD || trial.own->overdue_us ||
                !trial.packet_size;
     }));
-    send_small(those(all, std::mem_fn(&Trial::needs_watching)), watch_echoes, watch_interval_s);
+    // It takes no longer to watch the quiet ones too, and an idle spare may flap unnoticed.
+    if (std::ranges::any_of(all, &Trial::needs_watching))
+        send_small(those(all,
+                         [](const Trial &trial) {
+                             return trial.needs_watching() || trial.readings.is_unqueued();
+                         }),
+                   watch_echoes, watch_interval_s);
+    note_shared_queues(all);
 
     const std::vector<Path> later = read_paths(socket);
     Hops now = hops_of(later);

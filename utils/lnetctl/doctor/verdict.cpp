@@ -76,7 +76,7 @@ bool is_slow(const Readings &readings)
 bool is_delayed(const Readings &readings)
 {
     return readings.least_ever > 0 && readings.least() >= 4 * readings.least_ever + 10 * ms &&
-           !readings.is_rail_busy() && readings.in_flight <= 2;
+           !readings.is_loaded() && !readings.shares_a_queue;
 }
 
 } // namespace
@@ -118,7 +118,7 @@ bool Readings::seems_slow() const
     // load only doubles it, and more than that is enough if a sibling bears it out.
     const bool borne_out = sibling_s_per_byte > 0 && s_per_byte() >= 8 * sibling_s_per_byte;
 
-    if (!is_unqueued())
+    if (!is_unqueued() || is_rail_busy())
         return s_per_byte() >= (borne_out ? 1.25 : 4) * bound && s_per_byte() * full_size >= 1 * ms;
     return s_per_byte() >= bound &&
            std::ranges::min(full) - least() >= std::max(3 * least(), least_wire_time);

@@ -21,12 +21,14 @@ struct Readings {
     double rail_bytes_per_s = 0;   // meanwhile, in its busier direction
     uint32_t in_flight = 0;        // messages
     double sibling_s_per_byte = 0; // the best of the others to that peer on that net
+    bool shares_a_queue = false;   // a loaded hop to the same NID takes about as long
 
     double least() const;
     // Others' packets were not in the way.
     bool is_unqueued() const;
     bool passes_full() const;
     bool is_rail_busy() const;
+    bool is_loaded() const { return is_rail_busy() || in_flight > 2; }
     // At its slowest link, which sets the gaps; 0 if that is unknown.
     double s_per_byte() const;
     bool seems_slow() const;
