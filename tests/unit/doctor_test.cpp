@@ -171,7 +171,7 @@ TEST(Doctor, ASlowRateMustBeSeenTwiceAndBeNewOrFarBelowASiblings)
 TEST(Doctor, BehindAQueueASlowRateNeedsMoreThanADoubledGapAndASiblingsWord)
 {
     Readings slow = readings("qqqqq");
-    slow.gaps = {0.004, 0.004};
+    slow.gaps = {0.004, 0.004, 0.004};
     slow.peak_bytes_per_s = 3 * 250e3;
     EXPECT_EQ(judged(slow), "unclear");
     slow.sibling_s_per_byte = slow.s_per_byte() / 10;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <list>
 #include <random>
+#include <set>
 #include <unistd.h>
 
 #include "utils/lnetctl/cli/clock.hpp"
@@ -19,14 +20,17 @@ namespace {
 constexpr size_t most_hops = 64;
 constexpr int survey_echoes = 50, watch_echoes = 325;
 constexpr double survey_interval_s = 0.01, watch_interval_s = 0.02;
-constexpr double patience_s = 1, sizes_s = 4;
+constexpr double patience_s = 1;
+// No trial of sizes begins later than this after the start.
+constexpr double sizes_until_s = 13.5;
 constexpr uint32_t ping_timeout_ms = 1500;
-constexpr uint64_t lately_us = 30'000'000;
+constexpr uint64_t lately_us = 30'000'000, just_now_us = 1'000'000;
 
 // A first hop, and the most that the paths which cross it say of it.
 struct Hop {
     const Path *own = nullptr;
     bool troubled = false, slowed = false;
+    bool spare = false;       // its peer's messages go by other hops, so LNet would not see it flap
     uint32_t packet_size = 0; // that its far end is known to take
     uint64_t heard_ago = never;
     Readings readings;
@@ -59,10 +63,16 @@ Hops hops_of(const std::vector<Path> &paths)
     std::erase_if(hops, [](const auto &entry) { return !entry.second.own; });
 
     std::map<std::string, uint32_t> taken;
-    for (const auto &[ends, hop] : hops)
+    std::set<std::string> in_use;
+    for (const auto &[ends, hop] : hops) {
         taken[ends.second] = std::max(taken[ends.second], hop.own->packet_size);
-    for (auto &[ends, hop] : hops)
+        if (hop.heard_ago < just_now_us)
+            in_use.insert(hop.own->peer);
+    }
+    for (auto &[ends, hop] : hops) {
         hop.packet_size = hop.own->packet_size ?: taken[ends.second];
+        hop.spare = hop.heard_ago >= just_now_us && in_use.contains(hop.own->peer);
+    }
     return hops;
 }
 
@@ -81,7 +91,8 @@ struct Trial : Hop {
     {
         if (is_mute())
             return refuses_pings || troubled;
-        return std::ranges::count(readings.small, INFINITY) || (troubled && readings.is_unqueued());
+        return std::ranges::count(readings.small, INFINITY) ||
+               ((troubled || spare) && readings.is_unqueued());
     }
 
     const Way way;
@@ -166,6 +177,14 @@ void ping(const Trials &trials)
     }
 }
 
+// One that answers pings alone is behind a firewall, or else has just come back.
+void survey_again(const Trials &trials)
+{
+    send_small(trials, 3, survey_interval_s);
+    for (Trial *trial : trials)
+        trial->troubled |= !trial->is_mute();
+}
+
 std::vector<double> send_large(Trial &trial, uint32_t size, int count, double wait_s)
 {
     Echoes *echoes = &trial.echoes;
@@ -192,10 +211,9 @@ uint32_t find_largest(Trial &trial)
 }
 
 // Returns whether either was answered.
-bool send_pair(Trial &trial)
+bool send_pair(Trial &trial, double wait_s = 1.5 * patience_s)
 {
-    const std::vector<double> times =
-        send_large(trial, trial.readings.full_size, 2, 1.5 * patience_s);
+    const std::vector<double> times = send_large(trial, trial.readings.full_size, 2, wait_s);
 
     trial.readings.full.push_back(times[0]);
     trial.readings.gaps.push_back(std::isfinite(times[0]) ? times[1] - times[0] : INFINITY);
@@ -208,7 +226,8 @@ void try_full_size(Trial &trial, uint32_t &limit_found)
     Readings &readings = trial.readings;
 
     readings.full_size = std::min(trial.packet_size ?: UINT32_MAX, trial.echoes.mtu());
-    if (send_pair(trial) || !readings.is_unqueued() || !(trial.packet_size || trial.troubled) ||
+    if (send_pair(trial, (readings.is_unqueued() ? 0.5 : 1.5) * patience_s) ||
+        !readings.is_unqueued() || !(trial.packet_size || trial.troubled) ||
         std::isfinite(std::ranges::min(send_large(trial, readings.full_size, 2, patience_s / 4))))
         return;
     // Most likely it is the same port.
@@ -239,24 +258,17 @@ void note_shared_queues(std::list<Trial> &all)
 }
 
 // One at a time, or they would queue behind each other.
-void try_sizes(Trials trials)
+void try_sizes(Trials trials, double deadline)
 {
     constexpr size_t most_pairs = 6;
     uint32_t limit_found = 0;
 
     std::ranges::stable_sort(trials, {},
                              [](const Trial *trial) { return trial->readings.least(); });
-    for (double deadline = now_s() + sizes_s; Trial * trial : trials) {
-        const double start = now_s();
-        const bool had_limit = limit_found;
-
-        if (start < deadline)
+    for (Trial *trial : trials)
+        if (now_s() < deadline)
             try_full_size(*trial, limit_found);
-        // The search for a limit must not leave the other hops untried.
-        if (limit_found && !had_limit)
-            deadline += now_s() - start;
-    }
-    for (const double deadline = now_s() + sizes_s; Trial * trial : trials) {
+    for (Trial *trial : trials) {
         Readings &readings = trial->readings;
         compare_with_siblings(*trial, trials);
         while (readings.seems_slow() && !judge(readings).fault &&
@@ -270,14 +282,14 @@ void try_sizes(Trials trials)
 }
 
 // These were too busy to be timed, but can still show which end has the small MTU.
-void try_busy_ones(std::list<Trial> &all)
+void try_busy_ones(std::list<Trial> &all, double deadline)
 {
     uint32_t swallowed = 0;
 
     for (const Trial &trial : all)
         if (trial.readings.largest_passed)
             swallowed = std::max(swallowed, trial.readings.full_size);
-    for (const double deadline = now_s() + sizes_s / 2; Trial & trial : all)
+    for (Trial &trial : all)
         if (swallowed && trial.echoes.mtu() >= swallowed && !trial.is_mute() &&
             trial.readings.full.empty() && now_s() < deadline)
             trial.readings.full = send_large(trial, swallowed, 2, patience_s);
@@ -316,7 +328,9 @@ Verdicts try_first_hops(Socket &socket, const std::vector<Path> &paths)
         return trial.is_mute() || trial.own->state == LNET_PATH_DEAD || trial.own->overdue_us ||
                !trial.packet_size;
     }));
-    // It takes no longer to watch the quiet ones too, and an idle spare may flap unnoticed.
+    survey_again(
+        those(all, [](const Trial &trial) { return trial.is_mute() && !trial.needs_watching(); }));
+    // It takes no longer to watch the quiet ones too.
     if (std::ranges::any_of(all, &Trial::needs_watching))
         send_small(those(all,
                          [](const Trial &trial) {
@@ -330,12 +344,15 @@ Verdicts try_first_hops(Socket &socket, const std::vector<Path> &paths)
     const double read_at = now_s();
     for (Trial &trial : all)
         trial.packet_size = trial.packet_size ?: now[trial.ends()].packet_size;
-    try_sizes(those(all, [](const Trial &trial) {
-        const Readings &readings = trial.readings;
-        return readings.is_unqueued() ? judge_losses(readings).sound
-                                      : !trial.is_mute() && !readings.is_rail_busy();
-    }));
-    try_busy_ones(all);
+    try_sizes(those(all,
+                    [](const Trial &trial) {
+                        const Readings &readings = trial.readings;
+                        return readings.is_unqueued()
+                                   ? judge_losses(readings).sound
+                                   : !trial.is_mute() && !readings.is_rail_busy();
+                    }),
+              start + sizes_until_s);
+    try_busy_ones(all, start + sizes_until_s);
 
     Verdicts verdicts;
     for (const Trial &trial : all) {

@@ -69,7 +69,9 @@ double usual_s_per_byte(const Readings &readings)
 bool is_slow(const Readings &readings)
 {
     const std::vector<double> gaps = answered(readings.gaps);
-    return readings.seems_slow() && gaps.size() > 1 && gaps[1] <= 1.1 * gaps[0];
+    const size_t agreeing = readings.has_company() ? 3 : 2;
+
+    return readings.seems_slow() && gaps.size() >= agreeing && gaps[agreeing - 1] <= 1.1 * gaps[0];
 }
 
 // A queue that stands still looks the same, but only a busy rail keeps one.
@@ -114,12 +116,12 @@ bool Readings::seems_slow() const
     const double bound =
         std::min(beside_its_past * usual_s_per_byte(*this),
                  sibling_s_per_byte > 0 ? beside_a_sibling * sibling_s_per_byte : INFINITY);
-    // Others' packets may come between a pair, so behind a queue the gap must be far wider. A steady
+    // Others' packets may come between a pair, so behind a queue the gap must be wider. A steady
     // load only doubles it, and more than that is enough if a sibling bears it out.
     const bool borne_out = sibling_s_per_byte > 0 && s_per_byte() >= 8 * sibling_s_per_byte;
 
-    if (!is_unqueued() || is_rail_busy())
-        return s_per_byte() >= (borne_out ? 1.25 : 4) * bound && s_per_byte() * full_size >= 1 * ms;
+    if (has_company())
+        return s_per_byte() >= (borne_out ? 1.25 : 2) * bound && s_per_byte() * full_size >= 1 * ms;
     return s_per_byte() >= bound &&
            std::ranges::min(full) - least() >= std::max(3 * least(), least_wire_time);
 }

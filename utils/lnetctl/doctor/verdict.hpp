@@ -28,6 +28,7 @@ struct Readings {
     bool is_unqueued() const;
     bool passes_full() const;
     bool is_rail_busy() const;
+    bool has_company() const { return !is_unqueued() || is_rail_busy(); }
     bool is_loaded() const { return is_rail_busy() || in_flight > 2; }
     // At its slowest link, which sets the gaps; 0 if that is unknown.
     double s_per_byte() const;
