@@ -153,11 +153,11 @@ TEST(Doctor, ADelayCountsOnlyIfItIsNewAndTheRailIsIdle)
     EXPECT_EQ(judged(late), "sound");
 }
 
-TEST(Doctor, ASlowRateMustBeSeenTwiceAndBeNewOrFarBelowASiblings)
+TEST(Doctor, ASlowRateMustBeSeenThriceAndBeNewOrFarBelowASiblings)
 {
     Readings slow = readings(".....");
     slow.full = {0.01};
-    slow.gaps = {0.004};
+    slow.gaps = {0.004, 0.004};
     EXPECT_EQ(judged(slow), "unclear");
     slow.gaps.push_back(0.0041);
     EXPECT_EQ(judged(slow), "slow");

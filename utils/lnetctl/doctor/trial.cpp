@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <list>
+#include <netinet/ip.h>
 #include <random>
 #include <set>
 #include <unistd.h>
@@ -206,8 +207,8 @@ uint32_t find_largest(Trial &trial)
         (std::isfinite(std::ranges::min(send_large(trial, size, 2, wait_s))) ? passes : fails) =
             size;
     }
-    // One that took too long is no limit.
-    return fails + 64 < trial.readings.full_size ? passes : 0;
+    // One that took too long is no limit, and no port has one below IP's least.
+    return passes >= IP_MSS && fails + 64 < trial.readings.full_size ? passes : 0;
 }
 
 // Returns whether either was answered.
@@ -226,8 +227,8 @@ void try_full_size(Trial &trial, uint32_t &limit_found)
     Readings &readings = trial.readings;
 
     readings.full_size = std::min(trial.packet_size ?: UINT32_MAX, trial.echoes.mtu());
-    if (send_pair(trial, (readings.is_unqueued() ? 0.5 : 1.5) * patience_s) ||
-        !readings.is_unqueued() || !(trial.packet_size || trial.troubled) ||
+    if (send_pair(trial, (limit_found ? 0.5 : 1.5) * patience_s) || !readings.is_unqueued() ||
+        !(trial.packet_size || trial.troubled) ||
         std::isfinite(std::ranges::min(send_large(trial, readings.full_size, 2, patience_s / 4))))
         return;
     // Most likely it is the same port.

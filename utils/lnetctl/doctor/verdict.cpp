@@ -69,9 +69,7 @@ double usual_s_per_byte(const Readings &readings)
 bool is_slow(const Readings &readings)
 {
     const std::vector<double> gaps = answered(readings.gaps);
-    const size_t agreeing = readings.has_company() ? 3 : 2;
-
-    return readings.seems_slow() && gaps.size() >= agreeing && gaps[agreeing - 1] <= 1.1 * gaps[0];
+    return readings.seems_slow() && gaps.size() > 2 && gaps[2] <= 1.1 * gaps[0];
 }
 
 // A queue that stands still looks the same, but only a busy rail keeps one.
