@@ -43,18 +43,25 @@ static void on_news(struct sock *sk)
 	socklnd_conn_kick(sk->sk_user_data);
 }
 
-/* Called for every acknowledgement, because SOCK_NOSPACE is never cleared. */
+/* TCP calls this for every acknowledgement while SOCK_NOSPACE is set. */
 static void on_write_space(struct sock *sk)
 {
 	struct socklnd_conn *conn = sk->sk_user_data;
+	bool wants_receipt;
 
+	clear_bit(SOCK_NOSPACE, &sk->sk_socket->flags);
+	/* Pairs with socklnd_flush_receipts(): we see its request, or it sets the bit after us. */
+	smp_mb__after_atomic();
+	wants_receipt = READ_ONCE(conn->wants_receipt);
 	if (conn->wants_space && sk_stream_is_writeable(sk)) {
 		conn->wants_space = false;
 		socklnd_conn_kick(conn);
-	}
-	if (READ_ONCE(conn->wants_receipt) &&
-	    !before(tcp_sk(sk)->snd_una, READ_ONCE(conn->receipt_seq)))
+	} else if (wants_receipt && !before(tcp_sk(sk)->snd_una, READ_ONCE(conn->receipt_seq))) {
+		wants_receipt = false;
 		socklnd_conn_kick(conn);
+	}
+	if (conn->wants_space || wants_receipt)
+		set_bit(SOCK_NOSPACE, &sk->sk_socket->flags);
 }
 
 static const struct socklnd_hooks hooks = {

@@ -28,6 +28,8 @@ void socklnd_flush_receipts(struct socklnd_conn *conn, struct list_head *done)
 
 		WRITE_ONCE(conn->receipt_seq, end_seq);
 		WRITE_ONCE(conn->wants_receipt, true);
+		/* Pairs with on_write_space(), which clears the bit unless it sees the request. */
+		smp_mb__before_atomic();
 		set_bit(SOCK_NOSPACE, &conn->socket.sock->flags);
 		/* Pairs with tcp_check_space(): the hook sees the request, or we the acknowledgement. */
 		smp_mb__after_atomic();

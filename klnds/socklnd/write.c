@@ -94,6 +94,9 @@ static int send_chunk(struct socklnd_conn *conn, const struct chunk *chunk, bool
 	sent = chunk->splice ? lnet_tcp_splice_locked(sk, &msg, chunk->bytes) :
 			       tcp_sendmsg_locked(sk, &msg, chunk->bytes);
 	conn->wants_space = sent != chunk->bytes;
+	/* TCP has set it too, but may have called on_write_space() since. */
+	if (unlikely(conn->wants_space))
+		set_bit(SOCK_NOSPACE, &conn->socket.sock->flags);
 	release_sock(sk);
 	return sent;
 }

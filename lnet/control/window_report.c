@@ -62,7 +62,8 @@ static const char *credit_wait(struct lnet *lnet, const struct udsp_candidate *p
 	ni = lnet_ni_find(lnet, &path->source.nid);
 	if (hop && is_shut(&hop->gate, &hop->lock, class))
 		wait = "peer credit";
-	else if (ni && is_shut(&ni->gate, &ni->lock, class))
+	else if (ni && !(hop && lnet_gate_finds_it_lone(&hop->gate, class)) &&
+		 is_shut(&ni->gate, &ni->lock, class))
 		wait = "NI credit";
 	rcu_read_unlock();
 	return wait;

@@ -182,8 +182,6 @@ bool lnet_gate_enter(lnet_gate *gate, lnet_waiter *waiter, const lnet_nid *key, 
     waiter->leased = false;
     if (open)
         grant(*gate, *waiter, now);
-    else if (gate->leases && waiter->alone && waiter->credit != LNET_ORDINARY)
-        return true;
     else
         enqueue(*gate, *waiter, *key);
     if (const int32_t left = gate->limit - gate->held - gate->queued; left < gate->min_credits)

@@ -36,7 +36,8 @@ static bool take_peer_credit(struct lnet_send *send)
 	if (unlikely(!hop->gate.limit))
 		lnet_gate_open(&hop->gate, send->choice.ni->iface.tunables.peer_credits);
 	WRITE_ONCE(hop->queued_bytes, hop->queued_bytes + hdr->payload_length);
-	send->waiter.alone = !hop->gate.held;
+	if (lnet_gate_finds_it_lone(&hop->gate, send->waiter.credit))
+		send->credits = LNET_LONE_CREDIT;
 	granted = lnet_gate_enter(
 		&hop->gate, &send->waiter,
 		send->msg.kind == LNET_KIND_FORWARD ? &hdr->src.nid : &hdr->dst.nid, 0);
@@ -53,7 +54,6 @@ static bool take_ni_credit(struct lnet_send *send)
 	bool granted;
 
 	send->credits = LNET_BOTH_CREDITS;
-	send->peer_credit = send->waiter.credit;
 	spin_lock(&ni->lock);
 	granted = lnet_gate_enter(&ni->gate, &send->waiter, &send->choice.hop->nid, now);
 	if (unlikely(!granted))
@@ -67,17 +67,15 @@ bool lnet_credits_take(struct lnet_send *send)
 {
 	if (send->credits == LNET_NO_CREDIT && !take_peer_credit(send))
 		return false;
-	return send->credits == LNET_BOTH_CREDITS || take_ni_credit(send);
+	if (send->credits == LNET_BOTH_CREDITS)
+		return true;
+	send->peer_credit = send->waiter.credit;
+	return send->credits == LNET_LONE_CREDIT || take_ni_credit(send);
 }
 
-void lnet_credits_return(struct lnet_send *send, struct list_head *runnable)
+static void return_ni_credit(struct lnet_send *send, struct list_head *runnable)
 {
-	struct lnet_peer_ni *hop = send->choice.hop;
 	struct lnet_ni *ni = send->choice.ni;
-
-	if (send->credits == LNET_NO_CREDIT)
-		return;
-	send->credits = LNET_NO_CREDIT;
 
 	spin_lock(&ni->lock);
 	lnet_gate_end_lease(&ni->gate, &send->waiter);
@@ -85,6 +83,17 @@ void lnet_credits_return(struct lnet_send *send, struct list_head *runnable)
 		lnet_gate_serve(&ni->gate, runnable);
 	publish(&ni->health, &ni->gate);
 	spin_unlock(&ni->lock);
+}
+
+void lnet_credits_return(struct lnet_send *send, struct list_head *runnable)
+{
+	struct lnet_peer_ni *hop = send->choice.hop;
+
+	if (send->credits == LNET_NO_CREDIT)
+		return;
+	if (send->credits == LNET_BOTH_CREDITS)
+		return_ni_credit(send, runnable);
+	send->credits = LNET_NO_CREDIT;
 
 	spin_lock(&hop->lock);
 	WRITE_ONCE(hop->queued_bytes, hop->queued_bytes - send->msg.xfer.hdr.payload_length);

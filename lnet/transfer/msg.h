@@ -111,7 +111,6 @@ static inline void lnet_msg_ask(const struct lnet_msg *msg, struct lnet_waiter *
 	waiter->credit = overtaking ? class : LNET_ORDINARY;
 	waiter->plain = lnet_msg_size_class(msg);
 	waiter->is_ack = msg->xfer.hdr.type == LNET_MSG_ACK;
-	waiter->alone = false;
 }
 
 /* @size is that of the largest kind. */

@@ -13,6 +13,7 @@ enum lnet_credits {
 	LNET_NO_CREDIT,
 	LNET_PEER_CREDIT, /* it has this, or waits for it */
 	LNET_BOTH_CREDITS, /* likewise its NI's, after that */
+	LNET_LONE_CREDIT, /* as the first, but it needs no other */
 };
 
 struct lnet_send {

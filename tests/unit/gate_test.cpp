@@ -26,11 +26,11 @@ struct Gate : lnet_gate {
         lnet_gate_open(this, credits);
     }
 
-    bool enter(unsigned peer, unsigned credit, bool alone = false)
+    bool enter(unsigned peer, unsigned credit)
     {
         const lnet_nid key = nid_of("10.0.0." + std::to_string(peer + 1) + "@tcp");
-        Message &message = messages.emplace_back(Message{
-            {.credit = uint8_t(credit), .alone = alone}, peer, unsigned(messages.size()), credit});
+        Message &message = messages.emplace_back(
+            Message{{.credit = uint8_t(credit)}, peer, unsigned(messages.size()), credit});
         const bool open = lnet_gate_enter(this, &message, &key, now);
 
         (open ? through : in_line).push_back(&message);
@@ -162,6 +162,19 @@ TEST(Gate, BulkLeavesRoomForSmallAndUrgentMessages)
     }
 }
 
+TEST(Gate, OnlyASmallMessageWithNothingAheadOfItIsLone)
+{
+    Gate gate(4, false);
+
+    EXPECT_FALSE(lnet_gate_finds_it_lone(&gate, LNET_ORDINARY));
+    EXPECT_TRUE(lnet_gate_finds_it_lone(&gate, LNET_SMALL));
+    EXPECT_TRUE(lnet_gate_finds_it_lone(&gate, LNET_EXPEDITED));
+    ASSERT_TRUE(gate.enter(0, LNET_SMALL));
+    EXPECT_FALSE(lnet_gate_finds_it_lone(&gate, LNET_SMALL));
+    gate.finish(0);
+    EXPECT_TRUE(lnet_gate_finds_it_lone(&gate, LNET_SMALL));
+}
+
 TEST(Gate, WhatCannotMoveKeepsACreditOnlyForItsLease)
 {
     Gate gate(4, true);
@@ -169,8 +182,7 @@ TEST(Gate, WhatCannotMoveKeepsACreditOnlyForItsLease)
     for (unsigned credit = 0; credit < LNET_CLASSES; credit++)
         for (unsigned dead = 0; dead < (credit ? LNET_GATE_RESERVE : 4); dead++)
             ASSERT_TRUE(gate.enter(dead, credit));
-    EXPECT_TRUE(gate.enter(8, LNET_SMALL, true));
-    EXPECT_FALSE(gate.enter(9, LNET_ORDINARY, true));
+    EXPECT_FALSE(gate.enter(9, LNET_ORDINARY));
     gate.now += LNET_LEASE_MS - 1;
     EXPECT_FALSE(gate.next());
     gate.now++;

@@ -28,11 +28,10 @@ struct lnet_waiter_link {
 
 /* A message at a gate. The waiters of one class and key are a flow, and its first stands for it. */
 struct lnet_waiter {
-	/* Its owner sets these four before it enters. */
+	/* Its owner sets these three before it enters. */
 	uint8_t credit; /* the class that it asks for, and afterwards that it was granted */
 	uint8_t plain; /* its class if its sender expedites too much */
 	bool is_ack; /* that never counts as too much */
-	bool alone; /* nothing else is on its way there: unless it is ordinary, it never waits */
 
 	bool leased;
 	bool first, demoted;
@@ -76,6 +75,15 @@ LNET_C_END
 static inline int32_t lnet_gate_credits(const volatile struct lnet_gate *gate)
 {
 	return gate->limit - gate->held - gate->queued;
+}
+
+/*
+ * Whether a message that comes to a neighbour's gate now needs no credit of its NI. Other peers then
+ * neither hold it up nor share a lock with it.
+ */
+static inline bool lnet_gate_finds_it_lone(const volatile struct lnet_gate *gate, uint8_t credit)
+{
+	return !gate->held && credit != LNET_ORDINARY;
 }
 
 static inline void lnet_gate_open(struct lnet_gate *gate, int32_t limit)
