@@ -11,8 +11,6 @@ using All = lnet::Ring<Waiter, &Waiter::all>;
 using Flow = lnet::Ring<Waiter, &Waiter::flow>;
 using Turns = lnet::Ring<Waiter, &Waiter::turn>;
 
-// A class is passed over so often, and then gets a turn.
-constexpr uint8_t most_passes = 8;
 // After this many with no break, a sender's expedited messages no longer pass other senders'.
 constexpr uint8_t longest_streak = 4;
 constexpr uint64_t class_bits = 3;
@@ -87,8 +85,10 @@ Turns turns_of(lnet_gate &gate, const Waiter &first)
     waiter.streak = 0;
     waiter.branch[0] = waiter.branch[1] = nullptr;
     Flow(first).push_back(&waiter);
-    if (waiter.first)
+    if (waiter.first) {
         turns_of(gate, waiter).push_back(&waiter);
+        gate.plain_flows += waiter.credit != LNET_EXPEDITED;
+    }
     All(gate.waiting).push_back(&waiter);
     gate.queued++;
 }
@@ -113,6 +113,7 @@ Waiter *dequeue(lnet_gate &gate, Waiter &waiter)
     }
     if (!rest) {
         turns_of(gate, waiter).remove(&waiter);
+        gate.plain_flows -= waiter.credit != LNET_EXPEDITED;
         return nullptr;
     }
     rest->first = true;
@@ -127,16 +128,14 @@ Waiter *dequeue(lnet_gate &gate, Waiter &waiter)
     return rest;
 }
 
-// A key has one flow in each class, so this looks at few.
-bool others_wait(const lnet_gate &gate, uint64_t key)
+// Expediting senders already take turns with each other.
+bool passes_others(lnet_gate &gate, uint64_t key)
 {
-    for (const Waiter *head : gate.turns) {
-        for (const Waiter *at = head; at;
-             at = Turns::after(at) == head ? nullptr : Turns::after(at))
-            if ((at->key ^ key) & ~class_bits)
-                return true;
-    }
-    return false;
+    int32_t own = 0;
+
+    for (uint64_t credit = 0; credit < LNET_EXPEDITED; credit++)
+        own += !!place_of(gate, (key & ~class_bits) | credit);
+    return gate.plain_flows > own;
 }
 
 int next_class(lnet_gate &gate)
@@ -148,7 +147,7 @@ int next_class(lnet_gate &gate)
         may[each] = gate.turns[each] && has_room(gate, each);
         if (may[each] && gate.held_by[each] < reserve_of(each))
             return each;
-        if (may[each] && (winner == no_class || gate.passed[each] >= most_passes))
+        if (may[each] && (winner == no_class || gate.passed[each] >= LNET_MOST_PASSES))
             winner = each;
     }
     for (int each = 0; each < winner; each++)
@@ -163,7 +162,7 @@ void send_to_the_back(lnet_gate &gate, Waiter &first, const Waiter &granted)
     turns_of(gate, first).remove(&first);
     if (first.credit == LNET_EXPEDITED && !granted.is_ack) {
         first.streak += first.streak < longest_streak;
-        first.demoted = first.streak == longest_streak && others_wait(gate, first.key);
+        first.demoted = first.streak == longest_streak && passes_others(gate, first.key);
     }
     turns_of(gate, first).push_back(&first);
 }

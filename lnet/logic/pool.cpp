@@ -9,27 +9,36 @@ using Ticket = lnet_ticket;
 using Tickets = lnet::Ring<Ticket, &Ticket::link>;
 using Shares = lnet::Ring<lnet_share, &lnet_share::link>;
 
+// An ordinary waiter has been passed over so often that it counts as urgent, and goes first.
+bool is_due(const lnet_share &share)
+{
+    return share.passed >= LNET_MOST_PASSES;
+}
+
 // A destination gets a buffer only while it holds fewer than are free, so slow ones always leave
 // room for the rest; what is urgent may have half of that room. Messages in transit leave a quarter
 // to those on their last hop, or two full routers could wait for each other.
 bool has_room(const lnet_pool &pool, const Ticket &ticket)
 {
-    const uint64_t held = pool.held, own = ticket.share->held;
+    const lnet_share &share = *ticket.share;
+    const uint64_t spared = ticket.urgent || is_due(share) ? share.held / 2 : share.held;
 
-    return held + (ticket.urgent ? own / 2 : own) + (ticket.transit ? pool.limit / 4 : 0) <
-           pool.limit;
+    return pool.held + spared < pool.limit &&
+           (!ticket.transit || pool.in_transit + spared + pool.limit / 4 < pool.limit);
 }
 
 Ticket *first_waiting(const lnet_share &share)
 {
-    return share.waiting[true] ?: share.waiting[false];
+    return share.waiting[true] && !is_due(share) ? share.waiting[true] : share.waiting[false];
 }
 
 void admit(lnet_pool &pool, Ticket &ticket, uint64_t now)
 {
     lnet_share &share = *ticket.share;
 
+    share.passed += ticket.urgent && share.waiting[false];
     pool.held++;
+    pool.in_transit += ticket.transit;
     pool.moved_at = now;
     if (!share.held++)
         share.moved_at = now;
@@ -42,6 +51,8 @@ void end_wait(lnet_pool &pool, Ticket &ticket)
 {
     Tickets(ticket.share->waiting[ticket.urgent]).remove(&ticket);
     pool.queued--;
+    if (!ticket.urgent)
+        ticket.share->passed = 0;
     if (!first_waiting(*ticket.share))
         Shares(pool.blocked).remove(ticket.share);
 }
@@ -94,7 +105,8 @@ void turn_away(lnet_pool &pool, Ticket *head, Ticket *&chain, uint64_t now)
 void lnet_pool_enter(lnet_pool *pool, lnet_ticket *ticket, uint64_t now)
 {
     lnet_share &share = *ticket->share;
-    const bool behind = ticket->urgent ? share.waiting[true] : first_waiting(share);
+    const bool behind =
+        share.waiting[true] || (ticket->urgent ? is_due(share) : !!share.waiting[false]);
 
     if (!pool->closed && !behind && has_room(*pool, *ticket))
         return admit(*pool, *ticket, now);
@@ -116,6 +128,7 @@ void lnet_pool_leave(lnet_pool *pool, lnet_ticket *ticket, uint64_t now)
         Tickets(ticket->share->holders).remove(ticket);
         ticket->share->held--;
         pool->held--;
+        pool->in_transit -= ticket->transit;
         pool->moved_at = ticket->share->moved_at = now;
     }
     ticket->admission = LNET_BUFFER_DENIED;

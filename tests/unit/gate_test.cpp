@@ -95,7 +95,7 @@ TEST(Gate, CreditsAreConservedAndEveryWaiterGetsOne)
         }
         ASSERT_TRUE(gate.in_line.empty());
         ASSERT_EQ(lnet_gate_credits(&gate), gate.limit);
-        ASSERT_FALSE(gate.flows || gate.holders || gate.waiting);
+        ASSERT_FALSE(gate.flows || gate.plain_flows || gate.holders || gate.waiting);
     }
 }
 
@@ -160,6 +160,30 @@ TEST(Gate, BulkLeavesRoomForSmallAndUrgentMessages)
             EXPECT_TRUE(gate.enter(0, credit));
         EXPECT_FALSE(gate.enter(0, credit));
     }
+}
+
+TEST(Gate, ASenderLosesItsUrgencyOnlyToAnotherThatIsNotExpedited)
+{
+    const auto is_demoted_beside = [](unsigned peer, unsigned credit) {
+        Gate gate(1, false);
+        bool demoted = false;
+
+        for (int each = 0; each < 100; each++) {
+            gate.enter(0, LNET_EXPEDITED);
+            gate.enter(peer, credit);
+        }
+        for (int grant = 0; grant < 40; grant++) {
+            gate.finish(0);
+            while (const Message *message = gate.next())
+                demoted |= message->credit != message->asked;
+        }
+        return demoted;
+    };
+
+    EXPECT_TRUE(is_demoted_beside(1, LNET_ORDINARY));
+    EXPECT_TRUE(is_demoted_beside(1, LNET_SMALL));
+    EXPECT_FALSE(is_demoted_beside(1, LNET_EXPEDITED));
+    EXPECT_FALSE(is_demoted_beside(0, LNET_ORDINARY));
 }
 
 TEST(Gate, OnlyASmallMessageWithNothingAheadOfItIsLone)

@@ -59,6 +59,36 @@ TEST(Pool, StalledDestinationsLeaveBuffersForTheRest)
     EXPECT_EQ(tiny.enter(1, {.urgent = true}).admission, LNET_BUFFER_AWAITED);
 }
 
+TEST(Pool, NoKindOfMessageStarvesBesideAFloodOfAnother)
+{
+    for (unsigned seed = 1; seed <= 200; seed++) {
+        SCOPED_TRACE(seed);
+        std::mt19937 random(seed);
+        const unsigned busy = 1 + random() % 8, destination = random() % (busy + 1);
+        const lnet_ticket flood{.urgent = !(random() % 2), .transit = !(random() % 2)};
+        Pool pool(1 + random() % 64);
+
+        for (unsigned each = 0; each < busy; each++)
+            pool.hoard(each, flood);
+
+        const lnet_ticket &lone = pool.enter(
+            destination, {.urgent = !(random() % 2),
+                          .transit = destination < busy ? flood.transit : !(random() % 2)});
+
+        for (unsigned round = 0; round < 200 && lone.admission != LNET_BUFFER_GRANTED; round++) {
+            for (unsigned each = 0; each < busy; each++) {
+                if (lnet_ticket *oldest = pool.shares[each].holders; oldest && oldest != &lone) {
+                    lnet_pool_leave(&pool, oldest, pool.now);
+                    while (lnet_pool_next(&pool, pool.now)) {
+                    }
+                    pool.enter(each, flood);
+                }
+            }
+        }
+        ASSERT_EQ(lone.admission, LNET_BUFFER_GRANTED);
+    }
+}
+
 TEST(Pool, WhatHasStoodStillBrieflyIsNoBacklog)
 {
     Pool pool(16);
@@ -101,7 +131,7 @@ TEST(Pool, BuffersAreConservedAndNoWaitIsEndless)
         ASSERT_EQ(pool.count(LNET_BUFFER_AWAITED), 0U);
         for (lnet_ticket &ticket : pool.tickets)
             lnet_pool_leave(&pool, &ticket, pool.now);
-        ASSERT_FALSE(pool.held || pool.queued || pool.blocked);
+        ASSERT_FALSE(pool.held || pool.in_transit || pool.queued || pool.blocked);
     }
 }
 

@@ -21,6 +21,8 @@ enum lnet_class {
 /* Credits beyond the limit, for each class but the ordinary one. */
 #define LNET_GATE_RESERVE 2
 #define LNET_LEASE_MS 100
+/* A class is passed over so often, and then gets a turn. */
+#define LNET_MOST_PASSES 8
 
 struct lnet_waiter_link {
 	struct lnet_waiter *next, *previous;
@@ -46,6 +48,7 @@ struct lnet_gate {
 	int32_t limit, held, queued;
 	int32_t min_credits; /* the low-water mark */
 	int32_t held_by[LNET_CLASSES];
+	int32_t plain_flows; /* those that are not expedited */
 	uint8_t passed[LNET_CLASSES]; /* grants in a row that the class could have had */
 	bool leases; /* while others wait, a credit is taken back after LNET_LEASE_MS */
 	struct lnet_waiter *waiting, *holders; /* by @all, the oldest first */

@@ -44,6 +44,7 @@ struct lnet_share_link {
 /* What one destination has of a pool. */
 struct lnet_share {
 	uint32_t held;
+	uint8_t passed; /* urgent messages in a row that have had a buffer while another waited */
 	uint64_t moved_at;
 	struct lnet_ticket *holders; /* the oldest first */
 	struct lnet_ticket *waiting[2]; /* by urgency */
@@ -52,6 +53,7 @@ struct lnet_share {
 
 struct lnet_pool {
 	uint32_t limit, held, queued;
+	uint32_t in_transit; /* of those that are held */
 	bool closed;
 	uint64_t moved_at;
 	struct lnet_share *blocked; /* those that have waiters, in turn */
