@@ -104,6 +104,19 @@ TEST(Doctor, SlowMeansSlowerThanBeforeAndThanTheOthers)
     EXPECT_EQ(with(100, 1000, 1000), "");
 }
 
+TEST(Doctor, AFewSlowMessagesDoNotOverruleEchoes)
+{
+    std::vector paths{sound("c0", "s0"), sound("c1", "s1")};
+    const Verdicts verdicts{{{"c0", "s0"}, {.least = 0.01}}};
+
+    paths[0].peak_ns_per_kib = paths[1].peak_ns_per_kib = paths[1].ns_per_kib = 100'000;
+    paths[0].ns_per_kib = 1'000'000;
+    paths[0].carried = 100 << 10;
+    EXPECT_EQ(summary(locate_faults(paths, verdicts)), "");
+    paths[0].carried = 4000 << 10;
+    EXPECT_EQ(summary(locate_faults(paths, verdicts)), "slow c0 s0?");
+}
+
 // Echoes 20 ms apart that take 1 ms. A character stands for ten: '.' all answered, 'x' all lost,
 // '1' one lost, 'q' each slower than the last.
 Readings readings(std::string_view pattern)

@@ -121,10 +121,19 @@ private:
                path.ns_per_kib > slowdown * fastest_.at(path.peer);
     }
 
+    // With under a second's bytes of late, its rate rests on a few messages, which may have met
+    // others' queues. Echoes know better.
+    bool is_left_to_echoes(const Path &path) const
+    {
+        return std::isfinite(verdict_on(path).least) &&
+               double(path.carried) < path.mib_per_s() * (1 << 20);
+    }
+
     // It may also be waiting behind the messages of a quicker path on the same net.
     bool is_slow(const Path &path) const
     {
-        return lags(path) && !busy_nets_.contains(net_of(path.source)) &&
+        return lags(path) && !is_left_to_echoes(path) &&
+               !busy_nets_.contains(net_of(path.source)) &&
                !busy_nets_.contains(net_of(path.destination));
     }
 
