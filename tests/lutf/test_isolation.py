@@ -7,6 +7,7 @@ from lab import clock, wait_for
 from lab.routed import add_route, counters, join
 
 pytestmark = pytest.mark.clock
+NIS = "/sys/kernel/debug/lnet/nis"
 
 
 def test_a_silent_peer_gives_a_request_back_and_still_gets_it_once(virtual_lab):
@@ -54,6 +55,20 @@ def test_small_messages_pass_bulk_with_no_rule(virtual_lab):
     bulk = a.start_traffic(b, "--size 1M --window 32 --no-check")
     bulk.wait_for_progress()
     a.start_traffic(b, "--size 1000 --window 1 --pause 50 --count 50").check_prompt(0.5)
+
+
+def test_a_lone_small_message_takes_no_credit_of_its_interface(virtual_lab):
+    a, b = virtual_lab.nodes(a="tcp", b="tcp")
+    b.serve()
+
+    def most_taken(options):
+        a.run(f"echo 0 > {NIS}")
+        a.traffic(b, f"--count 20 {options}")
+        *_, credits, _, fewest = a.run(f"grep ^{a.nid} {NIS}").split()
+        return int(credits) - int(fewest)
+
+    assert most_taken("--size 16k --window 1") > 0
+    assert most_taken("--size 1k --window 1 --pause 50 --no-report") == 0
 
 
 def test_a_slow_destination_does_not_stop_a_connection_to_a_router(virtual_lab):

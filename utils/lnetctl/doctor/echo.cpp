@@ -60,7 +60,7 @@ bool Echoes::are_allowed()
 
 // If any of this fails, nothing is ever answered.
 Echoes::Echoes(const lnet_nid &from, const lnet_nid &to)
-    : ipv6_(to.size), socket_(open_socket(ipv6_)), id_(uint16_t(getpid()))
+    : ipv6_(to.size), socket_(open_socket(ipv6_)), id_(uint16_t(getpid())), heard_s_(now_s())
 {
     const Address near(from), far(to);
     const int whole = IP_PMTUDISC_DO;
@@ -94,9 +94,14 @@ void Echoes::send(uint32_t size)
     header.un.echo = {id_, htons(uint16_t(first_ + sent_s_.size()))};
     header.checksum = ipv6_ ? 0 : checksum(header);
     memcpy(packet.data(), &header, sizeof(header));
+    skip();
+    ::send(socket_, packet.data(), packet.size(), 0);
+}
+
+void Echoes::skip()
+{
     sent_s_.push_back(now_s());
     times_.push_back(INFINITY);
-    ::send(socket_, packet.data(), packet.size(), 0);
 }
 
 void Echoes::receive()
@@ -112,8 +117,10 @@ void Echoes::receive()
 
         const uint16_t index = ntohs(header.un.echo.sequence) - first_;
         if (header.type == (ipv6_ ? ICMP6_ECHO_REPLY : ICMP_ECHOREPLY) &&
-            header.un.echo.id == id_ && index < times_.size())
-            times_[index] = std::min(times_[index], now_s() - sent_s_[index]);
+            header.un.echo.id == id_ && index < times_.size()) {
+            heard_s_ = now_s();
+            times_[index] = std::min(times_[index], heard_s_ - sent_s_[index]);
+        }
     }
 }
 

@@ -24,6 +24,10 @@ public:
     uint32_t mtu() const;
     // A packet of @size bytes with its IP header, which must not be split; 0 for the smallest.
     void send(uint32_t size = 0);
+    // Counts one as lost without sending it.
+    void skip();
+    // When the last answer came, or else when this was made.
+    double heard_s() const { return heard_s_; }
     // Takes answers until @deadline_s. If @hasty, only until each has had all of its own.
     static void listen(std::span<Echoes *const> all, double deadline_s, bool hasty);
 
@@ -36,6 +40,7 @@ private:
     const bool ipv6_;
     const int socket_;
     const uint16_t id_;
+    double heard_s_;
     uint16_t first_ = 0; // the sequence number of sent_s_[0]
     std::vector<double> sent_s_, times_;
 };

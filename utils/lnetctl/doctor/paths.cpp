@@ -325,9 +325,10 @@ private:
     }
 
     // A path that passes now may cross a part that fails at times, or owe it to a router's detour.
-    static bool is_plain(const Symptom &symptom, Code code)
+    bool is_plain(const Symptom &symptom, Code code) const
     {
-        return symptom.tried || (code == Code::dead && is_about_first_hop(*symptom.path, code));
+        return symptom.tried ? verdict_on(*symptom.path).certain
+                             : code == Code::dead && is_about_first_hop(*symptom.path, code);
     }
 
     std::vector<std::string> nids_of(const Part &part) const

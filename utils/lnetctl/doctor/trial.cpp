@@ -122,7 +122,11 @@ void send_small(const Trials &trials, int count, double interval_s)
     const double start = now_s();
     for (int sent = 1; sent <= count && !all.empty(); sent++) {
         for (size_t left = all.size(); Echoes * echoes : all) {
-            echoes->send();
+            // A host that holds too many answers for a deaf rail stops answering anyone.
+            if (sent < 5 || sent % 5 == 0 || now_s() < echoes->heard_s() + patience_s)
+                echoes->send();
+            else
+                echoes->skip();
             Echoes::listen(all, start + (sent - double(--left) / double(all.size())) * interval_s,
                            false);
         }
@@ -282,18 +286,32 @@ void try_sizes(Trials trials, double deadline)
     }
 }
 
-// These were too busy to be timed, but can still show which end has the small MTU.
-void try_busy_ones(std::list<Trial> &all, double deadline)
+// These were too busy to be timed, or came too late, but can still show which end has the small
+// MTU.
+void try_beside_swallowers(std::list<Trial> &all)
 {
-    uint32_t swallowed = 0;
+    std::vector<Echoes *> asked;
+    Trials trials;
+    double wait_s = 0;
 
-    for (const Trial &trial : all)
-        if (trial.readings.largest_passed)
-            swallowed = std::max(swallowed, trial.readings.full_size);
-    for (Trial &trial : all)
-        if (swallowed && trial.echoes.mtu() >= swallowed && !trial.is_mute() &&
-            trial.readings.full.empty() && now_s() < deadline)
-            trial.readings.full = send_large(trial, swallowed, 2, patience_s);
+    for (Trial &trial : all) {
+        const auto bad = std::ranges::find_if(all, [&](const Trial &other) {
+            return other.readings.largest_passed &&
+                   (other.own->source == trial.own->source ||
+                    other.own->destination == trial.own->destination);
+        });
+        if (bad == all.end() || trial.echoes.mtu() < bad->readings.full_size || trial.is_mute() ||
+            !trial.readings.full.empty())
+            continue;
+        trial.echoes.send(bad->readings.full_size);
+        trial.echoes.send(bad->readings.full_size);
+        asked.push_back(&trial.echoes);
+        trials.push_back(&trial);
+        wait_s = std::max(wait_s, 2 * trial.readings.least() + patience_s / 2);
+    }
+    Echoes::listen(asked, now_s() + wait_s, true);
+    for (Trial *trial : trials)
+        trial->readings.full = trial->echoes.take_times();
 }
 
 std::list<Trial> choose(const Hops &hops)
@@ -353,7 +371,7 @@ Verdicts try_first_hops(Socket &socket, const std::vector<Path> &paths)
                                    : !trial.is_mute() && !readings.is_rail_busy();
                     }),
               start + sizes_until_s);
-    try_busy_ones(all, start + sizes_until_s);
+    try_beside_swallowers(all);
 
     Verdicts verdicts;
     for (const Trial &trial : all) {

@@ -66,6 +66,13 @@ double usual_s_per_byte(const Readings &readings)
     return readings.peak_bytes_per_s > 0 ? 1 / readings.peak_bytes_per_s : INFINITY;
 }
 
+double slow_s_per_byte(const Readings &readings)
+{
+    return std::min(beside_its_past * usual_s_per_byte(readings),
+                    readings.sibling_s_per_byte > 0 ? beside_a_sibling * readings.sibling_s_per_byte
+                                                    : INFINITY);
+}
+
 bool is_slow(const Readings &readings)
 {
     const std::vector<double> gaps = answered(readings.gaps);
@@ -111,16 +118,16 @@ double Readings::s_per_byte() const
 
 bool Readings::seems_slow() const
 {
-    const double bound =
-        std::min(beside_its_past * usual_s_per_byte(*this),
-                 sibling_s_per_byte > 0 ? beside_a_sibling * sibling_s_per_byte : INFINITY);
+    const double bound = slow_s_per_byte(*this);
     // Others' packets may come between a pair, so behind a queue the gap must be wider. A steady
     // load only doubles it, and more than that is enough if a sibling bears it out.
     const bool borne_out = sibling_s_per_byte > 0 && s_per_byte() >= 8 * sibling_s_per_byte;
 
     if (has_company())
         return s_per_byte() >= (borne_out ? 1.25 : 2) * bound && s_per_byte() * full_size >= 1 * ms;
-    return s_per_byte() >= bound &&
+    // What it has carried may have been held back by the rest of a long path.
+    return (s_per_byte() >= bound ||
+            (borne_out && s_per_byte() >= 1.1 * usual_s_per_byte(*this))) &&
            std::ranges::min(full) - least() >= std::max(3 * least(), least_wire_time);
 }
 
@@ -154,10 +161,12 @@ static Verdict find_fault(const Readings &readings)
                 .evidence = "packets of up to " + std::to_string(readings.largest_passed) +
                             " bytes pass, and this node sends " + size};
     if (is_slow(readings))
+        // A few other senders can keep in step with the pairs, as other nodes' doctors do.
         return {.fault = Code::slow,
+                .certain = readings.s_per_byte() >= 2 * slow_s_per_byte(readings),
                 .evidence =
                     "it passes echoes at " + rate_text(1 / readings.s_per_byte()) +
-                    (readings.peak_bytes_per_s * readings.s_per_byte() >= beside_its_past
+                    (readings.peak_bytes_per_s * readings.s_per_byte() > 1
                          ? ", and has carried " + rate_text(readings.peak_bytes_per_s)
                          : ", and another rail at " + rate_text(1 / readings.sibling_s_per_byte))};
     if (verdict.sound && is_delayed(readings))

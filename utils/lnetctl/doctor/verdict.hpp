@@ -39,6 +39,7 @@ struct Verdict {
     std::optional<Code> fault;
     bool sound = false;   // neither, if the readings settle nothing
     bool answers = false; // a ping, where that was in doubt
+    bool certain = true;  // of its fault
     std::string evidence;
     // As in its readings.
     bool passes_full = false;
