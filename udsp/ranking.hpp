@@ -163,8 +163,9 @@ private:
     {
         if (has_delivered_since_trouble(path))
             return 3;
-        return path.source.condition == query_.answered_source &&
-               path.hop.condition == query_.answered_hop;
+        return (path.source.condition == query_.answered.source &&
+                path.hop.condition == query_.answered.hop) +
+               (path.destination.condition == query_.answered.destination);
     }
 
     // Worst is an end that is down, then the path's state, no health at all, not having been shown
@@ -173,13 +174,14 @@ private:
     uint64_t fitness(const udsp_path &path) const
     {
         const uint32_t worst = least_health(path);
-        const uint32_t kept = (path.source.condition != query_.avoid_source) +
-                              2 * (path.hop.condition != query_.avoid_hop &&
+        const uint32_t kept = (path.destination.condition != query_.avoid_destination) +
+                              2 * (path.source.condition != query_.avoid_source) +
+                              4 * (path.hop.condition != query_.avoid_hop &&
                                    path.destination.condition != query_.avoid_hop);
         const uint32_t proven = !query_.trouble_since ? 3 : kept ? proof(path) : 0;
-        const uint64_t standing = is_up(path) << 7 |
-                                  (LNET_PATH_DEAD - lnet_worst_state(path.status)) << 5 |
-                                  (worst > 0) << 4 | proven << 2 | kept;
+        const uint64_t standing = is_up(path) << 8 |
+                                  (LNET_PATH_DEAD - lnet_worst_state(path.status)) << 6 |
+                                  (worst > 0) << 5 | proven << 3 | kept;
 
         return standing << 32 | worst << 16 | (health_of(path.source) + health_of(path.hop));
     }
@@ -187,7 +189,7 @@ private:
     Set fittest(Set paths)
     {
         constexpr uint64_t perfect =
-            uint64_t(0xff) << 32 | LNET_HEALTH_MAX << 16 | 2 * LNET_HEALTH_MAX;
+            uint64_t(0x1ff) << 32 | LNET_HEALTH_MAX << 16 | 2 * LNET_HEALTH_MAX;
         const Set kept = best(paths, [&](uint32_t place) {
             const uint64_t own = fitness(at(place));
 
@@ -303,6 +305,8 @@ private:
 
         if (allowed.is_single())
             return *allowed;
+        if (query_.explores)
+            return next_in_turn(allowed);
         forecast(table_, query_, allowed, finish);
 
         Set paths = best(allowed, by_finish);

@@ -18,13 +18,17 @@ static inline uint8_t udsp_forwarding_binding(uint32_t mode)
 	return mode == 0 ? UDSP_STRICT : mode == 1 ? UDSP_PREFERRED : UDSP_FREE;
 }
 
+/* These are compared, and never read. */
+struct udsp_way {
+	const struct lnet_condition *source, *hop, *destination;
+};
+
 /* Interfaces are named by their condition. Any pointer but @distance may be NULL. */
 struct udsp_query {
 	const struct lnet_condition *source, *destination;
 	const struct lnet_condition *via; /* the gateway that a response would rather return by */
-	const struct lnet_condition *avoid_source, *avoid_hop;
-	const struct lnet_condition *answered_source,
-		*answered_hop; /* a query got through by these */
+	const struct lnet_condition *avoid_source, *avoid_hop, *avoid_destination;
+	struct udsp_way answered; /* a query got through by this */
 	const struct lnet_nid *origin; /* of a message that is being forwarded */
 	const uint8_t *distance; /* from the buffer, by NUMA node; [-1] is for an unknown one */
 	uint64_t now; /* on the clock of the paths' gauges */
@@ -35,6 +39,7 @@ struct udsp_query {
 	bool multi_rail; /* the peer is */
 	bool to_gateway; /* the peer is one of ours */
 	bool forwarded;
+	bool explores; /* paths take turns, however fast they are */
 	bool dry_run;
 };
 

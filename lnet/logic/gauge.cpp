@@ -286,7 +286,9 @@ uint64_t lnet_load_queue(const lnet_load *load, uint64_t now)
 // The longest wait may have been a fault's doing. A later message shows what the queues are now.
 uint64_t lnet_passage_queue(const lnet_passage *passage, const lnet_load *load, uint64_t now)
 {
-    const uint64_t queue_us = lnet_load_queue(load, now);
+    const uint64_t queue_us = passage->began && lnet_passage_is_light(passage)
+                                  ? least(lnet_load_longest_wait(load, now), longest_queue_us)
+                                  : lnet_load_queue(load, now);
 
     return passage->began && passage->began < load->newest_began
                ? least(queue_us, load->newest_took_us)
@@ -316,7 +318,11 @@ lnet_patience lnet_passage_patience(const lnet_gauge *gauge, const lnet_passage 
 {
     constexpr uint64_t least_us = 300'000;
     const uint64_t bytes = uint64_t(passage->ahead) + passage->size;
-    const uint64_t expected_us = gauge->delay_us.value + time_for(bytes, gauge->ns_per_kib);
+    // The usual pace may date from when other paths' bulk shared its cables.
+    const uint32_t pace = lnet_passage_is_light(passage)
+                              ? least(gauge->ns_per_kib.value, gauge->best_ns_per_kib)
+                              : gauge->ns_per_kib.value;
+    const uint64_t expected_us = gauge->delay_us.value + time_for(bytes, {.value = pace});
     const uint64_t unmeasured_us =
         lnet_estimate_is_known(&gauge->ns_per_kib)
             ? 0

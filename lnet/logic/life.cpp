@@ -120,10 +120,12 @@ lnet_step guess(Life &life, const Facts &facts, bool spends_copy)
     if (facts.waited_us < 3 * facts.queued_us || (!cheap && facts.queries < 2))
         return wait;
     // Over one hop the transport would have told.
-    if (!facts.routed && !facts.path_is_gone)
-        return facts.waited_us > timeout_us / 2 ? guess(life, facts, false) : wait;
-    if (has_waited(facts.patience.lost_us))
+    const bool watched = !facts.routed && !facts.path_is_gone;
+
+    if (watched ? facts.waited_us > timeout_us / 2 : has_waited(facts.patience.lost_us))
         return guess(life, facts, false);
+    if (watched && !(facts.has_alternative && facts.met_no_queue))
+        return wait;
     return cheap && has_waited(facts.patience.overdue_us) ? guess(life, facts, true) : wait;
 }
 

@@ -15,8 +15,9 @@ struct lnet_path_spec {
 	u8 source_binding, target_binding; /* enum udsp_binding */
 	u8 portal; /* a response has its request's; LNET_PORTALS if unknown */
 	bool no_pin; /* neither obey nor set a non-Multi-Rail peer's pinned source */
-	bool avoiding; /* a resend: rank the two NIDs below last */
+	bool avoiding; /* a resend: rank the three NIDs below last */
 	bool forwarded; /* @origin is set */
+	bool explores; /* a query: it takes the path that was used least lately */
 	bool has_via;
 	bool retraces; /* it goes by the ends and the gateway that are named, if they will do */
 	bool insists; /* and else not at all */
@@ -25,10 +26,9 @@ struct lnet_path_spec {
 	struct lnet_nid source; /* unless free */
 	struct lnet_nid via; /* a response prefers the gateway NI that its request came by */
 	struct lnet_nid origin;
-	struct lnet_nid avoid_source, avoid_hop;
+	struct lnet_nid avoid_source, avoid_hop, avoid_destination;
 	u64 trouble_since; /* with those: prefer a path that has delivered since; 0 if unknown */
-	/* And next the first hop by which a query was answered. These are compared, never read. */
-	const struct lnet_condition *answered_source, *answered_hop;
+	struct udsp_way answered; /* and next the way by which a query was answered */
 };
 
 /* Holds a reference to each object that it names. */

@@ -161,14 +161,15 @@ static void prepare_query(const struct choosing *c, struct udsp_query *query)
 		.multi_rail = c->multi_rail,
 		.to_gateway = lnet_peer_is(c->peer, LNET_PEER_GATEWAY),
 		.forwarded = spec->forwarded,
+		.explores = spec->explores,
 		.dry_run = c->explanation,
 	};
 	if (unlikely(spec->avoiding)) {
 		query->avoid_source = condition_of_ni(c->lnet, &spec->avoid_source);
 		query->avoid_hop = condition_of_peer_ni(c->lnet, &spec->avoid_hop);
+		query->avoid_destination = condition_of_peer_ni(c->lnet, &spec->avoid_destination);
 		query->trouble_since = spec->trouble_since;
-		query->answered_source = READ_ONCE(spec->answered_source);
-		query->answered_hop = READ_ONCE(spec->answered_hop);
+		query->answered = data_race(spec->answered);
 	}
 	if (spec->forwarded && lnet_setting(c->lnet, origin_rules))
 		query->origin = &spec->origin;

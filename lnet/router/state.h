@@ -50,6 +50,9 @@ struct lnet_peer_routing {
 	u64 ping_began[LNET_ROUTER_PINGS];
 	struct lnet_probe probe;
 	u64 blamed_at; /* when a router's word last cost it health */
+	/* Its latest word that it has not seen a message, and the way that came. A hint: no lock. */
+	u64 unseen;
+	struct udsp_way unseen_by;
 	bool undeliverable; /* the last message for it failed */
 	struct rcu_head rcu;
 };

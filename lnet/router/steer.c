@@ -147,6 +147,42 @@ static void drop_unreachable(struct lnet_forward *forward)
 	lnet_msg_put(msg);
 }
 
+/* The same for a message, its copies, and the signals about it. */
+static u64 name_of(const struct lnet_tag *tag)
+{
+	return tag->session ^ (u64)tag->sequence << 16 ^ (u64)tag->index << 48;
+}
+
+void lnet_steer_note_unseen(const struct lnet_arrival *answer)
+{
+	const struct lnet_msg *msg = &answer->send.msg;
+	struct lnet_peer_ni *pni = lnet_peer_ni_lookup(msg->lnet, &msg->xfer.hdr.src.nid);
+	struct lnet_peer_routing *state;
+
+	if (!pni)
+		return;
+	state = lnet_peer_routing(pni, GFP_NOIO);
+	if (state) {
+		data_race(state->unseen_by = lnet_arrival_way(answer));
+		WRITE_ONCE(state->unseen, name_of(&msg->tag));
+	}
+	lnet_peer_ni_put(pni);
+}
+
+/* A sender cannot steer past its gateway, so routers vary its queries, and repeat what worked. */
+static void help_find_a_way(struct lnet_forward *forward)
+{
+	struct lnet_send *send = &forward->arrival.send;
+
+	if (unlikely(lnet_hdr_is_query(&send->msg.xfer.hdr))) {
+		send->spec.explores = true;
+	} else if (unlikely(READ_ONCE(forward->to->unseen) == name_of(&send->msg.tag))) {
+		send->spec.avoiding = true;
+		send->spec.trouble_since = lnet_now_us();
+		send->spec.answered = data_race(forward->to->unseen_by);
+	}
+}
+
 static void send_on(struct lnet_forward *forward, enum lnet_steering steering)
 {
 	static const u8 bindings[] = {
@@ -168,6 +204,8 @@ static void send_on(struct lnet_forward *forward, enum lnet_steering steering)
 	send->spec.no_pin = !forward->ticket.transit;
 	send->spec.forwarded = true;
 	send->spec.origin = hdr->src.nid;
+	if (send->msg.tag.session)
+		help_find_a_way(forward);
 	lnet_send(send);
 }
 

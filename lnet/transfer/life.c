@@ -45,6 +45,7 @@ static void gather_wait(const struct lnet_send *send, struct lnet_life_facts *fa
 		return;
 	facts->patience = lnet_choice_patience(choice);
 	facts->can_afford_copy = lnet_choice_affords_copy(choice);
+	facts->met_no_queue = lnet_passage_is_light(&choice->passage);
 	facts->path_is_gone = READ_ONCE(choice->whole->dropped);
 }
 
@@ -96,6 +97,7 @@ static void avoid_path(struct lnet_send *send, const struct lnet_peer_ni *hop)
 	send->spec.avoiding = true;
 	send->spec.avoid_source = send->choice.ni->iface.nid;
 	send->spec.avoid_hop = hop->nid;
+	send->spec.avoid_destination = send->choice.dst->nid;
 	send->spec.trouble_since = send->choice.passage.began;
 }
 

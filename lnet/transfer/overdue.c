@@ -218,6 +218,7 @@ static void ask(const struct lnet_send *send, enum lnet_query_way way)
 		spec->avoiding = true;
 		spec->avoid_source = choice->ni->iface.nid;
 		spec->avoid_hop = choice->hop->nid;
+		spec->avoid_destination = choice->dst->nid;
 		spec->trouble_since = choice->passage.began;
 	} else if (way == LNET_ASK_BY_OWN) {
 		spec->source_binding = spec->target_binding = UDSP_STRICT;

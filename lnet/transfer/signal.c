@@ -53,8 +53,7 @@ void lnet_signal_note(struct lnet_send *send, unsigned int news, const struct ln
 {
 	if (news == LNET_NEWS(UNSEEN)) {
 		WRITE_ONCE(send->queued_us, max(READ_ONCE(send->queued_us), time_in_routers(ack)));
-		WRITE_ONCE(send->spec.answered_source, &ack->ni->health.condition);
-		WRITE_ONCE(send->spec.answered_hop, &ack->hop->health.condition);
+		send->spec.answered = lnet_arrival_way(ack);
 	} else if (news & LNET_NEWS(ARRIVED) && !lnet_msg_has(&send->msg, LNET_NEWS(ARRIVED))) {
 		send->answered_on = ack->ni;
 		send->answered_by = ack->hop;

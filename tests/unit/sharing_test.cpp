@@ -173,8 +173,8 @@ TEST(Sharing, AResendTakesAPathThatHasDeliveredAndElseOneThatAnsweredAQuery)
     query.trouble_since = 1000;
     query.avoid_source = &rails.world.local[0].condition;
     query.avoid_hop = &rails.world.peer[0].condition;
-    query.answered_source = &rails.world.local[2].condition;
-    query.answered_hop = &rails.world.peer[2].condition;
+    query.answered = {&rails.world.local[2].condition, &rails.world.peer[2].condition,
+                      &rails.world.peer[2].condition};
     for (int turn = 0; turn < 4; turn++)
         EXPECT_EQ(chosen(), 2);
     rails.status[3].gauge.heard_at = 1500;

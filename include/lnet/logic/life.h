@@ -123,7 +123,7 @@ struct lnet_life_facts {
 	bool is_patient; /* its caller declined to have its response timed */
 	bool routed, has_alternative, path_has_fallen, path_is_gone;
 	bool ni_is_stopping, has_other_ni, hop_has_sibling;
-	bool can_afford_copy;
+	bool can_afford_copy, met_no_queue;
 };
 
 struct lnet_step {

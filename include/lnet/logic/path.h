@@ -174,6 +174,12 @@ static inline bool lnet_estimate_is_known(const struct lnet_estimate *estimate)
 	return estimate->samples >= LNET_ESTIMATE_SAMPLES;
 }
 
+/* It is small, and found next to nothing on its way to its peer. */
+static inline bool lnet_passage_is_light(const struct lnet_passage *passage)
+{
+	return passage->weight <= LNET_SMALL_PAYLOAD && passage->all_ahead < (16 << 10);
+}
+
 /* A path is as bad as its first hop. Needs no lock. */
 static inline uint8_t lnet_worst_state(const struct lnet_path_status *path)
 {

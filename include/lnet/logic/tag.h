@@ -138,6 +138,12 @@ static inline bool lnet_hdr_is_query(const struct lnet_hdr *hdr)
 					     lnet_hdr_signal(hdr) == LNET_SIGNAL_REPLY_QUERY);
 }
 
+static inline bool lnet_hdr_is_unseen(const struct lnet_hdr *hdr)
+{
+	return hdr->type == LNET_MSG_ACK && (lnet_hdr_signal(hdr) == LNET_SIGNAL_UNSEEN ||
+					     lnet_hdr_signal(hdr) == LNET_SIGNAL_REPLY_UNSEEN);
+}
+
 /* The incarnation of whoever sent one of our ACKs, or a REPLY to a reliable GET. */
 static inline uint16_t lnet_hdr_incarnation(const struct lnet_hdr *hdr)
 {
