@@ -50,9 +50,9 @@ struct lnet_peer_routing {
 	u64 ping_began[LNET_ROUTER_PINGS];
 	struct lnet_probe probe;
 	u64 blamed_at; /* when a router's word last cost it health */
-	/* Its latest word that it has not seen a message, and the way that came. A hint: no lock. */
-	u64 unseen;
-	struct udsp_way unseen_by;
+	/* How its latest query, answer to one, or copy came, and when. A hint, so no lock. */
+	struct udsp_way way;
+	u64 way_at;
 	bool undeliverable; /* the last message for it failed */
 	struct rcu_head rcu;
 };

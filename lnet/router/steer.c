@@ -4,6 +4,7 @@
 #define HOLD_MS 1000
 #define HOLDS_MAX 32768 /* more than the default pools have buffers */
 #define HOLD_TICK_MS 50
+#define WAY_HOLDS_US USEC_PER_SEC
 #define DISCOVER_TIMEOUT_MS 10000
 #define DISCOVER_GAP_MS 30000
 
@@ -147,39 +148,43 @@ static void drop_unreachable(struct lnet_forward *forward)
 	lnet_msg_put(msg);
 }
 
-/* The same for a message, its copies, and the signals about it. */
-static u64 name_of(const struct lnet_tag *tag)
+static bool is_about_a_loss(const struct lnet_msg *msg)
 {
-	return tag->session ^ (u64)tag->sequence << 16 ^ (u64)tag->index << 48;
+	return msg->tag.flags & LNET_TAG_RESENT || lnet_hdr_is_unseen(&msg->xfer.hdr) ||
+	       lnet_hdr_is_query(&msg->xfer.hdr);
 }
 
-void lnet_steer_note_unseen(const struct lnet_arrival *answer)
+void lnet_steer_note_way(const struct lnet_arrival *arrival)
 {
-	const struct lnet_msg *msg = &answer->send.msg;
-	struct lnet_peer_ni *pni = lnet_peer_ni_lookup(msg->lnet, &msg->xfer.hdr.src.nid);
+	const struct lnet_msg *msg = &arrival->send.msg;
 	struct lnet_peer_routing *state;
+	struct lnet_peer_ni *pni;
 
+	if (likely(!msg->tag.session || !is_about_a_loss(msg)))
+		return;
+	pni = lnet_peer_ni_lookup(msg->lnet, &msg->xfer.hdr.src.nid);
 	if (!pni)
 		return;
 	state = lnet_peer_routing(pni, GFP_NOIO);
 	if (state) {
-		data_race(state->unseen_by = lnet_arrival_way(answer));
-		WRITE_ONCE(state->unseen, name_of(&msg->tag));
+		data_race(state->way = lnet_arrival_way(arrival));
+		WRITE_ONCE(state->way_at, lnet_now_us());
 	}
 	lnet_peer_ni_put(pni);
 }
 
-/* A sender cannot steer past its gateway, so routers vary its queries, and repeat what worked. */
+/* A sender cannot steer past its gateway, so routers vary its queries, and retrace what arrived. */
 static void help_find_a_way(struct lnet_forward *forward)
 {
 	struct lnet_send *send = &forward->arrival.send;
+	const u64 now = lnet_now_us();
 
-	if (unlikely(lnet_hdr_is_query(&send->msg.xfer.hdr))) {
+	if (lnet_hdr_is_query(&send->msg.xfer.hdr)) {
 		send->spec.explores = true;
-	} else if (unlikely(READ_ONCE(forward->to->unseen) == name_of(&send->msg.tag))) {
+	} else if (now < READ_ONCE(forward->to->way_at) + WAY_HOLDS_US) {
 		send->spec.avoiding = true;
-		send->spec.trouble_since = lnet_now_us();
-		send->spec.answered = data_race(forward->to->unseen_by);
+		send->spec.trouble_since = now;
+		send->spec.answered = data_race(forward->to->way);
 	}
 }
 
@@ -204,7 +209,7 @@ static void send_on(struct lnet_forward *forward, enum lnet_steering steering)
 	send->spec.no_pin = !forward->ticket.transit;
 	send->spec.forwarded = true;
 	send->spec.origin = hdr->src.nid;
-	if (send->msg.tag.session)
+	if (unlikely(send->msg.tag.session && is_about_a_loss(&send->msg)))
 		help_find_a_way(forward);
 	lnet_send(send);
 }

@@ -21,8 +21,8 @@ void lnet_holds_stop(struct lnet_holds *holds);
 enum lnet_rails lnet_steer_ask(struct lnet *lnet, const struct lnet_nid *nid);
 /* Sends a received message on, now or after a short hold, and consumes the reference. */
 void lnet_steer(struct lnet_forward *forward);
-/* Before it is turned: the copy that this answer may cause is to go the way that it came. */
-void lnet_steer_note_unseen(const struct lnet_arrival *answer);
+/* Before it is turned. What follows from a query, its answer or a copy retraces that. */
+void lnet_steer_note_way(const struct lnet_arrival *arrival);
 /* It was delivered to another NI than the one that it named. */
 void lnet_steer_count_redirect(struct lnet_forward *forward);
 

@@ -106,7 +106,7 @@ static void mark_if_copy(struct lnet_send *send)
 	struct lnet_msg *msg = &send->msg;
 
 	if (send->life.in_doubt && msg->tag.flags & LNET_TAG_RELIABLE &&
-	    lnet_msg_is_put_or_get(msg)) {
+	    msg->xfer.hdr.type != LNET_MSG_ACK) {
 		msg->tag.flags |= LNET_TAG_RESENT;
 		lnet_tag_encode(&msg->tag, &msg->xfer.hdr.handle);
 	}
