@@ -179,8 +179,12 @@ private:
                               4 * (path.hop.condition != query_.avoid_hop &&
                                    path.destination.condition != query_.avoid_hop);
         const uint32_t proven = !query_.trouble_since ? 3 : kept ? proof(path) : 0;
-        const uint64_t standing = is_up(path) << 8 |
-                                  (LNET_PATH_DEAD - lnet_worst_state(path.status)) << 6 |
+        const uint32_t state = lnet_worst_state(path.status);
+        // Trouble beyond a gateway may lie only on the way back.
+        const bool starts_well = state < LNET_PATH_SUSPECT ||
+                                 (path.status->first_hop && lnet_worst_state(path.status->first_hop) < LNET_PATH_SUSPECT);
+        const uint64_t standing = is_up(path) << 9 |
+                                  (LNET_PATH_DEAD - state) << 7 | starts_well << 6 |
                                   (worst > 0) << 5 | proven << 3 | kept;
 
         return standing << 32 | worst << 16 | (health_of(path.source) + health_of(path.hop));
@@ -189,7 +193,7 @@ private:
     Set fittest(Set paths)
     {
         constexpr uint64_t perfect =
-            uint64_t(0x1ff) << 32 | LNET_HEALTH_MAX << 16 | 2 * LNET_HEALTH_MAX;
+            uint64_t(0x3ff) << 32 | LNET_HEALTH_MAX << 16 | 2 * LNET_HEALTH_MAX;
         const Set kept = best(paths, [&](uint32_t place) {
             const uint64_t own = fitness(at(place));
 

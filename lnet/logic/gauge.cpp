@@ -185,6 +185,10 @@ void lnet_gauge_end(lnet_gauge *gauge, const lnet_passage *passage, lnet_passage
 
     const uint64_t took_us = now - passage->began;
 
+    if (!passage->overtakes) {
+        gauge->newest_began = most(gauge->newest_began, passage->began);
+        gauge->newest_at = now;
+    }
     if (end != LNET_PASSAGE_HANDED_ON)
         bound_delay(*gauge, took_us);
     if (passage->size >= bulky)
@@ -328,8 +332,13 @@ lnet_patience lnet_passage_patience(const lnet_gauge *gauge, const lnet_passage 
             ? 0
             : lnet_gauge_hidden_queue(gauge) * (1 + bytes / hidden_bytes);
 
+    // While only older ones arrive, its turn has not come.
+    const uint64_t in_line_us = gauge->newest_began < passage->began
+                                    ? gauge->newest_at - least(passage->began, gauge->newest_at)
+                                    : 0;
+
     return {.overdue_us = overdue_after(expected_us, queue_us),
-            .lost_us = least_us + 2 * most(expected_us, most(unmeasured_us, queue_us))};
+            .lost_us = in_line_us + least_us + 2 * most(expected_us, most(unmeasured_us, queue_us))};
 }
 
 uint64_t lnet_gauge_carried(const lnet_gauge *gauge, uint64_t now)

@@ -213,7 +213,8 @@ void lnet_forward_received(struct lnet_arrival *arrival)
 	}
 	if (unlikely(lnet_hdr_is_query(&msg->xfer.hdr)) && msg->tag.session)
 		note_queue(forward);
-	lnet_steer_note_way(arrival);
+	if (unlikely(msg->tag.flags & LNET_TAG_RESENT))
+		lnet_steer_note_way(arrival);
 	if (!lnet_hdr_is_exact(&msg->xfer.hdr))
 		lnet_adverts_note_use(forward->from, forward->to, forward->ticket.transit);
 	lnet_arrival_detach(arrival);

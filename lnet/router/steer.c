@@ -148,21 +148,12 @@ static void drop_unreachable(struct lnet_forward *forward)
 	lnet_msg_put(msg);
 }
 
-static bool is_about_a_loss(const struct lnet_msg *msg)
-{
-	return msg->tag.flags & LNET_TAG_RESENT || lnet_hdr_is_unseen(&msg->xfer.hdr) ||
-	       lnet_hdr_is_query(&msg->xfer.hdr);
-}
-
 void lnet_steer_note_way(const struct lnet_arrival *arrival)
 {
 	const struct lnet_msg *msg = &arrival->send.msg;
+	struct lnet_peer_ni *pni = lnet_peer_ni_lookup(msg->lnet, &msg->xfer.hdr.src.nid);
 	struct lnet_peer_routing *state;
-	struct lnet_peer_ni *pni;
 
-	if (likely(!msg->tag.session || !is_about_a_loss(msg)))
-		return;
-	pni = lnet_peer_ni_lookup(msg->lnet, &msg->xfer.hdr.src.nid);
 	if (!pni)
 		return;
 	state = lnet_peer_routing(pni, GFP_NOIO);
@@ -209,7 +200,7 @@ static void send_on(struct lnet_forward *forward, enum lnet_steering steering)
 	send->spec.no_pin = !forward->ticket.transit;
 	send->spec.forwarded = true;
 	send->spec.origin = hdr->src.nid;
-	if (unlikely(send->msg.tag.session && is_about_a_loss(&send->msg)))
+	if (unlikely(send->msg.tag.flags & LNET_TAG_RESENT))
 		help_find_a_way(forward);
 	lnet_send(send);
 }

@@ -165,6 +165,8 @@ static void deliver_reply(struct lnet_arrival *arrival)
 
 		lnet_copy_complete(arrival, LNET_ARRIVAL_TAKEN);
 		lnet_signal_check_incarnation(msg);
+		if (unlikely(msg->tag.flags & LNET_TAG_RESENT))
+			arrival->request->send.answered_again = true;
 		if (lnet_msg_tell(get, msg->op.md ? LNET_NEWS_REPLIED : LNET_NEWS(ARRIVED)))
 			lnet_msg_settle(get);
 	}

@@ -137,7 +137,7 @@ static enum lnet_passage_end end_of_confirmed(const struct lnet_send *send, bool
 	if (awaited && READ_ONCE(send->wait.doubted) && send->answered_on &&
 	    (send->answered_on != send->choice.ni || send->answered_by != send->choice.hop))
 		return LNET_PASSAGE_UNKNOWN;
-	if (lnet_life_resends(&send->life))
+	if (lnet_life_resends(&send->life) || send->answered_again)
 		return LNET_PASSAGE_ARRIVED_UNTIMED;
 	if (lnet_send_is_reliable(send) && send->msg.xfer.hdr.type == LNET_MSG_GET)
 		return LNET_PASSAGE_ARRIVED_ASKING;

@@ -198,13 +198,13 @@ static void ask(const struct lnet_send *send, enum lnet_query_way way)
 {
 	const struct lnet_choice *choice = &send->choice;
 	const struct lnet_msg *msg = &send->msg;
-	struct lnet_hdr hdr = {
-		.handle = msg->xfer.hdr.handle,
-		.match_bits = msg->xfer.hdr.match_bits,
-	};
+	struct lnet_hdr hdr = { .match_bits = msg->xfer.hdr.match_bits };
+	struct lnet_tag tag = msg->tag;
 	struct lnet_path_spec *spec;
 	struct lnet_send *query;
 
+	tag.flags |= LNET_TAG_RESENT;
+	lnet_tag_encode(&tag, &hdr.handle);
 	lnet_hdr_set_signal(
 		&hdr, lnet_msg_is_put_or_get(msg) ? LNET_SIGNAL_QUERY : LNET_SIGNAL_REPLY_QUERY,
 		msg->lnet->incarnation);

@@ -25,6 +25,7 @@ struct lnet_send {
 	bool waited; /* at some gate */
 	bool injected; /* a fault rule failed this attempt */
 	bool awaited; /* it is in choice.hop->awaited */
+	bool answered_again; /* its first confirmation was drawn by a query, or is a copy */
 	bool is_probe; /* it tests one path */
 	u32 queued_us; /* what routers have said of their queues; under the lock of its box */
 	struct lnet_choice choice;

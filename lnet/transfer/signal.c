@@ -57,6 +57,7 @@ void lnet_signal_note(struct lnet_send *send, unsigned int news, const struct ln
 	} else if (news & LNET_NEWS(ARRIVED) && !lnet_msg_has(&send->msg, LNET_NEWS(ARRIVED))) {
 		send->answered_on = ack->ni;
 		send->answered_by = ack->hop;
+		send->answered_again = ack->send.msg.tag.flags & LNET_TAG_RESENT;
 	}
 }
 

@@ -72,6 +72,7 @@ struct lnet_gauge {
 	uint32_t pause_us; /* the longest between two arrivals, since it was last idle */
 	uint32_t lost_ppm; /* of messages */
 	uint64_t sent_at, moved_at, heard_at;
+	uint64_t newest_began, newest_at; /* the last sent of those that arrived in their turn */
 	uint64_t full_at; /* when it last delivered something large */
 	uint64_t unproven_at; /* when it last carried what nobody will confirm */
 	uint64_t carried[2]; /* bytes, in this period and the one before */

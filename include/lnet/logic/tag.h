@@ -13,7 +13,7 @@
 enum lnet_tag_flag {
 	LNET_TAG_RELIABLE = 0x01, /* confirm it, and deliver it once */
 	LNET_TAG_WANTS_ACK = 0x02, /* the caller asked for an ACK */
-	LNET_TAG_RESENT = 0x04, /* an earlier copy may have arrived */
+	LNET_TAG_RESENT = 0x04, /* a copy or a query, or the answer to one: an earlier copy may have arrived */
 	LNET_TAG_EXPEDITED = 0x08,
 	/* The rest are LNET_TAG_REPORT. */
 };
@@ -136,12 +136,6 @@ static inline bool lnet_hdr_is_query(const struct lnet_hdr *hdr)
 {
 	return hdr->type == LNET_MSG_ACK && (lnet_hdr_signal(hdr) == LNET_SIGNAL_QUERY ||
 					     lnet_hdr_signal(hdr) == LNET_SIGNAL_REPLY_QUERY);
-}
-
-static inline bool lnet_hdr_is_unseen(const struct lnet_hdr *hdr)
-{
-	return hdr->type == LNET_MSG_ACK && (lnet_hdr_signal(hdr) == LNET_SIGNAL_UNSEEN ||
-					     lnet_hdr_signal(hdr) == LNET_SIGNAL_REPLY_UNSEEN);
 }
 
 /* The incarnation of whoever sent one of our ACKs, or a REPLY to a reliable GET. */
