@@ -182,10 +182,10 @@ private:
         const uint32_t state = lnet_worst_state(path.status);
         // Trouble beyond a gateway may lie only on the way back.
         const bool starts_well = state < LNET_PATH_SUSPECT ||
-                                 (path.status->first_hop && lnet_worst_state(path.status->first_hop) < LNET_PATH_SUSPECT);
-        const uint64_t standing = is_up(path) << 9 |
-                                  (LNET_PATH_DEAD - state) << 7 | starts_well << 6 |
-                                  (worst > 0) << 5 | proven << 3 | kept;
+                                 (path.status->first_hop &&
+                                  lnet_worst_state(path.status->first_hop) < LNET_PATH_SUSPECT);
+        const uint64_t standing = is_up(path) << 9 | (LNET_PATH_DEAD - state) << 7 |
+                                  starts_well << 6 | (worst > 0) << 5 | proven << 3 | kept;
 
         return standing << 32 | worst << 16 | (health_of(path.source) + health_of(path.hop));
     }

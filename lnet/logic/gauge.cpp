@@ -338,7 +338,8 @@ lnet_patience lnet_passage_patience(const lnet_gauge *gauge, const lnet_passage 
                                     : 0;
 
     return {.overdue_us = overdue_after(expected_us, queue_us),
-            .lost_us = in_line_us + least_us + 2 * most(expected_us, most(unmeasured_us, queue_us))};
+            .lost_us =
+                in_line_us + least_us + 2 * most(expected_us, most(unmeasured_us, queue_us))};
 }
 
 uint64_t lnet_gauge_carried(const lnet_gauge *gauge, uint64_t now)

@@ -71,7 +71,8 @@ bool lnet_wait_is_over(lnet_wait *wait, const lnet_wait_facts *facts,
 
     if (waited < patience) {
         // Its patience shrinks if a later message arrives.
-        wait->due = now + least(patience - waited, least(first_interval + waited / 4, longest_interval));
+        wait->due =
+            now + least(patience - waited, least(first_interval + waited / 4, longest_interval));
         return false;
     }
     // A long wait most often means an overloaded node, which questions would only slow further.

@@ -195,6 +195,38 @@ TEST(Load, ALaterMessageThatArrivedBoundsTheQueueOfAnEarlierOne)
     EXPECT_GT(lnet_passage_queue(&latest, &load, 1011 * ms), 500 * ms);
 }
 
+TEST(Load, WhatFollowsALoneSmallMessageIsNoQueueForIt)
+{
+    lnet_passage lone, bulk, behind;
+    lnet_gauge gauge = {};
+    lnet_load load = {};
+
+    lnet_passage_begin(&lone, &gauge, &load, 4096, 0, 1000 * ms);
+    lnet_passage_begin(&bulk, &gauge, &load, LNET_MTU, 0, 1001 * ms);
+    lnet_passage_begin(&behind, &gauge, &load, 4096, 0, 1002 * ms);
+    EXPECT_EQ(lnet_passage_queue(&lone, &load, 1002 * ms), 0U);
+    EXPECT_GT(lnet_passage_queue(&behind, &load, 1002 * ms), 500 * ms);
+}
+
+TEST(Gauge, AMessageIsNotLostWhileOnlyOlderOnesArrive)
+{
+    lnet_passage older, waiting, newer;
+    lnet_gauge gauge = {};
+    lnet_load load = {};
+
+    lnet_passage_begin(&older, &gauge, &load, 65536, 0, 1000 * ms);
+    lnet_passage_begin(&waiting, &gauge, &load, 65536, 0, 1001 * ms);
+    lnet_passage_begin(&newer, &gauge, &load, 65536, 0, 1002 * ms);
+    // With nothing measured, the other terms of its patience stay the same.
+    older.size = newer.size = 0;
+    lnet_gauge_end(&gauge, &older, LNET_PASSAGE_ARRIVED, 1901 * ms);
+
+    const uint64_t in_line_us = lnet_passage_patience(&gauge, &waiting, 0).lost_us;
+
+    lnet_gauge_end(&gauge, &newer, LNET_PASSAGE_ARRIVED, 1903 * ms);
+    EXPECT_EQ(in_line_us - lnet_passage_patience(&gauge, &waiting, 0).lost_us, 900 * ms);
+}
+
 TEST(Load, CopiesOnSuspicionStayUnderOnePercentUnlessThePeerIsAllButIdle)
 {
     for (const uint32_t window : {1, 64}) {

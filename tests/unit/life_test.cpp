@@ -95,6 +95,23 @@ TEST(Life, NothingIsResentForBeingQueued)
     EXPECT_EQ(lnet_life_resends(&life), 0U);
 }
 
+TEST(Life, OverOneHopOnlyWhatMetNoQueueIsRepeatedForBeingUnseen)
+{
+    for (const bool has_alternative : {false, true}) {
+        lnet_life life = in_state(LNET_AWAITING);
+        lnet_life_facts facts = usual_facts();
+
+        facts.routed = false;
+        facts.met_no_queue = true;
+        facts.has_alternative = has_alternative;
+
+        const lnet_step step = lnet_life_next(&life, LNET_ON_UNSEEN, &facts);
+
+        EXPECT_EQ(step.action, has_alternative ? LNET_DO_RESEND : LNET_DO_WAIT);
+        EXPECT_EQ(step.spends_copy, has_alternative);
+    }
+}
+
 TEST(Life, PausesGrowWhereThereIsNoOtherPath)
 {
     lnet_life life = in_state(LNET_SENDING);

@@ -156,6 +156,28 @@ TEST(Sharing, ARuleWinsOverSpeedButNotOverState)
     EXPECT_EQ(rails.carried[0], 100);
 }
 
+TEST(Sharing, QueriesTakeTurnsHoweverSlowAPathIs)
+{
+    Rails rails({{100, 100}, {1, 10'000}});
+
+    rails.run(64, 1, 100);
+
+    udsp_table *table = rails.world.build();
+    udsp_query query = SelectionWorld::query();
+    std::map<const udsp_path *, int> taken;
+
+    for (size_t i = 0; i < rails.status.size(); i++)
+        table->path[i].status = &rails.status[i];
+    query.explores = true;
+    for (int turn = 0; turn < 10; turn++) {
+        udsp_choice choice;
+
+        ASSERT_TRUE(udsp_choose(table, &query, &choice));
+        taken[choice.path]++;
+    }
+    EXPECT_EQ(taken[table->path + 1], 5);
+}
+
 TEST(Sharing, AResendTakesAPathThatHasDeliveredAndElseOneThatAnsweredAQuery)
 {
     Rails rails({{100, 100}, {100, 100}, {100, 100}, {100, 100}});
