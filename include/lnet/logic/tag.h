@@ -13,8 +13,7 @@
 enum lnet_tag_flag {
 	LNET_TAG_RELIABLE = 0x01, /* confirm it, and deliver it once */
 	LNET_TAG_WANTS_ACK = 0x02, /* the caller asked for an ACK */
-	LNET_TAG_RESENT =
-		0x04, /* a copy or a query, or the answer to one: an earlier copy may have arrived */
+	LNET_TAG_RESENT = 0x04, /* a copy, a query, or the answer to either */
 	LNET_TAG_EXPEDITED = 0x08,
 	/* The rest are LNET_TAG_REPORT. */
 };
