@@ -181,13 +181,27 @@ TEST(Doctor, ASlowRateMustBeSeenThriceAndBeNewOrFarBelowASiblings)
     EXPECT_EQ(judged(slow), "slow");
 }
 
-TEST(Doctor, BehindAQueueASlowRateNeedsMoreThanADoubledGapAndASiblingsWord)
+TEST(Doctor, ASlightFallNeedsAnotherHopsWordAndIsNotCertain)
+{
+    Readings slow = readings(".....");
+    slow.full = {0.01};
+    slow.gaps = {0.004, 0.004, 0.004};
+    slow.peak_bytes_per_s = 1.5 / slow.s_per_byte();
+    EXPECT_EQ(judged(slow), "sound");
+    slow.net_s_per_byte = slow.s_per_byte() / 10;
+    EXPECT_EQ(judged(slow), "slow");
+    EXPECT_FALSE(judge(slow).certain);
+    slow.peak_bytes_per_s = 5 / slow.s_per_byte();
+    EXPECT_TRUE(judge(slow).certain);
+}
+
+TEST(Doctor, BehindAQueueASlowRateNeedsMoreThanADoubledGapAndAnotherHopsWord)
 {
     Readings slow = readings("qqqqq");
     slow.gaps = {0.004, 0.004, 0.004};
     slow.peak_bytes_per_s = 3 * 250e3;
     EXPECT_EQ(judged(slow), "unclear");
-    slow.sibling_s_per_byte = slow.s_per_byte() / 10;
+    slow.net_s_per_byte = slow.s_per_byte() / 10;
     EXPECT_EQ(judged(slow), "slow");
     slow.peak_bytes_per_s = 2 * 250e3;
     EXPECT_EQ(judged(slow), "unclear");

@@ -244,12 +244,16 @@ void try_full_size(Trial &trial, uint32_t &limit_found)
 
 void compare_with_siblings(Trial &trial, const Trials &all)
 {
-    double &best = trial.readings.sibling_s_per_byte;
-    for (const Trial *other : all)
-        if (const double pace = other->readings.s_per_byte();
-            other->own->peer == trial.own->peer && pace > 0 &&
-            lnet_nid_net(&other->way.to) == lnet_nid_net(&trial.way.to))
-            best = best > 0 ? std::min(best, pace) : pace;
+    for (const Trial *other : all) {
+        const double pace = other->readings.s_per_byte();
+        const auto take = [pace](double &best) { best = best > 0 ? std::min(best, pace) : pace; };
+
+        if (pace == 0 || lnet_nid_net(&other->way.to) != lnet_nid_net(&trial.way.to))
+            continue;
+        take(trial.readings.net_s_per_byte);
+        if (other->own->peer == trial.own->peer)
+            take(trial.readings.sibling_s_per_byte);
+    }
 }
 
 // Another rail's traffic may fill the far end's port.

@@ -120,8 +120,8 @@ bool Readings::seems_slow() const
 {
     const double bound = slow_s_per_byte(*this);
     // Others' packets may come between a pair, so behind a queue the gap must be wider. A steady
-    // load only doubles it, and more than that is enough if a sibling bears it out.
-    const bool borne_out = sibling_s_per_byte > 0 && s_per_byte() >= 8 * sibling_s_per_byte;
+    // load only doubles it, and more than that is enough if another hop bears it out.
+    const bool borne_out = net_s_per_byte > 0 && s_per_byte() >= 8 * net_s_per_byte;
 
     if (has_company())
         return s_per_byte() >= (borne_out ? 1.25 : 2) * bound && s_per_byte() * full_size >= 1 * ms;

@@ -21,6 +21,7 @@ struct Readings {
     double rail_bytes_per_s = 0;   // meanwhile, in its busier direction
     uint32_t in_flight = 0;        // messages
     double sibling_s_per_byte = 0; // the best of the others to that peer on that net
+    double net_s_per_byte = 0;     // the same, to any peer
     bool shares_a_queue = false;   // a loaded hop to the same NID takes about as long
 
     double least() const;
