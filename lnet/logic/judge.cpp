@@ -67,6 +67,16 @@ private:
         return has_come(owes_since + lnet_gauge_patience(&gauge, facts_.queue_us));
     }
 
+    // A dead path needs new witnesses if it falls silent again, on a new connection; or if the
+    // trouble turns out to be in its first hop, which holds on to messages until that is proven.
+    static bool reopens(const Path &path, const lnet_hop_silence &silence)
+    {
+        return path.state == LNET_PATH_DEAD &&
+               (silence.since > path.doubted_at ||
+                (path.cause == LNET_CAUSE_UNANSWERED && silence.cause != LNET_CAUSE_DIALLING &&
+                 path.doubted_at <= path.condemned_at));
+    }
+
     void review(Path &path)
     {
         const lnet_hop_silence silence = silence_of(path);
@@ -81,10 +91,8 @@ private:
         else if (path.doubted_at && !path.failures &&
                  path.gauge.heard_at > most(path.doubted_at, silence.reported_at))
             acquit(path);
-        // A dead path that falls silent again, on a new connection, needs new witnesses.
-        if (path.doubted_at
-                ? path.state == LNET_PATH_DEAD && reported && silence.since > path.doubted_at
-                : path.failures || silent || is_overdue(path)) {
+        if (path.doubted_at ? reported && reopens(path, silence)
+                            : path.failures || silent || is_overdue(path)) {
             path.doubted_at = now_;
             path.witnessed_at = 0;
             result_.changed |= uint64_t(1) << place_;

@@ -52,6 +52,19 @@ public:
         }
     }
 
+    // The driver tells only now that the first path's first hop has been stalled for @ago.
+    void report_late(uint64_t ago)
+    {
+        const uint64_t since = now_ - ago * ms;
+
+        paths[1].first_hop = &other_gateway_;
+        for (int after = 0; after < 1000; after++, now_ += ms) {
+            lnet_path_reported(&gateway_, LNET_CAUSE_STALLED, since, now_);
+            answer_probe(paths[1], true);
+            judge();
+        }
+    }
+
     std::array<lnet_path_status, 2> paths = {};
     std::array<uint64_t, LNET_PATH_DEAD + 1> first_seen = {};
     int probes = 0;
@@ -80,7 +93,7 @@ private:
         }
     }
 
-    lnet_path_status gateway_ = {};
+    lnet_path_status gateway_ = {}, other_gateway_ = {};
     lnet_load load_ = {};
     lnet_judge_facts facts_;
     uint64_t now_ = 100'000 * ms;
@@ -129,6 +142,16 @@ TEST(Judge, AllowsForTheQueueThatItsOwnMessagesMake)
         peer.live(cause, for_ever, 0, 10000);
         EXPECT_GT(peer.first_seen[LNET_PATH_DEAD], 1200);
     }
+}
+
+TEST(Judge, AFirstHopIsCondemnedThoughItsPathHasDiedOfSomethingElse)
+{
+    Peer peer(true, true);
+
+    peer.live(LNET_CAUSE_UNANSWERED, for_ever, 0, 3000);
+    ASSERT_EQ(peer.paths[0].state, LNET_PATH_DEAD);
+    peer.report_late(3000);
+    EXPECT_EQ(peer.paths[0].cause, LNET_CAUSE_STALLED);
 }
 
 TEST(Judge, APathThatKeepsDyingWaitsLongerToReturn)
