@@ -7,6 +7,7 @@
 #include "socket.h"
 
 #define LOWEST_RESERVED_PORT 512
+#define LONGEST_BACKOFF (4 * HZ)
 
 union address {
 	struct sockaddr_unsized any;
@@ -274,6 +275,25 @@ int socklnd_socket_read(struct socklnd_socket *socket, void *buffer, size_t size
 	release_sock(sk);
 	/* Only recvmsg() says why there is nothing. */
 	return sink.written ?: read_by_recvmsg(socket, buffer, size);
+}
+
+void socklnd_socket_limit_backoff(struct socklnd_socket *socket)
+{
+	struct sock *sk = socket->sock->sk;
+	struct inet_connection_sock *icsk = inet_csk(sk);
+	u32 longest;
+
+	if (likely(!READ_ONCE(icsk->icsk_retransmits)))
+		return;
+	spin_lock_bh(&sk->sk_lock.slock);
+	longest = max_t(u32, LONGEST_BACKOFF, 2 * __tcp_set_rto(tcp_sk(sk)));
+	if (!sock_owned_by_user(sk) && icsk->icsk_pending == ICSK_TIME_RETRANS &&
+	    icsk->icsk_backoff && icsk->icsk_rto > longest) {
+		icsk->icsk_backoff--;
+		icsk->icsk_rto = longest;
+		inet_csk_reset_xmit_timer(sk, ICSK_TIME_RETRANS, longest, TCP_RTO_MAX);
+	}
+	spin_unlock_bh(&sk->sk_lock.slock);
 }
 
 u32 socklnd_socket_quiet(const struct socklnd_socket *socket)

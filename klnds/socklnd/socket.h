@@ -44,6 +44,8 @@ int socklnd_socket_address(const struct socklnd_socket *socket, bool peer, struc
 /* Bytes read, or an error: the end of the stream is -ECONNRESET. */
 int socklnd_socket_read(struct socklnd_socket *socket, void *buffer, size_t size);
 int socklnd_socket_read_iter(struct socklnd_socket *socket, struct msghdr *msg);
+/* After an outage, TCP would else wait as long again. TCP_RTO_MAX_MS needs Linux 6.15. */
+void socklnd_socket_limit_backoff(struct socklnd_socket *socket);
 /* Jiffies since anything came from the peer. */
 u32 socklnd_socket_quiet(const struct socklnd_socket *socket);
 

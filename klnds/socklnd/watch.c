@@ -143,14 +143,16 @@ static void time_out(struct socklnd_path *path)
 			   answers ? LNET_FAIL_REMOTE_TIMEOUT : LNET_FAIL_NETWORK_TIMEOUT);
 }
 
-/* A write that failed for lack of memory gets no call from the socket. */
 static void retry_stalled(struct socklnd_path *path)
 {
 	struct socklnd_conn *conn;
 
-	list_for_each_entry(conn, &path->conns, node)
+	list_for_each_entry(conn, &path->conns, node) {
+		socklnd_socket_limit_backoff(&conn->socket);
+		/* A write that failed for lack of memory gets no call from the socket. */
 		if (conn->stalled && sk_stream_is_writeable(conn->socket.sock->sk))
 			socklnd_conn_kick(conn);
+	}
 }
 
 /* Only a connection's work item may touch the message that it is receiving. */

@@ -3,6 +3,7 @@
 
 import pytest
 
+from lab import clock
 from lab.paths.crowd import CrowdTrial, generate_crowd
 from lab.paths.generate import generate
 from lab.paths.trial import Trial
@@ -14,6 +15,17 @@ def test_traffic_finds_the_paths_that_are_left(virtual_lab, seed):
     case = generate(seed)
     broken = Trial(virtual_lab, case).run()
     assert not broken, "\n".join([*broken, case.text()])
+
+
+def test_an_only_path_resumes_soon_after_a_long_outage(virtual_lab):
+    a, b = virtual_lab.nodes(a="tcp", b="tcp")
+    b.serve()
+    a.traffic(b, "--size 64k --count 20")
+    b.rails[0].cut()
+    run = a.start_traffic(b, "--size 64k --count 8 --window 8 --no-report")
+    clock.sleep(29)  # TCP's own retransmissions come after about 27 and 54 s.
+    b.rails[0].mend()
+    run.check_prompt(29 + 6)
 
 
 def test_a_first_burst_does_not_stay_queued_on_a_slow_rail(virtual_lab):
