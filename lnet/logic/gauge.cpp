@@ -318,17 +318,20 @@ void lnet_load_spend_copy(lnet_load *load)
 }
 
 lnet_patience lnet_passage_patience(const lnet_gauge *gauge, const lnet_passage *passage,
-                                    uint64_t queue_us)
+                                    uint64_t queue_us, bool has_fallen)
 {
     constexpr uint64_t least_us = 300'000;
-    const uint64_t bytes = uint64_t(passage->ahead) + passage->size;
+    // What was ahead of it has stopped arriving too.
+    const uint64_t bytes = uint64_t(has_fallen ? 0 : passage->ahead) + passage->size;
     // The usual pace may date from when other paths' bulk shared its cables.
     const uint32_t pace = lnet_passage_is_light(passage)
                               ? least(gauge->ns_per_kib.value, gauge->best_ns_per_kib)
                               : gauge->ns_per_kib.value;
     const uint64_t expected_us = gauge->delay_us.value + time_for(bytes, {.value = pace});
+    // One that only ever carries GETs has no rate, and needs none.
     const uint64_t unmeasured_us =
-        lnet_estimate_is_known(&gauge->ns_per_kib)
+        lnet_estimate_is_known(&gauge->ns_per_kib) ||
+                (passage->size <= large && !gauge->awaited_large && gauge->best_ns_per_kib)
             ? 0
             : lnet_gauge_hidden_queue(gauge) * (1 + bytes / hidden_bytes);
 

@@ -33,7 +33,9 @@ uint64_t patience_for(const lnet_wait_facts &facts, uint64_t now)
 
     const uint64_t queue_us = lnet_passage_queue(facts.passage, facts.load, now * 1000);
 
-    return lnet_passage_patience(&facts.path->gauge, facts.passage, queue_us).overdue_us / 1000;
+    return lnet_passage_patience(&facts.path->gauge, facts.passage, queue_us, facts.path_has_fallen)
+               .overdue_us /
+           1000;
 }
 
 // One hop is first left to its transport. A needless copy of a large message costs more than a

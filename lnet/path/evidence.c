@@ -117,7 +117,8 @@ struct lnet_patience lnet_choice_patience(const struct lnet_choice *choice)
 	spin_lock(&set->lock);
 	patience = lnet_passage_patience(&choice->whole->status.gauge, &choice->passage,
 					 lnet_passage_queue(&choice->passage, &set->load,
-							    lnet_now_us()));
+							    lnet_now_us()),
+					 lnet_choice_has_fallen(choice));
 	spin_unlock(&set->lock);
 	return patience;
 }

@@ -244,10 +244,28 @@ TEST(Gauge, AMessageIsNotLostWhileOnlyOlderOnesArrive)
     older.size = newer.size = 0;
     lnet_gauge_end(&gauge, &older, LNET_PASSAGE_ARRIVED, 1901 * ms);
 
-    const uint64_t in_line_us = lnet_passage_patience(&gauge, &waiting, 0).lost_us;
+    const uint64_t in_line_us = lnet_passage_patience(&gauge, &waiting, 0, false).lost_us;
 
     lnet_gauge_end(&gauge, &newer, LNET_PASSAGE_ARRIVED, 1903 * ms);
-    EXPECT_EQ(in_line_us - lnet_passage_patience(&gauge, &waiting, 0).lost_us, 900 * ms);
+    EXPECT_EQ(in_line_us - lnet_passage_patience(&gauge, &waiting, 0, false).lost_us, 900 * ms);
+}
+
+TEST(Gauge, NoTimeIsAllowedForBytesThatAreNotMoving)
+{
+    lnet_gauge bulk = {.ns_per_kib = {1'000'000, LNET_ESTIMATE_SAMPLES}};
+    lnet_gauge gets = {.best_ns_per_kib = 4'000'000};
+    lnet_passage first, last;
+    lnet_load load = {};
+
+    lnet_passage_begin(&first, &bulk, &load, LNET_MTU, 0, 1000 * ms);
+    lnet_passage_begin(&last, &bulk, &load, 16384, 0, 1000 * ms);
+    EXPECT_GT(lnet_passage_patience(&bulk, &last, 0, false).lost_us, 2000 * ms);
+    EXPECT_LT(lnet_passage_patience(&bulk, &last, 0, true).lost_us, 400 * ms);
+
+    lnet_passage_begin(&first, &gets, &load, 0, LNET_MTU, 1000 * ms);
+    EXPECT_LT(lnet_passage_patience(&gets, &first, 0, false).lost_us, 400 * ms);
+    lnet_passage_begin(&last, &gets, &load, 16384, 0, 1000 * ms);
+    EXPECT_GT(lnet_passage_patience(&gets, &last, 0, false).lost_us, 2000 * ms);
 }
 
 TEST(Load, CopiesOnSuspicionStayUnderOnePercentUnlessThePeerIsAllButIdle)

@@ -256,7 +256,8 @@ void lnet_path_probed(struct lnet_path_status *path, struct lnet_load *load,
 bool lnet_path_reported(struct lnet_path_status *path, enum lnet_path_cause cause, uint64_t since,
 			uint64_t now);
 struct lnet_patience lnet_passage_patience(const struct lnet_gauge *gauge,
-					   const struct lnet_passage *passage, uint64_t queue_us);
+					   const struct lnet_passage *passage, uint64_t queue_us,
+					   bool has_fallen);
 
 /* Brings the states of all of one peer's paths up to date. */
 struct lnet_judgement lnet_judge(struct lnet_path_status *const *paths, uint32_t count,
