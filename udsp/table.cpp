@@ -3,7 +3,9 @@
 #include <lnet/logic/hash.hpp>
 #include <span>
 #include <udsp/table.h>
+#include <utility>
 
+#include "lnet/logic/bounds.hpp"
 #include "udsp/live.hpp"
 
 namespace udsp {
@@ -43,6 +45,30 @@ void for_each_on(Ends ends, uint32_t net, Visit visit)
             visit(end, place++);
 }
 
+// One of @count interfaces, which form a circle.
+struct Pick {
+    uint32_t place, count;
+
+    uint32_t after(uint32_t steps) const { return (place + count - steps % count) % count; }
+};
+
+// Orders the paths through a gateway so that however many are kept, they load each end's
+// interfaces alike: a run of them steps round all three circles at once.
+uint32_t rank_of(Pick most, Pick second, Pick third)
+{
+    constexpr uint32_t last = 1023;
+
+    if (second.count > most.count)
+        std::swap(most, second);
+    if (third.count > most.count)
+        std::swap(most, third);
+
+    const uint32_t step = most.after(0), shift = second.after(step);
+
+    return lnet::least(step + most.count * (shift + second.count * third.after(step + shift)),
+                       last);
+}
+
 bool is_worse(const udsp_path &a, const udsp_path &b)
 {
     if (a.shape != b.shape)
@@ -78,6 +104,8 @@ public:
     void add_route(const udsp_route &route)
     {
         const Ends gateway(route.gateway, route.nr_gateway);
+        const Ends hops = route.one_hop_only ? gateway.first(1) : gateway;
+        const uint32_t nr_hops = count_reachable(hops);
         const uint32_t hash = draw_for(*gateway[0].is.nid), nr_far = count_on(peer_, route.net);
 
         for (udsp_end &hop : gateway)
@@ -87,20 +115,20 @@ public:
             const GatewayRule preferred = find_gateway_rule(gateway, destination);
             uint32_t hop_place = hash >> 8;
 
-            for (const udsp_end &hop : route.one_hop_only ? gateway.first(1) : gateway) {
+            for (const udsp_end &hop : hops) {
                 const uint32_t nr_near = count_on(local_, net_of(hop.is));
 
                 hop_place += nr_near != 0;
-                for_each_on(local_, net_of(hop.is),
-                            [&](const udsp_end &source, uint32_t near_place) {
-                                // One path through every gateway comes before a second through any.
-                                const uint32_t round = (near_place + hash) % nr_near +
-                                                       (far_place + (hash >> 16)) % nr_far +
-                                                       hop_place % count_reachable(gateway);
+                for_each_on(
+                    local_, net_of(hop.is), [&](const udsp_end &source, uint32_t near_place) {
+                        // One path through every gateway comes before a second through any.
+                        const uint32_t round =
+                            rank_of({near_place + (hash & 0xff), nr_near}, {hop_place, nr_hops},
+                                    {far_place + (hash >> 16), nr_far});
 
-                                offer(source, hop, destination, round << 22 | hash >> 10, &route,
-                                      preferred);
-                            });
+                        offer(source, hop, destination, round << 22 | hash >> 10, &route,
+                              preferred);
+                    });
             }
         });
     }

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 // The gauge and the selector together, on simulated links of unequal speed.
+#include <algorithm>
 #include <gtest/gtest.h>
 #include <map>
+#include <span>
 
 #include "tests/unit/selection_world.hpp"
 
@@ -154,6 +156,36 @@ TEST(Sharing, ARuleWinsOverSpeedButNotOverState)
     rails.status[1].state = LNET_PATH_DEGRADED;
     rails.run(LNET_MTU, 16, 100);
     EXPECT_EQ(rails.carried[0], 100);
+}
+
+TEST(Sharing, ThePathsThatAreKeptLoadEachEndsInterfacesAlike)
+{
+    const auto rails = [](const std::string &prefix, int count, const char *net) {
+        std::vector<TestInterface> all(count);
+        for (int each = 0; each < count; each++)
+            all[each].nid = nid_of(prefix + std::to_string(each + 1) + net);
+        return all;
+    };
+
+    for (int shape = 0; shape < 64; shape++) {
+        const int counts[] = {1 + shape % 4, 1 + shape / 4 % 4, 1 + shape / 16};
+        SelectionWorld world;
+        int uses[3][4] = {};
+
+        world.local = rails("10.0.0.", counts[0], "@tcp");
+        world.peer = rails("10.0.2.", counts[2], "@tcp1");
+        world.route("10.0.1.1@tcp").gateway = rails("10.0.1.", counts[1], "@tcp");
+
+        const udsp_table *table = world.build();
+
+        for (const udsp_path &path : std::span(table->path, table->count))
+            for (int end = 0; const udsp_interface &one : {path.source, path.hop, path.destination})
+                uses[end++][one.nid->addr[3] - 1]++;
+        for (int end = 0; end < 3; end++) {
+            const auto [fewest, most] = std::ranges::minmax(std::span(uses[end], counts[end]));
+            EXPECT_LE(most - fewest, 2) << shape;
+        }
+    }
 }
 
 TEST(Sharing, QueriesTakeTurnsHoweverSlowAPathIs)
