@@ -154,7 +154,9 @@ TEST(Doctor, TellsLossesApartByHowTheyFall)
 TEST(Doctor, ADelayCountsOnlyIfItIsNewAndTheRailIsIdle)
 {
     Readings late = readings(".....");
-    late.small.assign(50, 0.2);
+    // As behind a queue, which grows and shrinks by a packet.
+    for (size_t i = 0; i < late.small.size(); i++)
+        late.small[i] = 0.2 + late.gaps[0] * double(i % 10) / 10;
     EXPECT_EQ(judged(late), "delayed");
     late.rail_bytes_per_s = late.peak_bytes_per_s;
     EXPECT_EQ(judged(late), "sound");
@@ -164,6 +166,15 @@ TEST(Doctor, ADelayCountsOnlyIfItIsNewAndTheRailIsIdle)
     late.shares_a_queue = false;
     late.least_ever = 0.19;
     EXPECT_EQ(judged(late), "sound");
+}
+
+TEST(Doctor, ADelayThatVariesByFarLessThanAPacketIsNoQueue)
+{
+    Readings late = readings(".....");
+    late.small.assign(50, 0.2);
+    late.in_flight = 3;
+    late.shares_a_queue = true;
+    EXPECT_EQ(judged(late), "delayed");
 }
 
 TEST(Doctor, ASlowRateMustBeSeenThriceAndBeNewOrFarBelowASiblings)

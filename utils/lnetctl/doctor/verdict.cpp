@@ -73,17 +73,31 @@ double slow_s_per_byte(const Readings &readings)
                                                     : INFINITY);
 }
 
+bool lags_another_hop(const Readings &readings)
+{
+    return readings.net_s_per_byte > 0 && readings.s_per_byte() >= 8 * readings.net_s_per_byte;
+}
+
 bool is_slow(const Readings &readings)
 {
     const std::vector<double> gaps = answered(readings.gaps);
     return readings.seems_slow() && gaps.size() > 2 && gaps[2] <= 1.1 * gaps[0];
 }
 
-// A queue that stands still looks the same, but only a busy rail keeps one.
+// Even a queue that stands still grows and shrinks by a packet.
+bool is_steadier_than_a_queue(const Readings &readings)
+{
+    const std::vector<double> times = answered(readings.small);
+    return !times.empty() &&
+           times[times.size() / 2] - times[0] < readings.s_per_byte() * readings.full_size / 20;
+}
+
+// A queue may look the same, but only a busy rail keeps one.
 bool is_delayed(const Readings &readings)
 {
     return readings.least_ever > 0 && readings.least() >= 4 * readings.least_ever + 10 * ms &&
-           !readings.is_loaded() && !readings.shares_a_queue;
+           ((!readings.is_loaded() && !readings.shares_a_queue) ||
+            is_steadier_than_a_queue(readings));
 }
 
 } // namespace
@@ -121,7 +135,7 @@ bool Readings::seems_slow() const
     const double bound = slow_s_per_byte(*this);
     // Others' packets may come between a pair, so behind a queue the gap must be wider. A steady
     // load only doubles it, and more than that is enough if another hop bears it out.
-    const bool borne_out = net_s_per_byte > 0 && s_per_byte() >= 8 * net_s_per_byte;
+    const bool borne_out = lags_another_hop(*this);
 
     if (has_company())
         return s_per_byte() >= (borne_out ? 1.25 : 2) * bound && s_per_byte() * full_size >= 1 * ms;
@@ -163,7 +177,8 @@ static Verdict find_fault(const Readings &readings)
     if (is_slow(readings))
         // A few other senders can keep in step with the pairs, as other nodes' doctors do.
         return {.fault = Code::slow,
-                .certain = readings.s_per_byte() >= 2 * slow_s_per_byte(readings),
+                .certain = readings.s_per_byte() >=
+                           (lags_another_hop(readings) ? 1 : 2) * slow_s_per_byte(readings),
                 .evidence =
                     "it passes echoes at " + rate_text(1 / readings.s_per_byte()) +
                     (readings.peak_bytes_per_s * readings.s_per_byte() > 1
