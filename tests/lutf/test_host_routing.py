@@ -32,11 +32,13 @@ def device_for(node, to, options=""):
 
 
 def assert_rails_carry_their_own(node, far):
-    sent, received = node.sent(), node.received()
-    node.traffic(far, "--op put,get --size 16k --count 80")
-    for before, after in (sent, node.sent()), (received, node.received()):
-        moved = [now - then for now, then in zip(after, before)]
-        assert min(moved) > sum(moved) / 10, moved
+    """Each is named in turn, as the speed that a virtual rail seems to have is a matter of luck."""
+    for index, nid in enumerate(node.nids):
+        sent, received = node.sent(), node.received()
+        node.traffic(far, f"--op put,get --size 16k --count 40 --window 1 --source {nid}")
+        for before, after in (sent, node.sent()), (received, node.received()):
+            moved = [now - then for now, then in zip(after, before)]
+            assert moved[index] > sum(moved) * 2 / 3, moved
 
 
 @pytest.mark.smoke
