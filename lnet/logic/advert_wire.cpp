@@ -117,3 +117,21 @@ bool lnet_nack_decode(lnet_nack *nack, const lnet_hdr *hdr)
     nack->handle = {{load(body.byte + 21, 8), load(body.byte + 29, 8)}};
     return lnet_nid_is_valid(&nack->nid);
 }
+
+void lnet_backlog_encode(const lnet_backlog *backlog, lnet_hdr *hdr)
+{
+    Body body = {};
+    store(body.byte, backlog->us, 4);
+    __builtin_memcpy(body.byte + 4, &backlog->nid, sizeof(lnet_nid));
+    pack(body, LNET_SIGNAL_BACKLOG, *hdr);
+}
+
+bool lnet_backlog_decode(lnet_backlog *backlog, const lnet_hdr *hdr)
+{
+    Body body;
+    if (!unpack(body, *hdr))
+        return false;
+    backlog->us = uint32_t(load(body.byte, 4));
+    __builtin_memcpy(&backlog->nid, body.byte + 4, sizeof(lnet_nid));
+    return lnet_nid_is_valid(&backlog->nid);
+}

@@ -12,7 +12,8 @@ namespace {
 
 constexpr uint32_t large = LNET_LARGE_PAYLOAD;
 constexpr uint32_t bulky = LNET_BULKY_PAYLOAD;
-constexpr uint32_t short_queue = 16384, hidden_bytes = 256 << 10, longest_burst = 512 << 10;
+constexpr uint32_t short_queue = LNET_SHORT_QUEUE;
+constexpr uint32_t hidden_bytes = 256 << 10, longest_burst = 512 << 10;
 constexpr uint64_t longest_pause_us = 4'000'000, longest_queue_us = 3'000'000;
 // Until something has been measured, or in spite of it.
 constexpr uint64_t longest_guess_us = 1'500'000;
@@ -126,6 +127,16 @@ void note_movement(lnet_gauge &gauge, uint64_t now)
     gauge.moved_at = now;
 }
 
+void remember(uint64_t &calm_at, uint64_t wait_us, uint64_t now)
+{
+    calm_at = most(calm_at, now + memory * least(wait_us, longest_wait_us));
+}
+
+uint64_t recall(uint64_t calm_at, uint64_t now)
+{
+    return (calm_at - least(now, calm_at)) / memory;
+}
+
 } // namespace
 
 void lnet_passage_begin(lnet_passage *passage, lnet_gauge *gauge, lnet_load *load, uint32_t size,
@@ -201,7 +212,17 @@ void lnet_gauge_end(lnet_gauge *gauge, const lnet_passage *passage, lnet_passage
 
 void lnet_load_waited(lnet_load *load, uint64_t took_us, uint64_t now)
 {
-    load->calm_at = most(load->calm_at, now + memory * least(took_us, longest_wait_us));
+    remember(load->calm_at, took_us, now);
+}
+
+void lnet_load_held_up(lnet_load *load, uint64_t backlog_us, uint64_t now)
+{
+    remember(load->routers_calm_at, backlog_us, now);
+}
+
+uint64_t lnet_load_backlog(const lnet_load *load, uint64_t now)
+{
+    return recall(load->routers_calm_at, now);
 }
 
 void lnet_load_end(lnet_load *load, const lnet_passage *passage, lnet_passage_end end, uint64_t now)
@@ -273,7 +294,7 @@ uint64_t lnet_gauge_hidden_queue(const lnet_gauge *gauge)
 
 uint64_t lnet_load_longest_wait(const lnet_load *load, uint64_t now)
 {
-    return (load->calm_at - least(now, load->calm_at)) / memory;
+    return recall(load->calm_at, now);
 }
 
 uint64_t lnet_load_queue(const lnet_load *load, uint64_t now)
@@ -307,9 +328,9 @@ bool lnet_passage_is_misjudged(const lnet_passage *passage, const lnet_gauge *ga
 
 bool lnet_load_affords_copy(const lnet_load *load, const lnet_passage *passage)
 {
-    const bool light = most(load->in_flight, passage->all_ahead) < next_to_nothing;
+    const bool may_borrow = most(load->in_flight, passage->all_ahead) < next_to_nothing;
 
-    return load->copy_credit - copy_costs >= (light ? -most_borrowed : 0);
+    return load->copy_credit - copy_costs >= (may_borrow ? -most_borrowed : 0);
 }
 
 void lnet_load_spend_copy(lnet_load *load)

@@ -116,8 +116,8 @@ lnet_step guess(Life &life, const Facts &facts, bool spends_copy)
     };
     const bool cheap = facts.payload <= LNET_CHEAP_PAYLOAD;
 
-    // The routers' word comes with the answer to another query, which may be a round behind.
-    if (facts.waited_us < 3 * facts.queued_us || (!cheap && facts.queries < 2))
+    // Only a query that passes the right router draws its word, and that may be the next one.
+    if (facts.waited_us < LNET_QUEUE_MARGIN * facts.queued_us || (!cheap && facts.queries < 2))
         return wait;
     // Over one hop the transport would have told.
     const bool watched = !facts.routed && !facts.path_is_gone;

@@ -141,6 +141,17 @@ void lnet_paths_heard(const struct lnet_peer_ni *pni)
 	rcu_read_unlock();
 }
 
+void lnet_paths_held_up(const struct lnet_peer *peer, u32 backlog_us)
+{
+	struct lnet_paths *set = peer ? rcu_dereference(peer->paths) : NULL;
+
+	if (!set)
+		return;
+	spin_lock(&set->lock);
+	lnet_load_held_up(&set->load, backlog_us, lnet_now_us());
+	spin_unlock(&set->lock);
+}
+
 static bool any_path(const struct lnet_peer *peer, bool (*is)(struct lnet_path *path))
 {
 	struct lnet_paths *set = peer ? rcu_dereference(peer->paths) : NULL;

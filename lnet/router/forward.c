@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A forwarded message's way through the router: a buffer, its payload, then the next hop. */
 #include "lnet/monitor/gateway.h"
-#include "lnet/path/evidence.h"
 #include "lnet/router/state.h"
 
 static void release(struct lnet_forward *forward, struct list_head *settled)
@@ -183,24 +182,6 @@ static void finish(struct lnet_forward *forward)
 	lnet_forward_settle(&settled);
 }
 
-/* A query passes the queue that its message may be in. What is stuck is no queue, though. */
-static void note_queue(struct lnet_forward *query)
-{
-	struct lnet_hdr *hdr = &lnet_forward_msg(query)->xfer.hdr;
-	const u64 delay_us = lnet_pools_delay_ms(query->to) * USEC_PER_MSEC;
-	struct lnet_grant grant;
-	bool moves;
-
-	rcu_read_lock();
-	moves = delay_us && !lnet_paths_are_in_doubt(lnet_peer_of(query->to->pni));
-	rcu_read_unlock();
-	if (!moves)
-		return;
-	lnet_grant_decode(&grant, hdr);
-	grant.held_us = min_t(u64, grant.held_us + delay_us, U32_MAX);
-	lnet_grant_encode(&grant, hdr);
-}
-
 void lnet_forward_received(struct lnet_arrival *arrival)
 {
 	struct lnet_forward *forward = lnet_forward_of(arrival);
@@ -212,7 +193,7 @@ void lnet_forward_received(struct lnet_arrival *arrival)
 		return;
 	}
 	if (unlikely(lnet_hdr_is_query(&msg->xfer.hdr)) && msg->tag.session)
-		note_queue(forward);
+		lnet_backlog_send(forward);
 	if (unlikely(msg->tag.flags & LNET_TAG_RESENT))
 		lnet_steer_note_way(arrival);
 	if (!lnet_hdr_is_exact(&msg->xfer.hdr))

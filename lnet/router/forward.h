@@ -34,5 +34,8 @@ void lnet_forward_settle(struct list_head *settled);
 /* Tells the originator that @msg is undelivered, if it can be told. @nack has the NID and why. */
 void lnet_nack_send(const struct lnet_msg *msg, struct lnet_nack *nack, const struct lnet_nid *via);
 void lnet_nack_receive(struct lnet_arrival *arrival);
+/* Tells the sender of @query how long its message may be queueing here. */
+void lnet_backlog_send(struct lnet_forward *query);
+void lnet_backlog_receive(struct lnet_arrival *arrival);
 
 #endif

@@ -58,6 +58,9 @@ void lnet_routing_signal(struct lnet_arrival *arrival)
 	case LNET_SIGNAL_NACK:
 		lnet_nack_receive(arrival);
 		break;
+	case LNET_SIGNAL_BACKLOG:
+		lnet_backlog_receive(arrival);
+		break;
 	case LNET_SIGNAL_ADVERT:
 		lnet_adverts_receive(arrival);
 		break;

@@ -158,7 +158,7 @@ void lnet_steer_note_way(const struct lnet_arrival *arrival)
 		return;
 	state = lnet_peer_routing(pni, GFP_NOIO);
 	if (state) {
-		data_race(state->way = lnet_arrival_way(arrival));
+		data_race(state->way = lnet_arrival_way(arrival, pni));
 		WRITE_ONCE(state->way_at, lnet_now_us());
 	}
 	lnet_peer_ni_put(pni);

@@ -63,9 +63,10 @@ void lnet_receive_unpause(struct lnet_arrival *arrival);
 
 /* Lets go of its NI and its neighbour. The second also puts it. */
 void lnet_arrival_detach(struct lnet_arrival *arrival);
-/* The path that retraces it. */
-struct udsp_way lnet_arrival_way(const struct lnet_arrival *arrival);
 void lnet_arrival_put(struct lnet_arrival *arrival);
+/* The path that retraces it. @far is its source, or NULL. */
+struct udsp_way lnet_arrival_way(const struct lnet_arrival *arrival,
+				 const struct lnet_peer_ni *far);
 /* Readies its send. It keeps any news that comes from now on. */
 void lnet_arrival_turn(struct lnet_arrival *arrival);
 /* Readies it to be sent back as the @type that answers it; and sends it, consuming the reference. */

@@ -24,11 +24,8 @@ void lnet_arrival_put(struct lnet_arrival *arrival)
 	lnet_msg_put(&arrival->send.msg);
 }
 
-struct udsp_way lnet_arrival_way(const struct lnet_arrival *arrival)
+struct udsp_way lnet_arrival_way(const struct lnet_arrival *arrival, const struct lnet_peer_ni *far)
 {
-	const struct lnet_msg *msg = &arrival->send.msg;
-	const struct lnet_peer_ni *far = lnet_peer_ni_find(msg->lnet, &msg->xfer.hdr.src.nid);
-
 	return (struct udsp_way){ &arrival->ni->health.condition, &arrival->hop->health.condition,
 				  far ? &far->health.condition : NULL };
 }

@@ -317,7 +317,6 @@ enum lnet_life_event lnet_send_transmit(struct lnet_send *send, struct list_head
 		xfer->length = fetch ? msg->op.length : 0;
 	}
 	lnet_xfer_fail(xfer, 0, LNET_FAIL_NONE, false);
-	WRITE_ONCE(send->queued_us, 0);
 	if (static_branch_unlikely(&lnet_faults_armed) && !msg->signal &&
 	    lnet_fault_on_send(msg) == LNET_FAULT_DELAY)
 		return LNET_NO_EVENT;

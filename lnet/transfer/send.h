@@ -27,7 +27,6 @@ struct lnet_send {
 	bool awaited; /* it is in choice.hop->awaited */
 	bool answered_again; /* its first confirmation was drawn by a query, or is a copy */
 	bool is_probe; /* it tests one path */
-	u32 queued_us; /* what routers have said of their queues; under the lock of its box */
 	struct lnet_choice choice;
 	struct lnet_peer_ni *named; /* referenced: the one that has @target, if that is at hand */
 	struct lnet_peer *discovering; /* referenced, while it is on that peer's list */

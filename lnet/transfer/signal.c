@@ -41,19 +41,11 @@ void lnet_signal_check_incarnation(const struct lnet_msg *msg)
 	}
 }
 
-static u32 time_in_routers(const struct lnet_arrival *ack)
-{
-	struct lnet_grant grant;
-
-	lnet_grant_decode(&grant, &ack->send.msg.xfer.hdr);
-	return grant.held_us;
-}
-
 void lnet_signal_note(struct lnet_send *send, unsigned int news, const struct lnet_arrival *ack)
 {
 	if (news == LNET_NEWS(UNSEEN)) {
-		WRITE_ONCE(send->queued_us, max(READ_ONCE(send->queued_us), time_in_routers(ack)));
-		send->spec.answered = lnet_arrival_way(ack);
+		send->spec.answered = lnet_arrival_way(
+			ack, lnet_peer_ni_find(send->msg.lnet, &ack->send.msg.xfer.hdr.src.nid));
 	} else if (news & LNET_NEWS(ARRIVED) && !lnet_msg_has(&send->msg, LNET_NEWS(ARRIVED))) {
 		send->answered_on = ack->ni;
 		send->answered_by = ack->hop;
@@ -166,7 +158,6 @@ void lnet_signal_received(struct lnet_arrival *ack)
 	if (signal >= LNET_SIGNAL_ROUTING) {
 		lnet_hooks.router_signal(ack);
 	} else if (msg->tag.session && lnet_hdr_is_query(&msg->xfer.hdr)) {
-		ack->grant.held_us = time_in_routers(ack);
 		if (signal == LNET_SIGNAL_QUERY)
 			lnet_signal_answer(ack);
 		else

@@ -36,6 +36,11 @@ void check_signals(const lnet_hdr &ack)
         REQUIRE(lnet_nack_decode(&again, &encoded) && lnet_nid_equal(&again.nid, &nack.nid));
         REQUIRE(!memcmp(&again.handle, &nack.handle, sizeof(nack.handle)));
     }
+    if (lnet_backlog backlog{}, again{}; lnet_backlog_decode(&backlog, &ack)) {
+        lnet_backlog_encode(&backlog, &encoded);
+        REQUIRE(lnet_backlog_decode(&again, &encoded) && lnet_nid_equal(&again.nid, &backlog.nid));
+        REQUIRE(again.us == backlog.us);
+    }
 }
 
 } // namespace

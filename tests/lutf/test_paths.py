@@ -4,6 +4,7 @@
 import pytest
 
 from lab import clock
+from lab.paths.case import Case
 from lab.paths.crowd import CrowdTrial, generate_crowd
 from lab.paths.generate import generate
 from lab.paths.trial import Trial
@@ -15,6 +16,20 @@ def test_traffic_finds_the_paths_that_are_left(virtual_lab, seed):
     case = generate(seed)
     broken = Trial(virtual_lab, case).run()
     assert not broken, "\n".join([*broken, case.text()])
+
+
+def test_a_queue_at_a_far_router_draws_no_copies(virtual_lab):
+    """r1 cannot see that r2's far cable is slow, and queries that go by r3 return at once."""
+    trial = Trial(virtual_lab, Case.parse("""
+        nodes: {c: tcp1 tcp1 tcp1, r1: tcp1 tcp2/b tcp2/a, r2: tcp2/a tcp3/a,
+                r3: tcp2/a tcp3/a tcp3/b tcp3/a, s: tcp3/a tcp3/b}
+        trunks: [tcp2/a tcp2/b, tcp3/a tcp3/b]
+        routes: [c tcp3 r1 tcp1, r1 tcp3 r2 tcp2, r1 tcp3 r3 tcp2,
+                 s tcp1 r2 tcp3, s tcp1 r3 tcp3, r2 tcp1 r1 tcp2, r3 tcp1 r1 tcp2]
+        mbit: 16
+        speeds: {c-0: 32, r1-1: 8, r1-2: 8, r2-1: 4, r3-0: 32, r3-2: 4, s-0: 32, trunk0: 4}"""))
+    trial.run()
+    assert trial.seen.sound_copies <= 0.01 * trial.seen.sound_messages
 
 
 def test_an_only_path_resumes_soon_after_a_long_outage(virtual_lab):

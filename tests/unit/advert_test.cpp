@@ -122,6 +122,15 @@ TEST(Advert, SignalsFitAnAckEvenForIPv6)
     EXPECT_EQ(std::tie(heard.age_ms, heard.life_s, heard.down, heard.more),
               std::tie(advert.age_ms, advert.life_s, advert.down, advert.more));
 
+    const lnet_backlog backlog{nid, 0x01020304};
+    lnet_backlog reported;
+    lnet_backlog_encode(&backlog, &hdr);
+    hdr = across_the_wire(hdr);
+    EXPECT_EQ(lnet_hdr_signal(&hdr), LNET_SIGNAL_BACKLOG);
+    ASSERT_TRUE(lnet_backlog_decode(&reported, &hdr));
+    EXPECT_EQ(text_of(reported.nid), text_of(nid));
+    EXPECT_EQ(reported.us, backlog.us);
+
     const lnet_nack nack{nid, {{0x1122334455667788, 0x99aabbccddeeff01}}, LNET_MSG_REPLY, true};
     lnet_nack refusal;
     lnet_nack_encode(&nack, &hdr);

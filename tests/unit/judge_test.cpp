@@ -202,6 +202,17 @@ TEST(Gauge, TheFirstLongRunOverrulesBurstsAndShowsWhoWasMisled)
     EXPECT_FALSE(lnet_passage_is_misjudged(&later, &gauge));
 }
 
+TEST(Load, ARoutersLongestReportFades)
+{
+    lnet_load load = {};
+
+    lnet_load_held_up(&load, 600 * ms, 1000 * ms);
+    lnet_load_held_up(&load, 20 * ms, 1000 * ms);
+    EXPECT_EQ(lnet_load_backlog(&load, 1000 * ms), 600 * ms);
+    EXPECT_EQ(lnet_load_backlog(&load, 2200 * ms), 300 * ms);
+    EXPECT_EQ(lnet_load_backlog(&load, 3400 * ms), 0U);
+}
+
 TEST(Load, ALaterMessageThatArrivedBoundsTheQueueOfAnEarlierOne)
 {
     lnet_passage earlier, later, latest;

@@ -10,6 +10,7 @@ enum lnet_routing_signal {
 	LNET_SIGNAL_ADVERT,
 	/* From an NI's owner to its gateways: one of them cannot reach it, so try it yourself. */
 	LNET_SIGNAL_SUSPECT,
+	LNET_SIGNAL_BACKLOG,
 };
 
 #define LNET_ADVERT_LIFE_S 120
@@ -65,6 +66,12 @@ struct lnet_nack {
 	bool postponed; /* or no room */
 };
 
+/* For how long a router may hold up a message to the peer that has this NID. */
+struct lnet_backlog {
+	struct lnet_nid nid;
+	uint32_t us;
+};
+
 LNET_C_BEGIN
 
 /* The last router's own observation. True if it is news. */
@@ -93,6 +100,8 @@ void lnet_advert_encode(const struct lnet_advert *advert, enum lnet_routing_sign
 bool lnet_advert_decode(struct lnet_advert *advert, const struct lnet_hdr *hdr);
 void lnet_nack_encode(const struct lnet_nack *nack, struct lnet_hdr *hdr);
 bool lnet_nack_decode(struct lnet_nack *nack, const struct lnet_hdr *hdr);
+void lnet_backlog_encode(const struct lnet_backlog *backlog, struct lnet_hdr *hdr);
+bool lnet_backlog_decode(struct lnet_backlog *backlog, const struct lnet_hdr *hdr);
 
 /* As an entry of a ping's trailer. Each returns the entry's size, or 0 if there is none to be had. */
 size_t lnet_advert_write(const struct lnet_advert *advert, uint8_t *wire, size_t room);

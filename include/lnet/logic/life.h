@@ -105,10 +105,13 @@ struct lnet_life {
 };
 
 /* Needed only with the events that lnet_life_needs_facts() names. */
+/* A message gets so many times as long as a router says that its queue is. */
+#define LNET_QUEUE_MARGIN 3
+
 struct lnet_life_facts {
 	uint64_t age_ms, timeout_ms;
 	uint64_t waited_us; /* since this attempt left */
-	uint64_t queued_us; /* the longest that routers have said of their queues on its way */
+	uint64_t queued_us; /* what routers have lately said of their queues for its peer */
 	struct lnet_patience patience;
 	uint32_t retry_count, payload;
 	enum lnet_failure failure;

@@ -87,6 +87,7 @@ struct lnet_patience {
 struct lnet_load {
 	uint64_t in_flight; /* the sum of the weights */
 	uint64_t calm_at; /* when the longest wait that a message has had is forgotten */
+	uint64_t routers_calm_at; /* the same, for the longest queue that a router has reported */
 	uint64_t newest_began, newest_took_us; /* the last sent of those that have been confirmed */
 	struct lnet_estimate ns_per_kib;
 	uint32_t ordinary; /* messages in flight that are not small */
@@ -160,6 +161,8 @@ enum lnet_path_blame {
 #define LNET_LARGE_PAYLOAD 1024
 /* A message of this size tells more of the rate than of the delay. */
 #define LNET_BULKY_PAYLOAD 4096
+/* With fewer bytes ahead of it, a message has met no queue of this node's making. */
+#define LNET_SHORT_QUEUE 16384
 #define LNET_LEAST_PATIENCE_US 40000
 #define LNET_ESTIMATE_SAMPLES 3
 #define LNET_ESTIMATE_SETTLED (LNET_ESTIMATE_SAMPLES + 6)
@@ -178,7 +181,7 @@ static inline bool lnet_estimate_is_known(const struct lnet_estimate *estimate)
 /* It is small, and found next to nothing on its way to its peer. */
 static inline bool lnet_passage_is_light(const struct lnet_passage *passage)
 {
-	return passage->weight <= LNET_SMALL_PAYLOAD && passage->all_ahead < (16 << 10);
+	return passage->weight <= LNET_SMALL_PAYLOAD && passage->all_ahead < LNET_SHORT_QUEUE;
 }
 
 /* A path is as bad as its first hop. Needs no lock. */
@@ -231,6 +234,9 @@ uint64_t lnet_gauge_hidden_queue(const struct lnet_gauge *gauge);
 void lnet_load_waited(struct lnet_load *load, uint64_t took_us, uint64_t now);
 /* What is remembered of that. */
 uint64_t lnet_load_longest_wait(const struct lnet_load *load, uint64_t now);
+/* The same two for a router's report of its queue. */
+void lnet_load_held_up(struct lnet_load *load, uint64_t backlog_us, uint64_t now);
+uint64_t lnet_load_backlog(const struct lnet_load *load, uint64_t now);
 /* How long a message may now spend in queues; at most 3 s, so that verdicts still come. */
 uint64_t lnet_load_queue(const struct lnet_load *load, uint64_t now);
 /* The same for one that is on its way, which a later one may have passed. */

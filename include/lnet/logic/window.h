@@ -19,7 +19,7 @@
 struct lnet_grant {
 	uint16_t window; /* 0: it has stopped setting any */
 	uint16_t target_ms; /* 0: this is no grant */
-	uint32_t held_us; /* from the request's arrival to this answer; with no grant, in routers */
+	uint32_t held_us; /* from the request's arrival to this answer */
 };
 
 /* The least of the recent samples. */
