@@ -89,6 +89,20 @@ TEST(Doctor, AStallBeyondARouterIsNoSignOfLoss)
     EXPECT_EQ(located(paths), "");
 }
 
+TEST(Doctor, AStallBehindAQueueIsNoSignOfASmallMtu)
+{
+    std::vector paths{sound("c0", "s0")};
+    const auto with = [&](bool queued) {
+        return summary(locate_faults(paths, {{{"c0", "s0"}, {.queued = queued, .least = 0.7}}}));
+    };
+
+    paths[0].report = LNET_CAUSE_STALLED;
+    paths[0].overdue_us = paths[0].heard_ago = 11'000'000;
+    paths[0].in_flight = 1;
+    EXPECT_EQ(with(false), "swallows c0 s0?");
+    EXPECT_EQ(with(true), "");
+}
+
 TEST(Doctor, SlowMeansSlowerThanBeforeAndThanTheOthers)
 {
     const auto with = [](uint32_t best, uint32_t pace, uint32_t other_pace) {

@@ -172,6 +172,9 @@ private:
 
         if (verdict.fault)
             return verdict.fault;
+        // A full queue has room for small packets only, and can starve one connection for long.
+        if (history == Code::swallows && verdict.queued && path.state != LNET_PATH_DEAD)
+            return {};
         if (history && is_about_first_hop(path, *history) &&
             (history == Code::dead ? verdict.answers : verdict.sound && history != Code::slow))
             return {};

@@ -113,12 +113,17 @@ Trials those(std::list<Trial> &all, Wanted wanted)
     return trials;
 }
 
-void send_small(const Trials &trials, int count, double interval_s)
+std::vector<Echoes *> echoes_of(const Trials &trials)
 {
     std::vector<Echoes *> all;
     for (Trial *trial : trials)
         all.push_back(&trial->echoes);
+    return all;
+}
 
+void send_small(const Trials &trials, int count, double interval_s)
+{
+    const std::vector<Echoes *> all = echoes_of(trials);
     const double start = now_s();
     for (int sent = 1; sent <= count && !all.empty(); sent++) {
         for (size_t left = all.size(); Echoes * echoes : all) {
@@ -294,7 +299,6 @@ void try_sizes(Trials trials, double deadline)
 // MTU.
 void try_beside_swallowers(std::list<Trial> &all)
 {
-    std::vector<Echoes *> asked;
     Trials trials;
     double wait_s = 0;
 
@@ -309,11 +313,10 @@ void try_beside_swallowers(std::list<Trial> &all)
             continue;
         trial.echoes.send(bad->readings.full_size);
         trial.echoes.send(bad->readings.full_size);
-        asked.push_back(&trial.echoes);
         trials.push_back(&trial);
         wait_s = std::max(wait_s, 2 * trial.readings.least() + patience_s / 2);
     }
-    Echoes::listen(asked, now_s() + wait_s, true);
+    Echoes::listen(echoes_of(trials), now_s() + wait_s, true);
     for (Trial *trial : trials)
         trial->readings.full = trial->echoes.take_times();
 }

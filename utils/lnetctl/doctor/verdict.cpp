@@ -196,6 +196,7 @@ Verdict judge(const Readings &readings)
 {
     Verdict verdict = find_fault(readings);
     verdict.passes_full = readings.passes_full();
+    verdict.queued = std::isfinite(readings.least()) && !readings.is_unqueued();
     verdict.least = readings.least();
     verdict.s_per_byte = readings.s_per_byte();
     return verdict;

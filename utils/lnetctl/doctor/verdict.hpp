@@ -43,7 +43,7 @@ struct Verdict {
     bool certain = true;  // of its fault
     std::string evidence;
     // As in its readings.
-    bool passes_full = false;
+    bool passes_full = false, queued = false;
     double least = INFINITY, s_per_byte = 0;
 };
 
