@@ -10,6 +10,7 @@
 #define LNET_DRIVER_H
 
 #include <linux/bvec.h>
+#include <linux/cpumask.h>
 #include <linux/if.h>
 #include <linux/jhash.h>
 #include <linux/limits.h>
@@ -49,7 +50,9 @@ struct lnet_iface {
 	struct mem_cgroup *memcg; /* for lnet_charged() */
 	char name[IFNAMSIZ];
 	int ifindex; /* READ_ONCE(): changes when the device comes back */
-	int numa_node; /* the net device's; start() may know better */
+	int numa_node; /* these two are set by lnet_iface_place() */
+	struct cpumask cpus; /* where its work belongs; never empty */
+	atomic_t turn;
 	u64 incarnation; /* wall-clock nanoseconds at the start */
 	/* start() gives its defaults to those that are LNET_UNSET. */
 	struct lnet_tunables tunables;
@@ -87,6 +90,11 @@ enum lnet_xfer_flag {
 	LNET_XFER_UNCOUNTED = BIT(6),
 	/* Sending: somebody waits for it, so keep it out of a queue of large transfers. */
 	LNET_XFER_SMALL = BIT(7),
+	/*
+	 * Sending a confirmation: another message is likely to follow. The driver may keep its header
+	 * for up to LNET_COMPANY_MS, to share that one's packet, and then calls lnet_ack_waited().
+	 */
+	LNET_XFER_UNHURRIED = BIT(8),
 };
 
 /* One message on one hop. */
@@ -107,7 +115,7 @@ struct lnet_xfer {
 	enum lnet_failure failure;
 	bool in_doubt; /* the neighbour may have received all of it */
 	void *cookie; /* as given to lnet_rx_begin() */
-	u64 priv[24]; /* the driver's; not initialised */
+	u64 priv[39]; /* the driver's; not initialised */
 };
 
 static inline void lnet_xfer_iter(const struct lnet_xfer *xfer, struct iov_iter *iter,
@@ -222,6 +230,10 @@ struct lnet_driver {
 int lnet_driver_register(struct lnet_driver *driver);
 void lnet_driver_unregister(struct lnet_driver *driver);
 
+#define LNET_COMPANY_MS 20
+/* Notes in an unhurried confirmation how long it was kept, which is no delay of its path. */
+void lnet_ack_waited(struct lnet_hdr *ack, u32 us);
+
 /* Optional, before lnet_tx_done(): it has left this node, and no longer needs its credits. */
 void lnet_tx_left(struct lnet_xfer *xfer);
 /* Its pages are free: it was sent, or it failed if xfer->error is set. */
@@ -284,6 +296,19 @@ bool lnet_neighbour_may_claim(const struct lnet_iface *iface, const struct lnet_
 void lnet_neighbour_met(const struct lnet_iface *iface, const struct lnet_nid *nid);
 /* The path has connected, perhaps to another node than before. Call it before sending on it. */
 void lnet_path_up(struct lnet_iface *iface, const struct lnet_nid *hop);
+
+/* Its device is on @node. The core has said that of the net device; start() may know better. */
+void lnet_iface_place(struct lnet_iface *iface, int node);
+/* Its CPUs in turn, to give a connection a home. */
+int lnet_iface_next_cpu(struct lnet_iface *iface);
+
+/* For queue_work_on(): this CPU, which is the quickest, unless it is not one of the interface's. */
+static inline int lnet_iface_cpu_or(const struct lnet_iface *iface, int home)
+{
+	const int cpu = raw_smp_processor_id();
+
+	return cpumask_test_cpu(cpu, &iface->cpus) ? cpu : home;
+}
 
 /* A port or device failed or recovered in a way that the net device does not show. Any context. */
 void lnet_iface_set_fault(struct lnet_iface *iface, bool failed);

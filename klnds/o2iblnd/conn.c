@@ -55,6 +55,17 @@ static unsigned int completions(const struct o2ib_conn *conn)
 	return conn->sendq.nr_entries + conn->recvq.count + 1;
 }
 
+/* The kernel cannot say where a vector interrupts. Drivers number them from the nearest CPU on. */
+static int next_vector(const struct o2ib_conn *conn)
+{
+	const int cpu = lnet_iface_next_cpu(conn->path->port->iface);
+
+	for (int vector = 0; vector < conn->ib->num_comp_vectors; vector++)
+		if (cpumask_local_spread(vector, ibdev_to_node(conn->ib)) == cpu)
+			return vector;
+	return -1;
+}
+
 int o2ib_conn_make_queues(struct o2ib_conn *conn)
 {
 	struct ib_qp_init_attr attr = {
@@ -66,12 +77,14 @@ int o2ib_conn_make_queues(struct o2ib_conn *conn)
 	struct ib_cq *cq;
 	int err;
 
-	if (conn->id->device != conn->ib)
+	if (conn->id->device != conn->ib) {
+		o2ib_device_rebind(conn->path->port->device);
 		return -ENODEV;
+	}
 	err = o2ib_sendq_init(conn) ?: o2ib_recvq_init(conn);
 	if (err)
 		return err;
-	cq = ib_cq_pool_get(conn->ib, completions(conn), -1, IB_POLL_SOFTIRQ);
+	cq = ib_cq_pool_get(conn->ib, completions(conn), next_vector(conn), IB_POLL_SOFTIRQ);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	conn->cq = cq;

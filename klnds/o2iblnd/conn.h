@@ -60,6 +60,7 @@ struct o2ib_conn {
 	unsigned long events; /* bits for the connection manager's; these two precede theirs */
 	u8 reply[O2IB_HELLO_SIZE];
 	u8 reply_size;
+	bool stale; /* likewise: the peer's connection manager has just dropped its namesake */
 
 	struct o2ib_credits credits;
 	u64 sent_at;

@@ -53,9 +53,10 @@ static int on_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		note_event(conn, event, conn->dialled);
 		break;
 	case RDMA_CM_EVENT_REJECTED:
+		conn->stale = event->status == IB_CM_REJ_STALE_CONN;
 		/* The dialler may also take its request back after we have accepted it. */
 		if (conn->dialled && !happened(conn, RDMA_CM_EVENT_ESTABLISHED) &&
-		    rdma_consumer_reject_data(id, event, &size))
+		    (conn->stale || rdma_consumer_reject_data(id, event, &size)))
 			note_event(conn, event, true);
 		else
 			o2ib_conn_fail(conn, O2IB_FAULT_REFUSED);
@@ -316,9 +317,11 @@ static void on_reject(struct o2ib_conn *conn)
 	struct o2ib_path *path = conn->path;
 	struct o2ib_conn *again = NULL;
 	struct o2ib_terms terms = conn->terms;
-	enum o2ib_reject why;
-	enum o2ib_redial redial = o2ib_judge_reject(&terms, conn->reply, conn->reply_size, &why);
+	enum o2ib_reject why = O2IB_REJECT_STALE;
+	enum o2ib_redial redial = O2IB_REDIAL_NOW;
 
+	if (!conn->stale)
+		redial = o2ib_judge_reject(&terms, conn->reply, conn->reply_size, &why);
 	if (redial == O2IB_REDIAL_NEVER)
 		pr_warn_ratelimited("%s refused to connect: %s\n", lnet_nid_text(&path->hop.nid),
 				    o2ib_reject_text(why));

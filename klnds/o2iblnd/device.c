@@ -11,10 +11,13 @@
 
 #define LISTEN_BACKLOG 1024
 #define REBIND_INTERVAL HZ
+#define LOOK_INTERVAL (HZ / 10)
+#define LOOKS 30
 
 /* Guards the list, and serialises binding with interfaces' coming and going. */
 static DEFINE_MUTEX(devices_lock);
 static LIST_HEAD(devices);
+static atomic_t looks_left;
 
 static struct o2ib_port *first_port(struct o2ib_device *device)
 {
@@ -198,6 +201,67 @@ unlock:
 	mutex_unlock(&devices_lock);
 }
 
+static int ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	return 0;
+}
+
+static bool has_moved(const struct o2ib_device *device)
+{
+	struct sockaddr_in address = o2ib_sockaddr(ntohl(device->address), 0);
+	struct rdma_cm_id *id =
+		rdma_create_id(device->ns, ignore_event, NULL, RDMA_PS_TCP, IB_QPT_RC);
+	bool moved;
+
+	if (IS_ERR(id))
+		return false;
+	moved = !rdma_bind_addr(id, (struct sockaddr *)&address) && id->device &&
+		(id->device != device->ib || id->port_num != device->listener->port_num);
+	rdma_destroy_id(id);
+	return moved;
+}
+
+static void look_for_addresses(struct work_struct *work)
+{
+	struct o2ib_device *device;
+
+	mutex_lock(&devices_lock);
+	list_for_each_entry(device, &devices, node)
+		if (device->listener && has_moved(device))
+			o2ib_device_rebind(device);
+	mutex_unlock(&devices_lock);
+	if (atomic_dec_if_positive(&looks_left) > 0)
+		queue_delayed_work(system_dfl_wq, to_delayed_work(work), LOOK_INTERVAL);
+}
+
+static DECLARE_DELAYED_WORK(look, look_for_addresses);
+
+/*
+ * A bond over two RDMA devices keeps its hardware address, so the connection manager says nothing.
+ * Its IP address moves to the other device a little after this event.
+ */
+static int on_net_event(struct notifier_block *block, unsigned long event, void *info)
+{
+	if (event == NETDEV_BONDING_FAILOVER) {
+		atomic_set(&looks_left, LOOKS);
+		queue_delayed_work(system_dfl_wq, &look, LOOK_INTERVAL);
+	}
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block notifier = { .notifier_call = on_net_event };
+
+int o2ib_devices_init(void)
+{
+	return register_netdevice_notifier(&notifier);
+}
+
+void o2ib_devices_exit(void)
+{
+	unregister_netdevice_notifier(&notifier);
+	cancel_delayed_work_sync(&look);
+}
+
 static struct o2ib_device *find_or_make(struct net *ns, __be32 address)
 {
 	struct o2ib_device *device;
@@ -240,7 +304,7 @@ static int join_device(struct o2ib_port *port, struct netlink_ext_ack *extack)
 		return -ENODEV;
 	}
 	if (ibdev_to_node(device->ib) != NUMA_NO_NODE)
-		port->iface->numa_node = ibdev_to_node(device->ib);
+		lnet_iface_place(port->iface, ibdev_to_node(device->ib));
 	set_open(port, true);
 	check_link(device);
 	return 0;
@@ -328,6 +392,7 @@ struct o2ib_terms o2ib_port_offer(const struct o2ib_port *port, u64 nid4)
 			       O2IB_DEPTH_MAX),
 		.max_fragments = O2IB_FRAGMENTS_MAX,
 		.bundles = READ_ONCE(o2ib_params.bundle),
+		.revokes = true,
 	};
 }
 

@@ -44,6 +44,9 @@ struct o2ib_port {
 	wait_queue_head_t emptied;
 };
 
+int o2ib_devices_init(void);
+void o2ib_devices_exit(void);
+
 int o2ib_port_start(struct lnet_iface *iface, struct netlink_ext_ack *extack);
 void o2ib_port_stop(struct lnet_iface *iface);
 void o2ib_port_release(struct lnet_iface *iface);

@@ -49,6 +49,7 @@ void o2ib_echo_send(struct o2ib_echoes *echoes, const struct o2ib_port *port, u6
 	const struct o2ib_device *device = port->device;
 	struct sockaddr_in from = o2ib_sockaddr(port->end.nid4, 0);
 	struct sockaddr_in to = o2ib_sockaddr(nid4, o2ib_params.service);
+	const s32 tos = o2ib_option(port->iface, O2IB_OPT_TOS);
 	struct rdma_cm_id **place = &echoes->ids[echoes->next++ % O2IB_ECHOES_MAX], *id;
 
 	/* InfiniBand does not lose packets, and there each lookup would ask the subnet manager. */
@@ -60,6 +61,8 @@ void o2ib_echo_send(struct o2ib_echoes *echoes, const struct o2ib_port *port, u6
 	if (IS_ERR(id))
 		return;
 	*place = id;
+	if (tos >= 0)
+		rdma_set_service_type(id, tos);
 	rdma_resolve_addr(id, (struct sockaddr *)&from, (struct sockaddr *)&to, RESOLVE_TIMEOUT_MS);
 }
 

@@ -47,11 +47,16 @@ static int __init o2ib_init(void)
 	err = o2ib_paths_init();
 	if (err)
 		goto exit_regions;
-	err = lnet_driver_register(&driver);
+	err = o2ib_devices_init();
 	if (err)
 		goto exit_paths;
+	err = lnet_driver_register(&driver);
+	if (err)
+		goto exit_devices;
 	return 0;
 
+exit_devices:
+	o2ib_devices_exit();
 exit_paths:
 	o2ib_paths_exit();
 exit_regions:
@@ -62,6 +67,7 @@ exit_regions:
 static void __exit o2ib_exit(void)
 {
 	lnet_driver_unregister(&driver);
+	o2ib_devices_exit();
 	o2ib_paths_exit();
 	o2ib_regions_exit();
 }

@@ -32,7 +32,7 @@ int o2ib_path_table_init(struct rhashtable *table)
 
 void o2ib_path_kick(struct o2ib_path *path)
 {
-	queue_work(workqueue, &path->work);
+	queue_work_on(lnet_iface_cpu_or(path->port->iface, path->cpu), workqueue, &path->work);
 }
 
 void o2ib_path_kick_if_live(struct o2ib_path *path)
@@ -92,6 +92,7 @@ static struct o2ib_path *alloc_path(struct o2ib_port *port, u64 nid4)
 		return NULL;
 	path->nid4 = nid4;
 	path->port = port;
+	path->cpu = lnet_iface_next_cpu(port->iface);
 	lnet_nid_from_nid4(&path->hop.nid, nid4);
 	path->hop.pid = LNET_PID_LUSTRE;
 	refcount_set(&path->ref, 2);

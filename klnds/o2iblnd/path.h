@@ -18,6 +18,7 @@
 /* A device holds what it has begun until its queue pair fails, so haste would save no message. */
 #define O2IB_TICK_MS 50
 #define O2IB_SILENCE_MS 150
+static_assert(2 * O2IB_STRIDE_US <= O2IB_SILENCE_MS * USEC_PER_MSEC);
 #define O2IB_TICK msecs_to_jiffies(O2IB_TICK_MS)
 
 enum o2ib_ask {
@@ -40,6 +41,7 @@ struct o2ib_path {
 	u64 nid4;
 	struct o2ib_port *port;
 	struct lnet_processid hop;
+	int cpu; /* its home */
 	struct list_head node; /* under port->lock */
 	refcount_t ref; /* one until it is dead; handlers rely on that */
 	struct work_struct work, free_work;

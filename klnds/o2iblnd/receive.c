@@ -145,7 +145,8 @@ static const char *on_put_answer(struct o2ib_conn *conn, struct o2ib_receive *re
 	return NULL;
 }
 
-static const char *on_done(struct o2ib_conn *conn, const struct o2ib_message *message)
+static const char *on_done(struct o2ib_conn *conn, const struct o2ib_receive *receive,
+			   const struct o2ib_message *message)
 {
 	bool put = message->type == O2IB_PUT_DONE;
 	struct o2ib_op *op =
@@ -161,7 +162,12 @@ static const char *on_done(struct o2ib_conn *conn, const struct o2ib_message *me
 		return "a DONE gives the wrong length";
 	op->length = max(message->status, 0);
 	op->settled = true;
-	o2ib_op_move(op, O2IB_STAGE_INVALIDATE);
+	if (receive->revoked && receive->revoked == op->region->sink.key) {
+		op->region->registered = false;
+		o2ib_op_finish(conn->path, op);
+	} else {
+		o2ib_op_move(op, O2IB_STAGE_INVALIDATE);
+	}
 	return NULL;
 }
 
@@ -185,7 +191,7 @@ static const char *handle(struct o2ib_conn *conn, struct o2ib_receive *receive)
 		return on_put_answer(conn, receive, &message);
 	case O2IB_PUT_DONE:
 	case O2IB_GET_DONE:
-		return on_done(conn, &message);
+		return on_done(conn, receive, &message);
 	default:
 		return NULL;
 	}

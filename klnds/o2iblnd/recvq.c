@@ -16,6 +16,7 @@ static void on_completion(struct ib_cq *cq, struct ib_wc *wc)
 	}
 	/* A write with immediate data uses up a buffer without filling it. */
 	receive->length = wc->opcode == IB_WC_RECV ? min(wc->byte_len, O2IB_MESSAGE_MAX) : 0;
+	receive->revoked = wc->wc_flags & IB_WC_WITH_INVALIDATE ? wc->ex.invalidate_rkey : 0;
 	o2ib_conn_heard(conn);
 	if (llist_add(&receive->node, &conn->recvq.filled))
 		o2ib_path_kick(conn->path);

@@ -16,6 +16,7 @@ struct o2ib_receive {
 	struct llist_node node;
 	struct o2ib_buffer buffer;
 	u32 length;
+	u32 revoked; /* the key that it has invalidated, or 0 */
 	u16 users; /* its reader, and the transfers that still need its contents */
 	u8 type;
 };

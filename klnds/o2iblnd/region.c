@@ -6,8 +6,12 @@
 
 #include "tunables.h"
 
-/* Made in advance, so that transfers go on when memory is short. */
-#define POOL_RESERVE 16
+/* At least, so that transfers go on when memory is short. */
+#define POOL_RESERVE 16U
+/* The most that a large fmr_pool_size makes in advance. */
+#define MADE_AT_START 2048U
+/* Making or destroying a key can stall a device, so more are kept while bursts need them. */
+#define TRIM_INTERVAL (300 * HZ)
 /* Each fragment of a scattered sink may straddle two pages. */
 #define REGION_PAGES (2 * O2IB_REGION_PAGES_MIN - 2)
 
@@ -48,7 +52,7 @@ static void destroy_key(struct o2ib_region *region)
 	if (region->mr)
 		ib_dereg_mr(region->mr);
 	region->mr = NULL;
-	region->registered = false;
+	region->registered = region->left_valid = false;
 }
 
 static void free_all(struct list_head *regions)
@@ -62,15 +66,33 @@ static void free_all(struct list_head *regions)
 	INIT_LIST_HEAD(regions);
 }
 
-int o2ib_pool_init(struct o2ib_pool *pool, struct ib_pd *pd, unsigned int max_idle)
+static void trim(struct work_struct *work)
+{
+	struct o2ib_pool *pool = container_of(work, struct o2ib_pool, trim.work);
+	LIST_HEAD(unused);
+
+	spin_lock(&pool->lock);
+	for (; pool->least_idle && pool->nr_idle > pool->kept; pool->least_idle--, pool->nr_idle--)
+		list_move(pool->idle.prev, &unused);
+	pool->least_idle = pool->nr_idle;
+	if (pool->nr_idle > pool->kept)
+		queue_delayed_work(system_dfl_wq, &pool->trim, TRIM_INTERVAL);
+	spin_unlock(&pool->lock);
+	free_all(&unused);
+}
+
+int o2ib_pool_init(struct o2ib_pool *pool, struct ib_pd *pd, unsigned int size)
 {
 	int err = 0;
 
 	pool->pd = pd;
 	spin_lock_init(&pool->lock);
 	INIT_LIST_HEAD(&pool->idle);
-	pool->max_idle = max_t(unsigned int, max_idle, POOL_RESERVE);
-	for (pool->nr_idle = 0; !err && pool->nr_idle < POOL_RESERVE; pool->nr_idle++) {
+	INIT_DELAYED_WORK(&pool->trim, trim);
+	pool->kept = max(size, POOL_RESERVE);
+	pool->least_idle = 0;
+	for (pool->nr_idle = 0; !err && pool->nr_idle < min(pool->kept, MADE_AT_START);
+	     pool->nr_idle++) {
 		struct o2ib_region *region = kmem_cache_zalloc(region_cache, GFP_KERNEL);
 
 		if (region)
@@ -84,6 +106,7 @@ int o2ib_pool_init(struct o2ib_pool *pool, struct ib_pd *pd, unsigned int max_id
 
 void o2ib_pool_destroy(struct o2ib_pool *pool)
 {
+	cancel_delayed_work_sync(&pool->trim);
 	free_all(&pool->idle);
 }
 
@@ -100,10 +123,11 @@ void o2ib_spares_return(struct o2ib_spares *spares)
 	if (list_empty(&spares->regions))
 		return;
 	spin_lock(&pool->lock);
-	for (; !list_empty(&spares->regions) && pool->nr_idle < pool->max_idle; pool->nr_idle++)
+	for (; !list_empty(&spares->regions); pool->nr_idle++)
 		list_move(spares->regions.next, &pool->idle);
+	if (pool->nr_idle > pool->kept)
+		queue_delayed_work(system_dfl_wq, &pool->trim, TRIM_INTERVAL);
 	spin_unlock(&pool->lock);
-	free_all(&spares->regions);
 }
 
 static struct o2ib_region *take(struct o2ib_spares *spares)
@@ -116,6 +140,7 @@ static struct o2ib_region *take(struct o2ib_spares *spares)
 		if (pool->nr_idle) {
 			list_move(pool->idle.next, &spares->regions);
 			pool->nr_idle--;
+			pool->least_idle = min(pool->least_idle, pool->nr_idle);
 		}
 		spin_unlock(&pool->lock);
 	}
@@ -175,10 +200,23 @@ static struct o2ib_region *map(struct o2ib_spares *spares, const struct lnet_xfe
 	return ERR_PTR(err);
 }
 
+/* Under a key, one write takes it all. Without one, it still goes, in several. */
 struct o2ib_region *o2ib_region_for_source(struct o2ib_spares *spares, const struct lnet_xfer *xfer,
-					   unsigned int length)
+					   unsigned int length, unsigned int max_pieces)
 {
-	return map(spares, xfer, length, DMA_TO_DEVICE);
+	struct o2ib_region *region = map(spares, xfer, length, DMA_TO_DEVICE);
+
+	if (IS_ERR(region) || region->nr_mapped <= max_pieces ||
+	    (!region->mr && make_key(region, spares->pool->pd)) ||
+	    ib_map_mr_sg(region->mr, region->entries, region->nr_mapped, NULL, SZ_4K) !=
+		    region->nr_mapped)
+		return region;
+	ib_update_fast_reg_key(region->mr, ib_inc_rkey(region->mr->rkey));
+	sg_init_table(&region->span, 1);
+	sg_dma_address(&region->span) = region->mr->iova;
+	sg_dma_len(&region->span) = length;
+	region->registered = true;
+	return region;
 }
 
 static u64 sink_address(const struct o2ib_region *region)

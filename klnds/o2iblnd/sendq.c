@@ -8,6 +8,16 @@
 /* Bounds what an expedited message can find ahead of it. */
 #define WINDOW_PER_CREDIT SZ_256K
 
+static void adjust_stride(struct o2ib_sendq *queue, const struct o2ib_entry *entry)
+{
+	const u32 now = lnet_now_us();
+
+	WRITE_ONCE(queue->stride,
+		   o2ib_next_stride(queue->stride, entry->covers,
+				    min(now - entry->staged_us, now - queue->covered_us)));
+	queue->covered_us = now;
+}
+
 static void on_completion(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct o2ib_entry *entry = container_of(wc->wr_cqe, struct o2ib_entry, cqe);
@@ -20,6 +30,8 @@ static void on_completion(struct ib_cq *cq, struct ib_wc *wc)
 	}
 	if (!entry->local)
 		o2ib_conn_heard(conn);
+	if (entry->covers)
+		adjust_stride(queue, entry);
 	if (entry->timed)
 		queue->round_trip_us = lnet_now_us() - queue->asked_us;
 	smp_store_release(&queue->completed, entry->number + 1);
@@ -54,6 +66,7 @@ int o2ib_sendq_init(struct o2ib_conn *conn)
 		min_t(u32, max(REQUESTS_MIN, REQUESTS_PER_CREDIT * depth), limits->max_qp_wr));
 	queue->nr_buffers = min(sends, 2 * depth) + O2IB_NOOPS_MAX;
 	queue->max_sges = min(O2IB_SGES_MAX, limits->max_send_sge);
+	queue->stride = O2IB_STRIDE_MIN;
 	queue->window = WINDOW_PER_CREDIT * depth;
 	queue->entries = lnet_charged(memcg, GFP_KERNEL, kvcalloc, queue->nr_entries,
 				      sizeof(*queue->entries));
@@ -82,6 +95,18 @@ static struct o2ib_entry *entry_of(struct o2ib_sendq *queue, u32 number)
 	return &queue->entries[number & (queue->nr_entries - 1)];
 }
 
+static void signal_last(struct o2ib_sendq *queue)
+{
+	struct o2ib_entry *entry = entry_of(queue, queue->next - 1);
+
+	queue->staged[queue->nr_staged - 1].wr.send_flags |= IB_SEND_SIGNALED;
+	if (!queue->unsignalled)
+		return;
+	entry->covers = queue->unsignalled;
+	entry->staged_us = lnet_now_us();
+	queue->unsignalled = 0;
+}
+
 void o2ib_sendq_post(struct o2ib_conn *conn)
 {
 	struct o2ib_sendq *queue = &conn->sendq;
@@ -90,9 +115,8 @@ void o2ib_sendq_post(struct o2ib_conn *conn)
 		return;
 	/* The credits that these messages return must have their buffers. */
 	o2ib_recvq_post(conn);
-	queue->staged[queue->nr_staged - 1].wr.send_flags |= IB_SEND_SIGNALED;
+	signal_last(queue);
 	queue->nr_staged = 0;
-	queue->unsignalled = 0;
 	/* After a chain was refused, a later one's completion would vouch for it. */
 	if (likely(!o2ib_conn_failed(conn)) && ib_post_send(conn->qp, &queue->staged[0].wr, NULL))
 		o2ib_conn_fail(conn, O2IB_FAULT_LOCAL);
@@ -126,14 +150,12 @@ static union o2ib_request *stage(struct o2ib_conn *conn, enum ib_wr_opcode opcod
 		entry->timed = signal && !entry->local;
 	}
 	queue->next++;
-	request->wr = (struct ib_send_wr){ .wr_cqe = &entry->cqe,
-					   .sg_list = sges,
-					   .opcode = opcode,
-					   .send_flags = signal ? IB_SEND_SIGNALED : 0 };
+	request->wr =
+		(struct ib_send_wr){ .wr_cqe = &entry->cqe, .sg_list = sges, .opcode = opcode };
 	if (queue->nr_staged++)
 		request[-1].wr.next = &request->wr;
 	if (signal)
-		queue->unsignalled = 0;
+		signal_last(queue);
 	return request;
 }
 
@@ -170,13 +192,28 @@ u32 o2ib_sendq_send(struct o2ib_conn *conn, struct o2ib_message *message)
 	return queue->next - 1;
 }
 
-void o2ib_sendq_register(struct o2ib_conn *conn, const struct o2ib_region *region)
+void o2ib_sendq_revoke(struct o2ib_conn *conn, u32 key)
 {
-	struct ib_reg_wr *reg = &stage(conn, IB_WR_REG_MR, false)->reg;
+	struct ib_send_wr *wr = &conn->sendq.staged[conn->sendq.nr_staged - 1].wr;
 
+	wr->opcode = IB_WR_SEND_WITH_INV;
+	wr->ex.invalidate_rkey = key;
+}
+
+/* No peer can use a source's key, so that stays valid until its region is next needed. */
+void o2ib_sendq_register(struct o2ib_conn *conn, struct o2ib_region *region)
+{
+	const bool sink = region->direction == DMA_FROM_DEVICE;
+	struct ib_reg_wr *reg;
+
+	if (region->left_valid)
+		stage(conn, IB_WR_LOCAL_INV, false)->wr.ex.invalidate_rkey = region->key;
+	region->left_valid = !sink;
+	region->key = sink ? region->sink.key : region->mr->lkey;
+	reg = &stage(conn, IB_WR_REG_MR, false)->reg;
 	reg->mr = region->mr;
-	reg->key = region->sink.key;
-	reg->access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE;
+	reg->key = region->key;
+	reg->access = IB_ACCESS_LOCAL_WRITE | (sink ? IB_ACCESS_REMOTE_WRITE : 0);
 }
 
 u32 o2ib_sendq_invalidate(struct o2ib_conn *conn, const struct o2ib_region *region)
@@ -185,14 +222,16 @@ u32 o2ib_sendq_invalidate(struct o2ib_conn *conn, const struct o2ib_region *regi
 	return conn->sendq.next - 1;
 }
 
-void o2ib_sendq_write(struct o2ib_conn *conn, u32 nr_sges, u32 length, u64 address, u32 key)
+void o2ib_sendq_write(struct o2ib_conn *conn, u32 nr_sges, u32 length, u64 address, u32 key,
+		      bool last)
 {
 	struct o2ib_sendq *queue = &conn->sendq;
 	struct ib_rdma_wr *write;
 
+	write = &stage(conn, IB_WR_RDMA_WRITE, !length)->write;
 	queue->unsignalled += length;
-	write = &stage(conn, IB_WR_RDMA_WRITE, !length || queue->unsignalled > O2IB_WRITE_MAX / 2)
-			 ->write;
+	if (!last && queue->unsignalled > READ_ONCE(queue->stride) / 2)
+		signal_last(queue);
 	write->wr.num_sge = nr_sges;
 	write->remote_addr = address;
 	write->rkey = key;
@@ -204,7 +243,7 @@ void o2ib_sendq_write(struct o2ib_conn *conn, u32 nr_sges, u32 length, u64 addre
 void o2ib_sendq_probe(struct o2ib_conn *conn)
 {
 	if (o2ib_sendq_room(&conn->sendq) > conn->sendq.nr_entries / 8)
-		o2ib_sendq_write(conn, 0, 0, 0, 0);
+		o2ib_sendq_write(conn, 0, 0, 0, 0, true);
 }
 
 void o2ib_sendq_retire(struct o2ib_conn *conn)

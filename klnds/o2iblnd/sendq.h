@@ -7,12 +7,11 @@
 #define O2IB_SENDQ_H
 
 #include "buffer.h"
+#include "logic/stride.h"
 #include "region.h"
 
 #define O2IB_CHAIN_MAX 16
 #define O2IB_SGES_MAX 16
-/* The most that goes by without a completion, which is the only sign that a slow path lives. */
-#define O2IB_WRITE_MAX SZ_64K
 
 struct o2ib_conn;
 
@@ -20,6 +19,7 @@ struct o2ib_entry {
 	struct ib_cqe cqe;
 	u32 number;
 	u32 written; /* bytes */
+	u32 covers, staged_us; /* if it is signalled: the bytes since the last that was, and when */
 	u8 type; /* of the message, for a SEND; else 0 */
 	bool local; /* it never reaches the wire */
 	bool timed;
@@ -40,6 +40,7 @@ struct o2ib_sendq {
 	u32 completed;
 	bool wanted; /* the path's work is to be told of completions */
 	u64 round_trip_us; /* of the timed request */
+	u32 stride, covered_us; /* only it writes these; the second is when bytes last completed */
 
 	u32 next, retired; /* numbers */
 	u32 next_buffer, busy_buffers;
@@ -67,10 +68,10 @@ static inline u32 o2ib_sendq_room(const struct o2ib_sendq *queue)
 	return queue->nr_entries - 1 - (queue->next - queue->retired);
 }
 
-/* There is room for a message, and for a registration before it. */
+/* There is room for a message, and for an invalidation and a registration before it. */
 static inline bool o2ib_sendq_can_send(const struct o2ib_sendq *queue)
 {
-	return queue->busy_buffers < queue->nr_buffers && o2ib_sendq_room(queue) >= 2;
+	return queue->busy_buffers < queue->nr_buffers && o2ib_sendq_room(queue) >= 3;
 }
 
 /* Writes leave room for the messages that should pass them. */
@@ -89,10 +90,14 @@ void *o2ib_sendq_buffer(struct o2ib_conn *conn);
 /* Adds the credits and encodes @message. These return the request's number. */
 u32 o2ib_sendq_send(struct o2ib_conn *conn, struct o2ib_message *message);
 u32 o2ib_sendq_invalidate(struct o2ib_conn *conn, const struct o2ib_region *region);
-void o2ib_sendq_register(struct o2ib_conn *conn, const struct o2ib_region *region);
+/* Has the message that was just staged invalidate the peer's @key. */
+void o2ib_sendq_revoke(struct o2ib_conn *conn, u32 key);
+void o2ib_sendq_register(struct o2ib_conn *conn, struct o2ib_region *region);
 /* The list that the next o2ib_sendq_write() takes its data from; it has room for max_sges. */
 struct ib_sge *o2ib_sendq_sges(struct o2ib_conn *conn);
-void o2ib_sendq_write(struct o2ib_conn *conn, u32 nr_sges, u32 length, u64 address, u32 key);
+/* If it is the @last of its transfer, a message follows. */
+void o2ib_sendq_write(struct o2ib_conn *conn, u32 nr_sges, u32 length, u64 address, u32 key,
+		      bool last);
 /* Asks the peer's device for an acknowledgement, if there is room. It needs no credit or buffer. */
 void o2ib_sendq_probe(struct o2ib_conn *conn);
 

@@ -205,6 +205,8 @@ static void send_done(struct o2ib_conn *conn, struct o2ib_op *op)
 	o2ib_receive_put(conn, op->receive);
 	op->receive = NULL;
 	op->number = o2ib_sendq_send(conn, &message);
+	if (conn->terms.revokes)
+		o2ib_sendq_revoke(conn, op->target.key);
 	op->in_doubt = true;
 	o2ib_op_move(op, O2IB_STAGE_POSTED);
 }
@@ -239,15 +241,17 @@ static void write_some(struct o2ib_conn *conn, struct o2ib_op *op)
 {
 	struct o2ib_cursor *at = &op->cursor;
 	struct o2ib_fragment fragment = o2ib_fragment_at(&op->target, at->fragment);
-	u32 wanted = min3(at->left, fragment.length - at->fragment_offset, (u32)O2IB_WRITE_MAX);
+	u32 wanted = min3(at->left, fragment.length - at->fragment_offset,
+			  READ_ONCE(conn->sendq.stride));
 	struct ib_sge *sges = o2ib_sendq_sges(conn);
 	u32 length = 0, count = 0;
 
 	while (length < wanted && count < conn->sendq.max_sges) {
 		u32 size = min(wanted - length, sg_dma_len(at->entry) - at->entry_offset);
 
-		sges[count++] = (struct ib_sge){ sg_dma_address(at->entry) + at->entry_offset, size,
-						 conn->lkey };
+		sges[count++] =
+			(struct ib_sge){ sg_dma_address(at->entry) + at->entry_offset, size,
+					 op->region->registered ? op->region->key : conn->lkey };
 		length += size;
 		at->entry_offset += size;
 		if (at->entry_offset == sg_dma_len(at->entry)) {
@@ -257,7 +261,7 @@ static void write_some(struct o2ib_conn *conn, struct o2ib_op *op)
 	}
 	if (length)
 		o2ib_sendq_write(conn, count, length, fragment.address + at->fragment_offset,
-				 op->target.key);
+				 op->target.key, length == at->left);
 	at->left -= length;
 	at->fragment_offset += length;
 	if (at->fragment_offset == fragment.length) {
@@ -268,12 +272,14 @@ static void write_some(struct o2ib_conn *conn, struct o2ib_op *op)
 
 static bool map_source(struct o2ib_conn *conn, struct o2ib_op *op)
 {
-	struct o2ib_region *region =
-		o2ib_region_for_source(&conn->path->spares, o2ib_xfer_of(op), op->length);
+	struct o2ib_region *region = o2ib_region_for_source(&conn->path->spares, o2ib_xfer_of(op),
+							    op->length, conn->sendq.max_sges);
 
 	if (!IS_ERR(region)) {
 		op->region = region;
-		op->cursor.entry = region->entries;
+		op->cursor.entry = region->registered ? &region->span : region->entries;
+		if (region->registered)
+			o2ib_sendq_register(conn, region);
 	} else if (PTR_ERR(region) != -ENOMEM) {
 		o2ib_op_set_error(op, PTR_ERR(region), LNET_FAIL_LOCAL_ERROR);
 		op->cursor.left = 0;

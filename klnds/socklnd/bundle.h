@@ -18,6 +18,9 @@ struct socklnd_bundle {
 
 /* False if @xfer must be queued instead. */
 bool socklnd_bundle_add(struct socklnd_conn *conn, const struct lnet_xfer *xfer);
+/* Room for @size bytes at its end, which the caller fills and commits; or NULL. */
+u8 *socklnd_bundle_reserve(struct socklnd_conn *conn, unsigned int size);
+void socklnd_bundle_commit(struct socklnd_conn *conn, unsigned int size);
 /* The socket has taken this much more of it. */
 void socklnd_bundle_advance(struct socklnd_conn *conn, unsigned int bytes);
 

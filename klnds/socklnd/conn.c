@@ -85,6 +85,7 @@ struct socklnd_conn *socklnd_conn_alloc(struct socklnd_path *path, enum socklnd_
 		return NULL;
 	conn->path = path;
 	conn->type = type;
+	conn->cpu = socklnd_path_next_cpu(path, type);
 	INIT_WORK(&conn->work, conn_work);
 	hrtimer_setup(&conn->linger, end_linger, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
 	INIT_LIST_HEAD(&conn->expedited);

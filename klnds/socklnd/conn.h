@@ -21,6 +21,7 @@ struct socklnd_conn {
 	enum socklnd_type type;
 	enum lnet_hdr_form form;
 	bool swapped;
+	int cpu; /* its home */
 	u32 first_seq; /* TCP's number for the start of our frames */
 
 	/* Guarded by the path's lock. */
@@ -58,9 +59,13 @@ struct socklnd_conn {
 	u64 acked_ms, read_ms;
 };
 
+/* Bulk is worth a wake-up elsewhere, so that a peer's connections are copied side by side. */
 static inline void socklnd_conn_kick(struct socklnd_conn *conn)
 {
-	queue_work(socklnd_io_wq, &conn->work);
+	const bool bulk = data_race(conn->has_large || conn->rx.large);
+
+	queue_work_on(bulk ? conn->cpu : lnet_iface_cpu_or(conn->path->iface->core, conn->cpu),
+		      socklnd_io_wq, &conn->work);
 }
 
 static inline bool socklnd_conn_has_noop_room(const struct socklnd_conn *conn)

@@ -29,6 +29,17 @@ enum lnet_failure socklnd_failure_of(int error)
 	}
 }
 
+int socklnd_path_next_cpu(struct socklnd_path *path, enum socklnd_type type)
+{
+	const struct cpumask *cpus = &path->iface->core->cpus;
+	int *cpu = &path->last_cpu[type != SOCKLND_BULK_IN];
+
+	*cpu = cpumask_next(*cpu, cpus);
+	if (*cpu >= nr_cpu_ids)
+		*cpu = cpumask_first(cpus);
+	return *cpu;
+}
+
 void __socklnd_path_end(struct socklnd_path *path, enum socklnd_ending ending, int error,
 			enum lnet_failure failure)
 {
@@ -88,6 +99,7 @@ static void close_path(struct socklnd_path *path)
 	INIT_LIST_HEAD(&path->bulk_out);
 	path->control = NULL;
 	path->reserved = NULL;
+	path->rider.since_us = 0;
 	socklnd_link_closed(&path->link, now);
 	back_off(path, ending);
 	if (ending != SOCKLND_END_STOP)
@@ -165,6 +177,8 @@ struct socklnd_path *socklnd_path_alloc(struct socklnd_iface *iface,
 		return NULL;
 	path->id = *id;
 	path->iface = iface;
+	path->cpu = lnet_iface_next_cpu(iface->core);
+	path->last_cpu[0] = path->last_cpu[1] = path->cpu;
 	path->incarnation = atomic64_inc_return(&iface->incarnation);
 	path->next_cookie = SOCKLND_COOKIE_FIRST;
 	INIT_WORK(&path->work, path_work);

@@ -11,6 +11,7 @@
 #include "iface.h"
 #include "logic/link.h"
 #include "module.h"
+#include "rider.h"
 
 /* Why a path's connections close. A later reason in this list overrides an earlier one. */
 enum socklnd_ending {
@@ -28,6 +29,7 @@ struct socklnd_path {
 	struct rhash_head hash;
 	struct lnet_processid id;
 	struct socklnd_iface *iface;
+	int cpu; /* its home */
 	struct list_head node; /* guarded by the interface's lock */
 	struct work_struct work;
 	struct timer_list timer;
@@ -49,6 +51,7 @@ struct socklnd_path {
 	unsigned int nr_arrivals;
 	u64 next_cookie;
 	u64 probed_ms;
+	struct socklnd_rider rider;
 	/* The work item changes these under the lock, and so may read them without it. */
 	struct list_head conns;
 	struct socklnd_link link;
@@ -59,13 +62,15 @@ struct socklnd_path {
 	struct lnet_silence silence;
 	bool unanswered;
 	u32 asked_after_ms; /* of this silence, when a sign of life was last asked for */
+	int last_cpu[2]; /* given to a connection for receiving bulk, and to any other */
 	/* New after each closing, which tells a peer that missed it that its ends are dead. */
 	u64 incarnation;
 };
 
 static inline void socklnd_path_kick(struct socklnd_path *path)
 {
-	queue_work(socklnd_control_wq, &path->work);
+	queue_work_on(lnet_iface_cpu_or(path->iface->core, path->cpu), socklnd_control_wq,
+		      &path->work);
 }
 
 /* The path has something outstanding. */
@@ -86,6 +91,8 @@ static inline bool socklnd_path_is_kernel(const struct socklnd_path *path)
 
 struct socklnd_path *socklnd_path_alloc(struct socklnd_iface *iface,
 					const struct lnet_processid *id);
+/* A home for a new connection. Those that receive its bulk get different ones, as do the rest. */
+int socklnd_path_next_cpu(struct socklnd_path *path, enum socklnd_type type);
 /* Has the work item close every connection. The second takes the lock itself. */
 void __socklnd_path_end(struct socklnd_path *path, enum socklnd_ending ending, int error,
 			enum lnet_failure failure);

@@ -87,17 +87,26 @@ static bool fail_if_cancelled(struct lnet_xfer *xfer)
 	return true;
 }
 
+static bool takes_rider(const struct socklnd_conn *conn, const struct lnet_xfer *xfer)
+{
+	return unlikely(conn->path->rider.since_us) &&
+	       xfer->hdr.payload_length <= LNET_SMALL_PAYLOAD;
+}
+
 /* False, with the transfer failed, if the connection cannot carry its header. */
 static bool assign(struct socklnd_conn *conn, struct lnet_xfer *xfer)
 {
 	struct socklnd_tx *tx = socklnd_tx_of(xfer);
 	struct socklnd_path *path = conn->path;
+	u8 *frame = tx->head;
 
-	if (unlikely(!lnet_hdr_encode(&xfer->hdr, tx->head + SOCKLND_FRAME_SIZE, conn->form))) {
+	if (takes_rider(conn, xfer))
+		frame += socklnd_rider_take(conn, frame);
+	if (unlikely(!lnet_hdr_encode(&xfer->hdr, frame + SOCKLND_FRAME_SIZE, conn->form))) {
 		lnet_xfer_fail(xfer, -EAFNOSUPPORT, LNET_FAIL_ABANDONED, false);
 		return false;
 	}
-	tx->head_size = SOCKLND_FRAME_SIZE + conn->form;
+	tx->head_size = frame - tx->head + SOCKLND_FRAME_SIZE + conn->form;
 	if (conn->type == SOCKLND_BULK_OUT &&
 	    !lnet_nid_equal(&xfer->hdr.src.nid, &xfer->iface->nid))
 		limit_unsent(conn);
@@ -108,7 +117,7 @@ static bool assign(struct socklnd_conn *conn, struct lnet_xfer *xfer)
 		tx->acknowledged = false;
 		list_add_tail(&tx->spliced_node, &path->spliced);
 	}
-	socklnd_frame_encode_message(tx->cookie, tx->head);
+	socklnd_frame_encode_message(tx->cookie, frame);
 	conn->backlog += socklnd_tx_size(tx);
 	socklnd_path_watch(path);
 	return true;
@@ -164,10 +173,14 @@ static bool is_busy(struct socklnd_conn *conn, const struct lnet_xfer *xfer)
 /* Sets *@direct if the sender has become the writer. */
 static enum lnet_tx_status give(struct socklnd_conn *conn, struct lnet_xfer *xfer, bool *direct)
 {
-	bool busy = is_busy(conn, xfer);
+	bool busy;
 
-	if (fail_if_cancelled(xfer))
+	if (fail_if_cancelled(xfer) ||
+	    (xfer->flags & LNET_XFER_UNHURRIED && socklnd_rider_keep(conn, xfer)))
 		return LNET_TX_FINISHED;
+	busy = is_busy(conn, xfer);
+	if (busy && takes_rider(conn, xfer))
+		socklnd_rider_join_bundle(conn);
 	if (busy && socklnd_bundle_add(conn, xfer)) {
 		schedule_bundle(conn, xfer);
 		return LNET_TX_FINISHED;

@@ -18,8 +18,9 @@ struct socklnd_tx {
 	struct socklnd_conn *conn;
 	u64 end; /* how far into the stream it reaches, once written */
 	u64 written_ms;
-	u8 head[SOCKLND_HEAD_MAX];
+	u8 head[2 * SOCKLND_HEAD_MAX]; /* a confirmation may ride in front */
 };
+static_assert(sizeof_field(struct socklnd_tx, head) <= U8_MAX);
 static_assert(sizeof(struct socklnd_tx) <= sizeof_field(struct lnet_xfer, priv));
 
 static inline struct socklnd_tx *socklnd_tx_of(struct lnet_xfer *xfer)

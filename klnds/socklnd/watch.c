@@ -260,6 +260,7 @@ u64 socklnd_watch_run(struct socklnd_path *path)
 		spin_unlock(&path->lock);
 		return now + LNET_SILENCE_TICK_MS;
 	}
+	socklnd_rider_send_alone(path);
 	sample_path(&sample, path, now);
 	liveness = lnet_silence_step(&path->silence, &sample, now);
 	path->unanswered = liveness >= LNET_HOP_QUIET;

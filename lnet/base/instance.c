@@ -6,7 +6,10 @@
 
 struct workqueue_struct *lnet_wq;
 unsigned int lnet_nr_partitions __read_mostly;
+LNET_EXPORT_FOR_TESTS(lnet_nr_partitions);
 DEFINE_PER_CPU(unsigned int, lnet_partition);
+LNET_EXPORT_FOR_TESTS(lnet_partition);
+struct cpumask lnet_cpus;
 
 static void instance_drained(struct percpu_ref *ref)
 {

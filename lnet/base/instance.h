@@ -98,6 +98,8 @@ extern struct workqueue_struct *lnet_wq;
 /* Lustre's CPU partitions: how many there are, and each CPU's. Set before any instance starts. */
 extern unsigned int lnet_nr_partitions;
 DECLARE_PER_CPU(unsigned int, lnet_partition);
+/* Those that a site has not kept out of all partitions. */
+extern struct cpumask lnet_cpus;
 
 /* With no parts yet, and one reference; or NULL. The host's has no @private_ns. */
 struct lnet *lnet_instance_alloc(struct net *private_ns);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* CPU partitions, by which Lustre sizes and places its threads. LNet itself goes by NUMA nodes. */
+/* CPU partitions, by which Lustre sizes and places its threads. */
 #include <linux/cpu.h>
 #include <linux/module.h>
 #include <linux/slab.h>
@@ -270,6 +270,7 @@ int lnet_partitions_init(void)
 		return -ENOMEM;
 
 	lnet_nr_partitions = count;
+	cpumask_copy(&lnet_cpus, cfs_cpt_tab->whole.cpus);
 	for_each_possible_cpu(each)
 		per_cpu(lnet_partition, each) =
 			cfs_cpt_tab->of_cpu[each] < 0 ? each % count : cfs_cpt_tab->of_cpu[each];

@@ -26,7 +26,7 @@ constexpr uint64_t damping = 6;
 constexpr uint32_t between_trials = 128;
 
 constexpr size_t grant_offset = 4;
-constexpr uint8_t report_waited = 0x10;
+constexpr uint8_t report_waited = LNET_TAG_WAITED;
 constexpr unsigned level_shift = 5, levels = 7;
 // The delay that each level from 1 up stands for, in halves of the target.
 constexpr uint64_t level_halves[levels] = {0, 1, 2, 4, 8, 32, 128};

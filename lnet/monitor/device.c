@@ -121,6 +121,24 @@ static struct net_device *find_device(const struct lnet_ni_spec *spec, struct se
 	return NULL;
 }
 
+/* Under RCU. A VLAN or a bond is where the devices below it are, if they agree. */
+static int node_of(struct net_device *dev)
+{
+	struct list_head *place = &dev->adj_list.lower;
+	int node = dev_to_node(&dev->dev);
+	struct net_device *lower;
+
+	while ((lower = netdev_next_lower_dev_rcu(dev, &place))) {
+		const int below = node_of(lower);
+
+		if (node == NUMA_NO_NODE)
+			node = below;
+		else if (below != NUMA_NO_NODE && below != node)
+			return NUMA_NO_NODE;
+	}
+	return node;
+}
+
 int lnet_device_resolve(const struct lnet_ni_spec *spec, bool prefer_large,
 			struct lnet_iface *iface, struct netlink_ext_ack *extack)
 {
@@ -138,7 +156,7 @@ int lnet_device_resolve(const struct lnet_ni_spec *spec, bool prefer_large,
 		strscpy(iface->name, spec->name[0] ? spec->name : search.found_label,
 			sizeof(iface->name));
 		iface->ifindex = dev->ifindex;
-		iface->numa_node = dev_to_node(&dev->dev);
+		lnet_iface_place(iface, node_of(dev));
 	}
 	rcu_read_unlock();
 	return dev ? 0 : -ENETDOWN;

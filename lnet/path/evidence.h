@@ -40,6 +40,14 @@ static inline bool lnet_choice_needs_measuring(const struct lnet_choice *choice,
 /* The next two are for a choice that has a whole path. Ending one that is not under way is harmless. */
 void lnet_choice_depart(struct lnet_choice *choice, u32 reply_size, enum lnet_purpose purpose);
 void lnet_choice_end(struct lnet_choice *choice, enum lnet_passage_end end);
+
+/* So much of its time was not the path's. */
+static inline void lnet_choice_excuse(struct lnet_choice *choice, u32 us)
+{
+	if (choice->passage.began)
+		choice->passage.began = min(choice->passage.began + us, lnet_now_us());
+}
+
 /* For an ACK that a router passes to another: nothing confirms it, so its path must be probed. */
 void lnet_choice_hand_on(const struct lnet_choice *choice);
 /* Its driver has failed it, or if @beyond a router has. */

@@ -175,10 +175,23 @@ enum lnet_match lnet_me_try(struct lnet_me *me, const struct lnet_matching *matc
 	return lnet_md_begin_match(md, hdr, matching->op);
 }
 
+/* A service may use only some lanes. Its senders draw again, or the next lane would get them all. */
+static unsigned int first_lane(const struct lnet *lnet, const struct lnet_matching *matching)
+{
+	const unsigned int count = lnet->entries->nr_lanes;
+	const struct lnet_lane *lanes = lane_of(lnet, matching->hdr->portal, 0);
+	u32 draw = lnet_nid_hash(matching->initiator, 0);
+
+	for (unsigned int left = 2 * count;
+	     left && list_empty(&lanes[reciprocal_scale(draw, count)].entries); left--)
+		draw = jhash_1word(draw, left);
+	return reciprocal_scale(draw, count);
+}
+
 static enum lnet_match match_wildcard(struct lnet *lnet, const struct lnet_matching *matching)
 {
 	unsigned int count = lnet->entries->nr_lanes;
-	unsigned int number = count > 1 ? lnet_nid_hash(matching->initiator, 0) % count : 0;
+	unsigned int number = count > 1 ? first_lane(lnet, matching) : 0;
 
 	for (unsigned int left = count; left--; number = number + 1 < count ? number + 1 : 0) {
 		struct lnet_lane *lane = lane_of(lnet, matching->hdr->portal, number);
@@ -223,9 +236,14 @@ static enum lnet_match match_unique(struct lnet *lnet, const struct lnet_matchin
 	return result;
 }
 
+bool lnet_portal_is_unique(const struct lnet *lnet, u32 portal)
+{
+	return READ_ONCE(lnet->entries->kind[portal]) == UNIQUE;
+}
+
 enum lnet_match lnet_entries_match(struct lnet *lnet, const struct lnet_matching *matching)
 {
-	bool unique = READ_ONCE(lnet->entries->kind[matching->hdr->portal]) == UNIQUE;
+	bool unique = lnet_portal_is_unique(lnet, matching->hdr->portal);
 	enum lnet_match result;
 
 	rcu_read_lock();
@@ -233,6 +251,7 @@ enum lnet_match lnet_entries_match(struct lnet *lnet, const struct lnet_matching
 	rcu_read_unlock();
 	return result;
 }
+LNET_EXPORT_FOR_TESTS(lnet_entries_match);
 
 int lnet_entries_create(struct lnet *lnet)
 {

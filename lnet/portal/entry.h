@@ -51,6 +51,9 @@ void lnet_me_remove(struct lnet_me *me);
 /* Under md->lock: @md has an entry, and leaves it. */
 void lnet_me_detach(struct lnet_libmd *md);
 
+/* Its entries each name one sender and one set of match bits, as those for replies do. */
+bool lnet_portal_is_unique(const struct lnet *lnet, u32 portal);
+
 /* The first is called under RCU; the second tries a whole portal. */
 enum lnet_match lnet_me_try(struct lnet_me *me, const struct lnet_matching *matching);
 enum lnet_match lnet_entries_match(struct lnet *lnet, const struct lnet_matching *matching);

@@ -343,6 +343,7 @@ void lnet_md_event(struct lnet_libmd *md, struct lnet_event *event)
 	if (last)
 		md_retire_idle(md);
 }
+LNET_EXPORT_FOR_TESTS(lnet_md_event);
 
 /* True if the caller must deliver the last event. Does not sleep. */
 static bool md_abort_and_unlock(struct lnet_libmd *md, int *error)

@@ -55,7 +55,7 @@ static struct lnet_ni *ni_alloc(struct lnet *lnet, const struct lnet_ni_spec *sp
 	lnet_nid_set_net(&ni->iface.nid, spec->net);
 	ni->iface.ns = spec->ns;
 	ni->iface.memcg = lnet->memcg;
-	ni->iface.numa_node = NUMA_NO_NODE;
+	lnet_iface_place(&ni->iface, NUMA_NO_NODE);
 	ni->iface.incarnation = ktime_get_real_ns();
 	ni->iface.tunables = sibling ? sibling->iface.tunables : spec->tunables;
 	memcpy(ni->iface.options, spec->options, sizeof(spec->options));

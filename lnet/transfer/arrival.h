@@ -24,6 +24,7 @@ struct lnet_arrival {
 	bool reliable; /* its sender holds it until it is confirmed */
 	bool barred; /* a fault rule or a check of its source drops it */
 	bool owes_ack;
+	bool in_dialogue; /* this node is likely to send to its sender next */
 	bool succeeding; /* it has been another's successor */
 	bool suspended; /* it broke off, and keeps its descriptor for another copy */
 	struct lnet_inbox *inbox;

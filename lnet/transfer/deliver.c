@@ -119,6 +119,16 @@ void lnet_arrival_answer_put(struct lnet_arrival *arrival)
 	}
 }
 
+/* A request, or a reply to one. Unless its window is full, its sender can wait for the confirmation. */
+static bool is_in_dialogue(const struct lnet_arrival *arrival)
+{
+	const struct lnet_msg *msg = &arrival->send.msg;
+
+	return !arrival->routed && lnet_msg_size_class(msg) == LNET_SMALL &&
+	       !(msg->tag.flags & (LNET_TAG_RESENT | LNET_TAG_WAITED)) &&
+	       (lnet_budget_covers(msg) || lnet_portal_is_unique(msg->lnet, msg->xfer.hdr.portal));
+}
+
 static void deliver_put(struct lnet_arrival *arrival)
 {
 	const struct lnet_msg *msg = &arrival->send.msg;
@@ -130,6 +140,7 @@ static void deliver_put(struct lnet_arrival *arrival)
 	complete_put(arrival);
 	if (lnet_budget_covers(msg))
 		lnet_budget_charge(arrival);
+	arrival->in_dialogue = !arrival->owes_ack && md && is_in_dialogue(arrival);
 	if (md)
 		lnet_event_received(arrival, 0);
 	else if (arrival->reception == LNET_WANTED && !msg->signal)

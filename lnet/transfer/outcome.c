@@ -170,6 +170,8 @@ void lnet_send_end(struct lnet_send *send, enum lnet_life_end end, enum lnet_lif
 	/* Nothing can find it any more, so this is the last word. */
 	if (lnet_msg_has(msg, LNET_NEWS(ARRIVED))) {
 		error = 0;
+		if (send->kept_us)
+			lnet_choice_excuse(&send->choice, send->kept_us);
 		if (from == LNET_SENDING || from == LNET_AWAITING)
 			lnet_choice_end(&send->choice,
 					end_of_confirmed(send, from == LNET_AWAITING));

@@ -309,7 +309,8 @@ enum lnet_life_event lnet_send_transmit(struct lnet_send *send, struct list_head
 	struct lnet_xfer *xfer = &msg->xfer;
 
 	xfer->flags = urgency_of(send) | (dials_despite_backoff(send) ? LNET_XFER_PROBE : 0) |
-		      (needs_receipt(send) ? LNET_XFER_RECEIPT : 0);
+		      (needs_receipt(send) ? LNET_XFER_RECEIPT : 0) |
+		      (send->unhurried ? LNET_XFER_UNHURRIED : 0);
 	if (xfer->hdr.type == LNET_MSG_GET && msg->kind == LNET_KIND_REQUEST) {
 		bool fetch = !lnet_send_is_reliable(send) && !lnet_send_is_routed(send);
 

@@ -26,6 +26,7 @@ struct lnet_send {
 	bool injected; /* a fault rule failed this attempt */
 	bool awaited; /* it is in choice.hop->awaited */
 	bool answered_again; /* its first confirmation was drawn by a query, or is a copy */
+	bool unhurried; /* as LNET_XFER_UNHURRIED says */
 	bool is_probe; /* it tests one path */
 	struct lnet_choice choice;
 	struct lnet_peer_ni *named; /* referenced: the one that has @target, if that is at hand */
@@ -34,6 +35,7 @@ struct lnet_send {
 	/* The way that its first confirmation came; only compared. Under the lock of its box. */
 	const struct lnet_ni *answered_on;
 	const struct lnet_peer_ni *answered_by;
+	u32 kept_us; /* how long that confirmation was kept back; likewise */
 
 	/* Not zeroed from here on. */
 	int error; /* that came with its latest event; for discovery's, under that peer's lock */

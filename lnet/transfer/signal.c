@@ -11,9 +11,29 @@ void lnet_signal_send_back(struct lnet_arrival *arrival, enum lnet_signal signal
 	lnet_arrival_turn_round(arrival, LNET_MSG_ACK);
 	lnet_hdr_set_signal(&msg->xfer.hdr, signal, msg->lnet->incarnation);
 	msg->signal = signal > LNET_SIGNAL_ACK;
+	arrival->send.unhurried = arrival->in_dialogue;
 	if (arrival->grant.target_ms || arrival->grant.held_us)
 		lnet_grant_encode(&arrival->grant, &msg->xfer.hdr);
 	lnet_arrival_send_back(arrival);
+}
+
+void lnet_ack_waited(struct lnet_hdr *ack, u32 us)
+{
+	struct lnet_grant grant;
+
+	lnet_grant_decode(&grant, ack);
+	grant.held_us += us;
+	lnet_grant_encode(&grant, ack);
+}
+EXPORT_SYMBOL(lnet_ack_waited);
+
+/* What a slow service adds beyond that stays in the path's figures, and so in its patience. */
+static u32 time_kept_back(const struct lnet_arrival *ack)
+{
+	struct lnet_grant grant;
+
+	lnet_grant_decode(&grant, &ack->send.msg.xfer.hdr);
+	return min_t(u32, grant.held_us, LNET_LEAST_PATIENCE_US);
 }
 
 void lnet_signal_answer(struct lnet_arrival *arrival)
@@ -50,6 +70,8 @@ void lnet_signal_note(struct lnet_send *send, unsigned int news, const struct ln
 		send->answered_on = ack->ni;
 		send->answered_by = ack->hop;
 		send->answered_again = ack->send.msg.tag.flags & LNET_TAG_RESENT;
+		if (news != LNET_NEWS_ACKED)
+			send->kept_us = time_kept_back(ack);
 	}
 }
 

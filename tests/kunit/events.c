@@ -4,6 +4,7 @@
 #include <linux/vmalloc.h>
 #include <lnet/api.h>
 
+#include "lnet/portal/entry.h"
 #include "tests/kunit/instance.h"
 
 #define PORTAL 10
@@ -286,6 +287,48 @@ static void every_partitions_entries_are_used(struct kunit *test)
 	expect_end(test, last, 1);
 }
 
+static struct buffer *attach_in_partition(struct kunit *test, unsigned int partition)
+{
+	struct buffer *buffer;
+
+	migrate_disable();
+	partition = this_cpu_xchg(lnet_partition, partition);
+	buffer = attach_at(test, &anyone, LNET_INS_LOCAL,
+			   (struct lnet_md){ .length = SIZE,
+					     .threshold = LNET_MD_THRESH_INF,
+					     .options = LNET_MD_OP_PUT });
+	this_cpu_write(lnet_partition, partition);
+	migrate_enable();
+	return buffer;
+}
+
+static void a_service_on_some_partitions_is_loaded_evenly(struct kunit *test)
+{
+	const struct lnet_hdr hdr = { .type = LNET_MSG_PUT, .portal = PORTAL, .match_bits = BITS };
+	const unsigned int partitions = lnet_nr_partitions;
+	struct buffer *third, *fourth;
+	int error;
+
+	instance_exit(test);
+	lnet_nr_partitions = 8;
+	error = instance_init(test);
+	lnet_nr_partitions = partitions;
+	KUNIT_ASSERT_EQ(test, error, 0);
+	third = attach_in_partition(test, 2);
+	fourth = attach_in_partition(test, 3);
+
+	for (u32 client = 0; client < 1000; client++) {
+		const struct lnet_nid nid = { .type = 2, .addr = { 10, 0, client >> 8, client } };
+		struct lnet_operation op = {};
+		const struct lnet_matching matching = { .hdr = &hdr, .initiator = &nid, .op = &op };
+
+		KUNIT_ASSERT_EQ(test, lnet_entries_match(test->priv, &matching), LNET_MATCH_OK);
+		lnet_md_event(op.md, &(struct lnet_event){ .type = LNET_EVENT_PUT });
+	}
+	KUNIT_EXPECT_GT(test, third->count, 450);
+	KUNIT_EXPECT_GT(test, fourth->count, 450);
+}
+
 static void lazy_portal_holds_a_put_for_its_buffer(struct kunit *test)
 {
 	struct buffer *source;
@@ -444,6 +487,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(wildcard_entries_match_in_order),
 	KUNIT_CASE(unique_entries_match_in_order),
 	KUNIT_CASE(every_partitions_entries_are_used),
+	KUNIT_CASE(a_service_on_some_partitions_is_loaded_evenly),
 	KUNIT_CASE(lazy_portal_holds_a_put_for_its_buffer),
 	KUNIT_CASE(unlinking_a_busy_descriptor_waits_for_its_operation),
 	KUNIT_CASE(a_handler_may_unlink_its_own_descriptor),

@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The module parameters that divide the CPUs for Lustre."""
+"""The module parameters that divide the CPUs for Lustre, and where an NI's work runs."""
+
+import re
+
+from lab import Machine, wait_for
 
 TABLE = "/sys/kernel/debug/lnet/cpu_partition_table"
 
@@ -16,3 +20,34 @@ def test_parameters_divide_the_cpus(lab):
     finally:
         guest.unload()
         guest.load()
+
+
+def cpus_at_work(node, run):
+    """On which the TCP driver's workers are caught."""
+    seen = []
+
+    def look():
+        names = node.attempt("cat /proc/[0-9]*/comm").stdout
+        seen.extend(map(int, re.findall(r"kworker/(\d+):\d+\+socklnd_io", names)))
+        return len(seen) >= 5
+
+    run.wait_for_progress()
+    wait_for(look)
+    run.stop().check()
+    return set(seen)
+
+
+def test_an_nis_work_runs_near_its_device_or_in_its_partitions(lab):
+    a, b = lab.guests(a=Machine("tcp tcp1", cpus=2, numa=True), b="tcp tcp1", configure=False)
+    address = f"{a.rails[1].address}/24 dev"
+    a.ip(["link add br0 up type bridge", "link set eth1 master br0",
+          f"address del {address} eth1", f"address add {address} br0"])
+    b.configure()
+    b.serve()
+    a.lnetctl("lnet configure")
+    for option, cpu in ("", 1), ("--cpt [0]", 0):
+        a.lnetctl(f"net add --net tcp1 --if br0 {option}")
+        assert a.local_nis(3)[a.nids[1]]["dev cpt"] == 1
+        run = a.start_traffic(b.nids[1], "--op get --size 1M --duration 0 --no-check")
+        assert cpus_at_work(a, run) == {cpu}
+        a.lnetctl("net del --net tcp1")

@@ -48,6 +48,29 @@ def test_conns_per_peer_and_copying(lab):
     assert counters(b)["accepted"] == 7
 
 
+def test_a_requests_confirmation_waits_briefly_for_company(virtual_lab):
+    a, b = nodes = virtual_lab.nodes(a="tcp", b="tcp")
+    for node in nodes:
+        node.lnetctl("set window_portals 40")
+        node.serve("--portal 40,41")
+    a.traffic(b, "--op put-noack --count 8 --size 500")
+
+    def slowest(options):
+        return a.traffic(b, f"--op put-noack --no-report {options}")["worst_s"]
+
+    assert slowest("--count 20 --window 1 --size 500 --portal 41") < 0.002, "it is no request"
+    assert 0.005 < slowest("--count 20 --window 1 --size 500") < 0.035
+    path, = a.lnetctl(f"path show {b.nid}")["path"][0]["paths"]
+    assert path["round trip us"] < 2000, "the wait is not the path's"
+
+    for size in 100, 4000:
+        chatter = b.start_traffic(a, f"--size {size} --window 1 --pause 1 --portal 41 --duration 0")
+        chatter.wait_for_progress()
+        summary = a.traffic(b, "--op put-noack --count 50 --window 1 --size 500")
+        assert summary["worst_s"] < 0.015
+        chatter.stop().check()
+
+
 def test_two_nodes_that_dial_at_once_end_with_one_set(lab):
     lab.guest.set_parameter("ksocklnd", "conns_per_peer", 1)
     a, b = lab.nodes(a="tcp", b="tcp")

@@ -8,6 +8,7 @@
 
 #include "klnds/o2iblnd/logic/credits.h"
 #include "klnds/o2iblnd/logic/handshake.h"
+#include "klnds/o2iblnd/logic/stride.h"
 
 namespace {
 
@@ -267,11 +268,13 @@ TEST(O2ibHandshake, DialsNoDeeperThanStockWouldOnTheSameDevice)
     EXPECT_EQ(dialled(8, 100), O2IB_DEPTH_MIN);
 }
 
-TEST(O2ibHandshake, BundlesOnlyIfBothEndsOfferTo)
+TEST(O2ibHandshake, UsesAnExtensionOnlyIfBothEndsOfferIt)
 {
     for (int offers = 0; offers < 4; offers++) {
         o2ib_terms dialler{{there, {here.nid4, 0}}, 8, 257, (offers & 1) != 0}, listener = offer();
         listener.bundles = offers & 2;
+        dialler.revokes = !dialler.bundles;
+        listener.revokes = !listener.bundles;
         uint8_t wire[O2IB_HELLO_SIZE];
         o2ib_encode_hello(&dialler, O2IB_CONNREQ, wire);
         ASSERT_EQ(o2ib_judge_request(&listener, wire, sizeof(wire)), O2IB_ACCEPT);
@@ -279,6 +282,8 @@ TEST(O2ibHandshake, BundlesOnlyIfBothEndsOfferTo)
         ASSERT_TRUE(o2ib_judge_answer(&dialler, wire, sizeof(wire)));
         EXPECT_EQ(dialler.bundles, offers == 3);
         EXPECT_EQ(listener.bundles, offers == 3);
+        EXPECT_EQ(dialler.revokes, offers == 0);
+        EXPECT_EQ(listener.revokes, offers == 0);
     }
 }
 
@@ -342,6 +347,22 @@ TEST(O2ibHandshake, RedialsOnlyWhenThatCanHelp)
         EXPECT_EQ(redial(rejection(why), terms), O2IB_REDIAL_LATER);
     for (uint8_t why : {0, 2, 3, 4, 8, 10})
         EXPECT_EQ(redial(rejection(why), terms), O2IB_REDIAL_NEVER);
+}
+
+TEST(O2ibStride, SettlesWhereACompletionComesInTime)
+{
+    const auto settled = [](uint32_t stride, uint64_t bytes_per_s) {
+        for (int round = 0; round < 5; round++)
+            stride = o2ib_next_stride(stride, stride, stride * 1'000'000ULL / bytes_per_s);
+        return stride;
+    };
+
+    for (const uint32_t start : {O2IB_STRIDE_MIN, uint32_t(LNET_MTU)}) {
+        EXPECT_EQ(settled(start, 10'000'000'000), LNET_MTU);
+        EXPECT_EQ(settled(start, 4'000'000), 256U << 10);
+        EXPECT_EQ(settled(start, 100'000), O2IB_STRIDE_MIN);
+    }
+    EXPECT_EQ(o2ib_next_stride(LNET_MTU, 4096, 900'000), LNET_MTU);
 }
 
 TEST(O2ibCredits, CatchesAPeerThatCheats)

@@ -14,6 +14,7 @@
 #define LNET_WINDOW_LIFETIME_US 2000000
 /* The flags of a tag that hold its sender's report; all clear if it keeps no window. */
 #define LNET_TAG_REPORT 0xf0
+#define LNET_TAG_WAITED 0x10 /* one of those: it waited for its window */
 
 /* What a receiver says in its answer to a request. */
 struct lnet_grant {

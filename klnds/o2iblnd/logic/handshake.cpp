@@ -7,7 +7,7 @@ namespace o2ib {
 namespace {
 
 // A hello's credits byte, which stock sends as 0, ignores and does not echo.
-constexpr uint8_t offers_bundles = 0x80, is_reserved = 0x40;
+constexpr uint8_t offers_bundles = 0x80, is_reserved = 0x40, offers_revoking = 0x20;
 
 constexpr uint32_t reject_reason = 6, reject_stamp = 8, reject_limits = 16;
 
@@ -53,6 +53,7 @@ void agree(o2ib_terms &terms, const Reader &hello)
     terms.depth = theirs.depth;
     terms.max_fragments = theirs.fragments;
     terms.bundles = terms.bundles && (hello.get<uint8_t>(at::credits) & offers_bundles);
+    terms.revokes = terms.revokes && (hello.get<uint8_t>(at::credits) & offers_revoking);
     terms.reserved = terms.reserved && (hello.get<uint8_t>(at::credits) & is_reserved);
 }
 
@@ -80,8 +81,9 @@ void o2ib_limit_dial(o2ib_terms *terms, uint32_t max_requests)
 void o2ib_encode_hello(const o2ib_terms *terms, o2ib_type type, void *wire)
 {
     const Writer out{static_cast<uint8_t *>(wire)};
-    const uint8_t extensions =
-        (terms->bundles ? offers_bundles : 0) | (terms->reserved ? is_reserved : 0);
+    const uint8_t extensions = (terms->bundles ? offers_bundles : 0) |
+                               (terms->reserved ? is_reserved : 0) |
+                               (terms->revokes ? offers_revoking : 0);
     out.header(type, extensions, O2IB_HELLO_SIZE, terms->ends);
     out.put(at::body, limits_of(*terms));
 }

@@ -30,6 +30,7 @@ struct o2ib_terms {
 	uint16_t depth, max_fragments;
 	bool bundles; /* an IMMEDIATE may carry several LNet messages, one after another */
 	bool reserved; /* for LNET_XFER_RESERVED transfers alone; the dialler decides */
+	bool revokes; /* a DONE invalidates the key of its sink */
 };
 static_assert(sizeof(struct o2ib_terms) == 40, "one layout for C and C++");
 

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The CPUs on which an NI's work runs. */
+#include <linux/topology.h>
+
+#include "lnet/topology/ni.h"
+
+static bool belongs(const struct lnet_ni *ni, int cpu)
+{
+	const unsigned int partition = per_cpu(lnet_partition, cpu);
+
+	if (!ni->cpts)
+		return cpu_to_node(cpu) == ni->iface.numa_node;
+	return partition < BITS_PER_TYPE(ni->cpts) && ni->cpts & BIT_ULL(partition);
+}
+
+void lnet_iface_place(struct lnet_iface *iface, int node)
+{
+	int cpu;
+
+	iface->numa_node = node;
+	cpumask_clear(&iface->cpus);
+	for_each_cpu(cpu, &lnet_cpus)
+		if (belongs(lnet_ni_of(iface), cpu))
+			cpumask_set_cpu(cpu, &iface->cpus);
+	if (cpumask_empty(&iface->cpus))
+		cpumask_copy(&iface->cpus, &lnet_cpus);
+}
+EXPORT_SYMBOL(lnet_iface_place);
+
+int lnet_iface_next_cpu(struct lnet_iface *iface)
+{
+	unsigned int left = (u32)atomic_inc_return(&iface->turn) % cpumask_weight(&iface->cpus);
+	int cpu = cpumask_first(&iface->cpus);
+
+	while (left--)
+		cpu = cpumask_next(cpu, &iface->cpus);
+	return cpu;
+}
+EXPORT_SYMBOL(lnet_iface_next_cpu);
