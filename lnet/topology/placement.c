@@ -7,10 +7,13 @@
 static bool belongs(const struct lnet_ni *ni, int cpu)
 {
 	const unsigned int partition = per_cpu(lnet_partition, cpu);
+	const int node = ni->iface.numa_node;
 
-	if (!ni->cpts)
-		return cpu_to_node(cpu) == ni->iface.numa_node;
-	return partition < BITS_PER_TYPE(ni->cpts) && ni->cpts & BIT_ULL(partition);
+	/* Stock's files list every partition for an NI that was given none. */
+	if (ni->cpts && hweight64(ni->cpts) < lnet_nr_partitions)
+		return partition < BITS_PER_TYPE(ni->cpts) && ni->cpts & BIT_ULL(partition);
+	return node == NUMA_NO_NODE || cpu_to_node(cpu) == node ||
+	       node_distance(node, cpu_to_node(cpu)) <= lnet_setting(ni->lnet, numa_range);
 }
 
 void lnet_iface_place(struct lnet_iface *iface, int node)
