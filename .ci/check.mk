@@ -221,7 +221,7 @@ lint-sparse: modules-for-6.1
 
 lint-python:
 	@$(PYTHON) -m flake8 tests
-	@$(PYTHON) -m mypy --strict --cache-dir build/mypy tests/lutf/lab tests/lutf/demo.py
+	@$(PYTHON) -m mypy --strict --cache-dir build/mypy tests/lutf/lab tests/lutf/demo.py tests/bench/two_hosts.py
 
 lint-shell:
 	@grep -rlE '^#!/bin/(ba)?sh' .ci $(wildcard $(SOURCE_DIRS)) --exclude='*.py' | xargs shellcheck
