@@ -11,6 +11,7 @@
 
 #include <linux/bvec.h>
 #include <linux/cpumask.h>
+#include <linux/hash.h>
 #include <linux/if.h>
 #include <linux/jhash.h>
 #include <linux/limits.h>
@@ -137,12 +138,14 @@ static inline void lnet_xfer_read(const struct lnet_xfer *xfer, void *to, unsign
 
 static inline u32 lnet_nid_hash(const struct lnet_nid *nid, u32 seed)
 {
-	u32 words[2];
+	u64 word;
 
 	if (unlikely(nid->size))
 		return jhash(nid, sizeof(*nid), seed);
-	memcpy(words, nid, sizeof(words));
-	return jhash_2words(words[0], words[1], seed);
+	/* A message needs several of these, and jhash takes four times as long. */
+	memcpy(&word, nid, sizeof(word));
+	word = (word ^ seed) * GOLDEN_RATIO_64;
+	return ((word ^ word >> 32 ^ seed) * GOLDEN_RATIO_64) >> 32;
 }
 
 static inline bool lnet_nid_same_address(const struct lnet_nid *a, const struct lnet_nid *b)
