@@ -32,10 +32,14 @@ Figures = dict[tuple[str, int, str], list[float]]
 
 
 def bottleneck(port: str) -> str:
-    """A deep first-in first-out queue, and a shorter way for one type of service."""
+    """A deep first-in first-out queue, and a shorter way for one type of service.
+
+    ARP goes that way too, or a host that happens to check its neighbour is cut off altogether.
+    """
     return f"""qdisc add dev {port} root handle 1: tbf rate {LINK_BYTES}bps burst 10k limit 1m
         qdisc add dev {port} parent 1: handle 2: prio bands 2 priomap{" 1" * 16}
         filter add dev {port} parent 2: protocol ip u32 match ip tos {RESERVED_TOS} 0xfc flowid 2:1
+        filter add dev {port} parent 2: protocol arp u32 match u32 0 0 flowid 2:1
         """.strip() + "\n"
 
 
