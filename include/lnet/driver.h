@@ -53,7 +53,7 @@ struct lnet_iface {
 	int ifindex; /* READ_ONCE(): changes when the device comes back */
 	int numa_node; /* these two are set by lnet_iface_place() */
 	struct cpumask cpus; /* where its work belongs; never empty */
-	atomic_t turn;
+	int last_cpu; /* a race on it does no harm */
 	u64 incarnation; /* wall-clock nanoseconds at the start */
 	/* start() gives its defaults to those that are LNET_UNSET. */
 	struct lnet_tunables tunables;
@@ -189,6 +189,7 @@ struct lnet_driver {
 	struct module *owner;
 	u8 type;
 	bool large_nids;
+	bool small_nids_first; /* even on a node that was configured for large ones */
 	bool dials_itself; /* it takes pings of the node's own NIDs, which so test its listener */
 	/* Names for iface->options and iface->counters, in the order to show them. */
 	const struct lnet_driver_option *options;
@@ -287,6 +288,9 @@ void lnet_rx_abandon(struct lnet_xfer *xfer);
 bool lnet_path_silent(struct lnet_iface *iface, const struct lnet_nid *hop,
 		      enum lnet_path_cause cause, u64 silent_us);
 
+/* False if an administrator has asked that connections get their whole timeout. */
+bool lnet_iface_fails_over(const struct lnet_iface *iface);
+
 /*
  * The path's connections have closed, or could not be made, so what had left on them is in doubt.
  * Call it after failing their transfers, and before sending on new connections.
@@ -304,6 +308,12 @@ void lnet_path_up(struct lnet_iface *iface, const struct lnet_nid *hop);
 void lnet_iface_place(struct lnet_iface *iface, int node);
 /* Its CPUs in turn, to give a connection a home. */
 int lnet_iface_next_cpu(struct lnet_iface *iface);
+
+static inline int lnet_iface_cpu_after(const struct lnet_iface *iface, int cpu)
+{
+	cpu = cpumask_next(cpu, &iface->cpus);
+	return cpu < nr_cpu_ids ? cpu : cpumask_first(&iface->cpus);
+}
 
 /* For queue_work_on(): this CPU, which is the quickest, unless it is not one of the interface's. */
 static inline int lnet_iface_cpu_or(const struct lnet_iface *iface, int home)

@@ -139,26 +139,25 @@ static void establish(struct o2ib_conn *conn)
 static void reject(struct o2ib_port *port, struct rdma_cm_id *id, const struct o2ib_terms *ours,
 		   enum o2ib_reject why)
 {
-	const struct sockaddr_in *from = (struct sockaddr_in *)&id->route.addr.dst_addr;
 	u8 wire[O2IB_REJECT_SIZE];
 
 	/* These are steps towards a connection: the caller dials again. */
 	if (why != O2IB_REJECT_STALE && why != O2IB_REJECT_DEPTH && why != O2IB_REJECT_EARLY)
-		pr_warn_ratelimited("refused a connection from %pISpc: %s\n", from,
-				    o2ib_reject_text(why));
+		pr_warn_ratelimited("refused a connection from %pISpc: %s\n",
+				    &id->route.addr.dst_addr, o2ib_reject_text(why));
 	o2ib_count(port->iface, O2IB_REQUESTS_REJECTED);
 	o2ib_encode_reject(ours, why, wire);
 	rdma_reject(id, wire, sizeof(wire), IB_CM_REJ_CONSUMER_DEFINED);
 }
 
 static enum o2ib_reject add_caller(struct o2ib_port *port, struct rdma_cm_id *id,
-				   const struct o2ib_terms *terms)
+				   const struct lnet_nid *caller, const struct o2ib_terms *terms)
 {
 	struct o2ib_conn *conn;
 	bool dead, taken;
 
 	do {
-		struct o2ib_path *path = o2ib_path_find_or_make(port, terms->ends.remote.nid4);
+		struct o2ib_path *path = o2ib_path_find_or_make(port, caller);
 
 		if (IS_ERR(path))
 			return O2IB_REJECT_NO_RESOURCES;
@@ -183,17 +182,15 @@ static enum o2ib_reject add_caller(struct o2ib_port *port, struct rdma_cm_id *id
 	return taken ? O2IB_ACCEPT : O2IB_REJECT_NO_RESOURCES;
 }
 
-/* A caller's NID must be its own address, on the port's net. */
-static enum o2ib_reject judge(struct o2ib_port *port, const struct sockaddr_in *from,
+static enum o2ib_reject judge(struct o2ib_port *port, const struct lnet_nid *caller, u16 from_port,
 			      const struct rdma_conn_param *request, struct o2ib_terms *terms)
 {
 	if (!READ_ONCE(port->open)) {
 		*terms = (struct o2ib_terms){ .ends.local = port->end };
 		return READ_ONCE(port->stopped) ? O2IB_REJECT_FATAL : O2IB_REJECT_EARLY;
 	}
-	*terms = o2ib_port_offer(port, (port->end.nid4 & GENMASK_ULL(63, 32)) |
-					       ntohl(from->sin_addr.s_addr));
-	if (READ_ONCE(o2ib_params.require_privileged_port) && ntohs(from->sin_port) >= PROT_SOCK)
+	*terms = o2ib_port_offer(port, caller);
+	if (READ_ONCE(o2ib_params.require_privileged_port) && from_port >= PROT_SOCK)
 		return O2IB_REJECT_FATAL;
 	return o2ib_judge_request(terms, request->private_data, request->private_data_len);
 }
@@ -201,18 +198,22 @@ static enum o2ib_reject judge(struct o2ib_port *port, const struct sockaddr_in *
 int o2ib_on_request(struct o2ib_device *device, struct rdma_cm_id *id,
 		    const struct rdma_conn_param *request)
 {
-	const struct sockaddr_in *from = (struct sockaddr_in *)&id->route.addr.dst_addr;
+	const union o2ib_address *from = (union o2ib_address *)&id->route.addr.dst_addr;
 	enum o2ib_reject why = O2IB_REJECT_FATAL;
 	struct o2ib_terms terms;
 	struct o2ib_port *port;
 
 	mutex_lock(&device->ports_lock);
 	list_for_each_entry(port, &device->ports, node) {
-		why = judge(port, from, request, &terms);
+		/* A caller's NID must be its own address, on the port's net. */
+		struct lnet_nid caller = port->iface->nid;
+		const u16 from_port = o2ib_address_take(&caller, from);
+
+		why = judge(port, &caller, from_port, request, &terms);
 		if (why == O2IB_REJECT_FATAL && !list_is_last(&port->node, &device->ports))
 			continue;
 		if (why == O2IB_ACCEPT)
-			why = add_caller(port, id, &terms);
+			why = add_caller(port, id, &caller, &terms);
 		if (why != O2IB_ACCEPT)
 			reject(port, id, &terms, why);
 		break;
@@ -248,19 +249,19 @@ static int bind_source(struct o2ib_conn *conn)
 	if (err)
 		return err;
 	do {
-		struct sockaddr_in from = o2ib_sockaddr(conn->terms.ends.local.nid4, port);
+		union o2ib_address from = o2ib_address_of(&conn->path->port->iface->nid, port);
 
-		err = rdma_bind_addr(conn->id, (struct sockaddr *)&from);
+		err = rdma_bind_addr(conn->id, &from.any);
 	} while ((err == -EADDRINUSE || err == -EADDRNOTAVAIL) && port-- > RESERVED_PORT_MIN);
 	return err;
 }
 
 static int resolve_address(struct o2ib_conn *conn)
 {
-	struct sockaddr_in to = o2ib_sockaddr(conn->path->nid4, o2ib_params.service);
+	union o2ib_address to = o2ib_address_of(&conn->path->hop.nid, o2ib_params.service);
 
 	clear_bit(RDMA_CM_EVENT_ADDR_ERROR, &conn->events);
-	return rdma_resolve_addr(conn->id, NULL, (struct sockaddr *)&to, ADDRESS_ATTEMPT_MS);
+	return rdma_resolve_addr(conn->id, NULL, &to.any, ADDRESS_ATTEMPT_MS);
 }
 
 static int begin_dial(struct o2ib_conn *conn)
@@ -426,7 +427,7 @@ void o2ib_connect_advance(struct o2ib_path *path)
 void o2ib_dial(struct o2ib_path *path)
 {
 	struct o2ib_port *port = path->port;
-	struct o2ib_terms terms = o2ib_port_offer(port, path->nid4);
+	struct o2ib_terms terms = o2ib_port_offer(port, &path->hop.nid);
 	int count = max(o2ib_option(port->iface, O2IB_OPT_CONNS_PER_PEER), 1);
 
 	o2ib_limit_dial(&terms, port->device->ib->attrs.max_qp_wr);

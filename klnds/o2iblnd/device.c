@@ -11,13 +11,10 @@
 
 #define LISTEN_BACKLOG 1024
 #define REBIND_INTERVAL HZ
-#define LOOK_INTERVAL (HZ / 10)
-#define LOOKS 30
 
 /* Guards the list, and serialises binding with interfaces' coming and going. */
 static DEFINE_MUTEX(devices_lock);
 static LIST_HEAD(devices);
-static atomic_t looks_left;
 
 static struct o2ib_port *first_port(struct o2ib_device *device)
 {
@@ -85,7 +82,7 @@ static bool can_register(const struct ib_device *ib)
 static int bind_device(struct o2ib_device *device, struct netlink_ext_ack *extack)
 {
 	struct o2ib_port *port = first_port(device);
-	struct sockaddr_in address = o2ib_sockaddr(port->end.nid4, o2ib_params.service);
+	union o2ib_address address = o2ib_address_of(&device->address, o2ib_params.service);
 	struct rdma_cm_id *id;
 	int err;
 
@@ -93,7 +90,7 @@ static int bind_device(struct o2ib_device *device, struct netlink_ext_ack *extac
 	id = rdma_create_id(device->ns, on_listener_event, device, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
-	err = rdma_bind_addr(id, (struct sockaddr *)&address);
+	err = rdma_bind_addr(id, &address.any);
 	if (err == -EADDRINUSE) {
 		NL_SET_ERR_MSG(extack, "the RDMA service port is in use");
 		goto destroy_id;
@@ -182,7 +179,8 @@ static void rebind(struct work_struct *work)
 	if (list_empty(&device->ports))
 		goto unlock;
 	if (device->listener) {
-		pr_info("%pI4: %s went away or changed\n", &device->address, device->ib->name);
+		pr_info("%s: %s went away or changed\n", lnet_nid_text(&device->address),
+			device->ib->name);
 		report_failure(device);
 		list_for_each_entry(port, &device->ports, node)
 			set_open(port, false);
@@ -201,27 +199,7 @@ unlock:
 	mutex_unlock(&devices_lock);
 }
 
-static int ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
-{
-	return 0;
-}
-
-static bool has_moved(const struct o2ib_device *device)
-{
-	struct sockaddr_in address = o2ib_sockaddr(ntohl(device->address), 0);
-	struct rdma_cm_id *id =
-		rdma_create_id(device->ns, ignore_event, NULL, RDMA_PS_TCP, IB_QPT_RC);
-	bool moved;
-
-	if (IS_ERR(id))
-		return false;
-	moved = !rdma_bind_addr(id, (struct sockaddr *)&address) && id->device &&
-		(id->device != device->ib || id->port_num != device->listener->port_num);
-	rdma_destroy_id(id);
-	return moved;
-}
-
-static void look_for_addresses(struct work_struct *work)
+void o2ib_devices_rebind_if(bool (*has_moved)(const struct o2ib_device *device))
 {
 	struct o2ib_device *device;
 
@@ -230,50 +208,20 @@ static void look_for_addresses(struct work_struct *work)
 		if (device->listener && has_moved(device))
 			o2ib_device_rebind(device);
 	mutex_unlock(&devices_lock);
-	if (atomic_dec_if_positive(&looks_left) > 0)
-		queue_delayed_work(system_dfl_wq, to_delayed_work(work), LOOK_INTERVAL);
 }
 
-static DECLARE_DELAYED_WORK(look, look_for_addresses);
-
-/*
- * A bond over two RDMA devices keeps its hardware address, so the connection manager says nothing.
- * Its IP address moves to the other device a little after this event.
- */
-static int on_net_event(struct notifier_block *block, unsigned long event, void *info)
-{
-	if (event == NETDEV_BONDING_FAILOVER) {
-		atomic_set(&looks_left, LOOKS);
-		queue_delayed_work(system_dfl_wq, &look, LOOK_INTERVAL);
-	}
-	return NOTIFY_DONE;
-}
-
-static struct notifier_block notifier = { .notifier_call = on_net_event };
-
-int o2ib_devices_init(void)
-{
-	return register_netdevice_notifier(&notifier);
-}
-
-void o2ib_devices_exit(void)
-{
-	unregister_netdevice_notifier(&notifier);
-	cancel_delayed_work_sync(&look);
-}
-
-static struct o2ib_device *find_or_make(struct net *ns, __be32 address)
+static struct o2ib_device *find_or_make(struct net *ns, const struct lnet_nid *address)
 {
 	struct o2ib_device *device;
 
 	list_for_each_entry(device, &devices, node)
-		if (net_eq(device->ns, ns) && device->address == address)
+		if (net_eq(device->ns, ns) && lnet_nid_same_address(&device->address, address))
 			return device;
 	device = kzalloc(sizeof(*device), GFP_KERNEL);
 	if (!device)
 		return NULL;
 	device->ns = ns;
-	device->address = address;
+	device->address = *address;
 	INIT_DELAYED_WORK(&device->rebind, rebind);
 	mutex_init(&device->ports_lock);
 	INIT_LIST_HEAD(&device->ports);
@@ -287,7 +235,7 @@ static int join_device(struct o2ib_port *port, struct netlink_ext_ack *extack)
 	int err;
 
 	lockdep_assert_held(&devices_lock);
-	device = find_or_make(port->iface->ns, htonl(lower_32_bits(port->end.nid4)));
+	device = find_or_make(port->iface->ns, &port->iface->nid);
 	if (!device)
 		return -ENOMEM;
 	port->device = device;
@@ -345,7 +293,7 @@ int o2ib_port_start(struct lnet_iface *iface, struct netlink_ext_ack *extack)
 	}
 	o2ib_tunables_settle(iface);
 	port->iface = iface;
-	port->end.nid4 = lnet_nid_to_nid4(&iface->nid);
+	port->end.nid4 = o2ib_short_name(&iface->nid);
 	port->end.stamp = div_u64(iface->incarnation, NSEC_PER_USEC);
 	spin_lock_init(&port->lock);
 	INIT_LIST_HEAD(&port->paths);
@@ -381,13 +329,13 @@ void o2ib_port_release(struct lnet_iface *iface)
 	kfree(port);
 }
 
-struct o2ib_terms o2ib_port_offer(const struct o2ib_port *port, u64 nid4)
+struct o2ib_terms o2ib_port_offer(const struct o2ib_port *port, const struct lnet_nid *nid)
 {
 	/* A queue pair has 2 x depth receives, those for NOOPs, and one for draining it. */
 	int most = (port->device->ib->attrs.max_qp_wr - O2IB_NOOPS_MAX - 1) / 2;
 
 	return (struct o2ib_terms){
-		.ends = { .local = port->end, .remote.nid4 = nid4 },
+		.ends = { .local = port->end, .remote.nid4 = o2ib_short_name(nid) },
 		.depth = clamp(min(port->iface->tunables.peer_credits, most), O2IB_DEPTH_MIN,
 			       O2IB_DEPTH_MAX),
 		.max_fragments = O2IB_FRAGMENTS_MAX,

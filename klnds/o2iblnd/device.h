@@ -6,6 +6,7 @@
 #include <linux/rhashtable-types.h>
 #include <rdma/rdma_cm.h>
 
+#include "address.h"
 #include "logic/handshake.h"
 #include "region.h"
 #include "tunables.h"
@@ -14,7 +15,7 @@
 struct o2ib_device {
 	struct list_head node;
 	struct net *ns;
-	__be32 address;
+	struct lnet_nid address; /* its net does not count */
 	struct delayed_work rebind;
 
 	/* These change only while every port is closed and has no path. */
@@ -44,25 +45,17 @@ struct o2ib_port {
 	wait_queue_head_t emptied;
 };
 
-int o2ib_devices_init(void);
-void o2ib_devices_exit(void);
-
 int o2ib_port_start(struct lnet_iface *iface, struct netlink_ext_ack *extack);
 void o2ib_port_stop(struct lnet_iface *iface);
 void o2ib_port_release(struct lnet_iface *iface);
 
-/* What the port offers the interface @nid4. It must have a path, or be open under ports_lock. */
-struct o2ib_terms o2ib_port_offer(const struct o2ib_port *port, u64 nid4);
+/* What the port offers the interface @nid. It must have a path, or be open under ports_lock. */
+struct o2ib_terms o2ib_port_offer(const struct o2ib_port *port, const struct lnet_nid *nid);
 
 /* Closes everything on the device, and looks for the address again. Any context. */
 void o2ib_device_rebind(struct o2ib_device *device);
+/* @has_moved may sleep, and sees only devices that are bound. */
+void o2ib_devices_rebind_if(bool (*has_moved)(const struct o2ib_device *device));
 void o2ib_devices_set_option(enum o2ib_option option, s32 value);
-
-static inline struct sockaddr_in o2ib_sockaddr(u64 nid4, u16 port)
-{
-	return (struct sockaddr_in){ .sin_family = AF_INET,
-				     .sin_port = htons(port),
-				     .sin_addr.s_addr = htonl(lower_32_bits(nid4)) };
-}
 
 #endif

@@ -44,11 +44,12 @@ static void cancel(struct rdma_cm_id **id)
 	*id = NULL;
 }
 
-void o2ib_echo_send(struct o2ib_echoes *echoes, const struct o2ib_port *port, u64 nid4)
+void o2ib_echo_send(struct o2ib_echoes *echoes, const struct o2ib_port *port,
+		    const struct lnet_nid *nid)
 {
 	const struct o2ib_device *device = port->device;
-	struct sockaddr_in from = o2ib_sockaddr(port->end.nid4, 0);
-	struct sockaddr_in to = o2ib_sockaddr(nid4, o2ib_params.service);
+	union o2ib_address from = o2ib_address_of(&port->iface->nid, 0);
+	union o2ib_address to = o2ib_address_of(nid, o2ib_params.service);
 	const s32 tos = o2ib_option(port->iface, O2IB_OPT_TOS);
 	struct rdma_cm_id **place = &echoes->ids[echoes->next++ % O2IB_ECHOES_MAX], *id;
 
@@ -63,7 +64,7 @@ void o2ib_echo_send(struct o2ib_echoes *echoes, const struct o2ib_port *port, u6
 	*place = id;
 	if (tos >= 0)
 		rdma_set_service_type(id, tos);
-	rdma_resolve_addr(id, (struct sockaddr *)&from, (struct sockaddr *)&to, RESOLVE_TIMEOUT_MS);
+	rdma_resolve_addr(id, &from.any, &to.any, RESOLVE_TIMEOUT_MS);
 }
 
 void o2ib_echoes_cancel(struct o2ib_echoes *echoes)

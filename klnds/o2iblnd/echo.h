@@ -21,7 +21,8 @@ struct o2ib_echoes {
 
 void o2ib_echoes_init(struct o2ib_echoes *echoes);
 /* Takes the place of the oldest. */
-void o2ib_echo_send(struct o2ib_echoes *echoes, const struct o2ib_port *port, u64 nid4);
+void o2ib_echo_send(struct o2ib_echoes *echoes, const struct o2ib_port *port,
+		    const struct lnet_nid *nid);
 void o2ib_echoes_cancel(struct o2ib_echoes *echoes);
 
 #endif

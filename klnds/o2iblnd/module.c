@@ -3,6 +3,7 @@
 #include <linux/module.h>
 #include <lnet/version.h>
 
+#include "bond.h"
 #include "path.h"
 #include "work.h"
 
@@ -21,6 +22,8 @@ static bool leaves_routing_alone(const struct lnet_iface *iface)
 static struct lnet_driver driver = {
 	.owner = THIS_MODULE,
 	.type = LNET_TYPE_O2IB,
+	.large_nids = true,
+	.small_nids_first = true, /* stock's RDMA protocol has no others */
 	.options = o2ib_options,
 	.nr_options = O2IB_OPTIONS,
 	.counters = o2ib_counters,
@@ -47,16 +50,16 @@ static int __init o2ib_init(void)
 	err = o2ib_paths_init();
 	if (err)
 		goto exit_regions;
-	err = o2ib_devices_init();
+	err = o2ib_bonds_init();
 	if (err)
 		goto exit_paths;
 	err = lnet_driver_register(&driver);
 	if (err)
-		goto exit_devices;
+		goto exit_bonds;
 	return 0;
 
-exit_devices:
-	o2ib_devices_exit();
+exit_bonds:
+	o2ib_bonds_exit();
 exit_paths:
 	o2ib_paths_exit();
 exit_regions:
@@ -67,7 +70,7 @@ exit_regions:
 static void __exit o2ib_exit(void)
 {
 	lnet_driver_unregister(&driver);
-	o2ib_devices_exit();
+	o2ib_bonds_exit();
 	o2ib_paths_exit();
 	o2ib_regions_exit();
 }

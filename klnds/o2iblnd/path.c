@@ -7,10 +7,22 @@
 
 static struct workqueue_struct *workqueue;
 
+static u32 hash_nid(const void *nid, u32 length, u32 seed)
+{
+	return lnet_nid_hash(nid, seed);
+}
+
+static int compare_nid(struct rhashtable_compare_arg *arg, const void *path)
+{
+	return !lnet_nid_equal(arg->key, &((const struct o2ib_path *)path)->hop.nid);
+}
+
 static const struct rhashtable_params table_params = {
 	.head_offset = offsetof(struct o2ib_path, hash),
-	.key_offset = offsetof(struct o2ib_path, nid4),
-	.key_len = sizeof(u64),
+	.key_offset = offsetof(struct o2ib_path, hop.nid),
+	.key_len = sizeof(struct lnet_nid),
+	.hashfn = hash_nid,
+	.obj_cmpfn = compare_nid,
 	.automatic_shrinking = true,
 };
 
@@ -71,29 +83,28 @@ void o2ib_path_put(struct o2ib_path *path)
 		queue_work(workqueue, &path->free_work);
 }
 
-struct o2ib_path *o2ib_path_find(struct o2ib_port *port, u64 nid4)
+struct o2ib_path *o2ib_path_find(struct o2ib_port *port, const struct lnet_nid *nid)
 {
 	struct o2ib_path *path;
 
 	rcu_read_lock();
-	path = rhashtable_lookup(&port->table, &nid4, table_params);
+	path = rhashtable_lookup(&port->table, nid, table_params);
 	if (path && !refcount_inc_not_zero(&path->ref))
 		path = NULL;
 	rcu_read_unlock();
 	return path;
 }
 
-static struct o2ib_path *alloc_path(struct o2ib_port *port, u64 nid4)
+static struct o2ib_path *alloc_path(struct o2ib_port *port, const struct lnet_nid *nid)
 {
 	struct o2ib_path *path =
 		lnet_charged(port->iface->memcg, GFP_NOIO | __GFP_NOWARN, kzalloc, sizeof(*path));
 
 	if (!path)
 		return NULL;
-	path->nid4 = nid4;
 	path->port = port;
 	path->cpu = lnet_iface_next_cpu(port->iface);
-	lnet_nid_from_nid4(&path->hop.nid, nid4);
+	path->hop.nid = *nid;
 	path->hop.pid = LNET_PID_LUSTRE;
 	refcount_set(&path->ref, 2);
 	INIT_WORK(&path->work, o2ib_path_work);
@@ -115,16 +126,16 @@ static struct o2ib_path *alloc_path(struct o2ib_port *port, u64 nid4)
 	return path;
 }
 
-struct o2ib_path *o2ib_path_find_or_make(struct o2ib_port *port, u64 nid4)
+struct o2ib_path *o2ib_path_find_or_make(struct o2ib_port *port, const struct lnet_nid *nid)
 {
 	struct o2ib_path *path;
 	int err;
 
 	do {
-		path = o2ib_path_find(port, nid4);
+		path = o2ib_path_find(port, nid);
 		if (likely(path))
 			return path;
-		path = alloc_path(port, nid4);
+		path = alloc_path(port, nid);
 		if (!path)
 			return ERR_PTR(-ENOMEM);
 		spin_lock(&port->lock);

@@ -38,7 +38,6 @@ enum o2ib_class {
 
 struct o2ib_path {
 	struct rhash_head hash;
-	u64 nid4;
 	struct o2ib_port *port;
 	struct lnet_processid hop;
 	int cpu; /* its home */
@@ -75,8 +74,8 @@ void o2ib_paths_exit(void);
 int o2ib_path_table_init(struct rhashtable *table);
 
 /* These return a reference. The first gives NULL, and the second an ERR_PTR(). */
-struct o2ib_path *o2ib_path_find(struct o2ib_port *port, u64 nid4);
-struct o2ib_path *o2ib_path_find_or_make(struct o2ib_port *port, u64 nid4);
+struct o2ib_path *o2ib_path_find(struct o2ib_port *port, const struct lnet_nid *nid);
+struct o2ib_path *o2ib_path_find_or_make(struct o2ib_port *port, const struct lnet_nid *nid);
 void o2ib_path_put(struct o2ib_path *path);
 /* Unpublishes a path that has nothing left to do, unless something has just come. */
 bool o2ib_path_retire(struct o2ib_path *path);
@@ -123,6 +122,11 @@ static inline void o2ib_path_timed(struct o2ib_path *path, u64 round_trip_us)
 	const u32 sample = clamp_t(u64, round_trip_us, 1, U32_MAX);
 
 	path->rtt_us = lnet_average(path->rtt_us ?: sample, sample, 4);
+}
+
+static inline enum lnet_hdr_form o2ib_path_form(const struct o2ib_path *path)
+{
+	return o2ib_form_for(&path->hop.nid);
 }
 
 /* Why the port takes no transfers. */

@@ -61,6 +61,7 @@ static unsigned int flags_of(enum o2ib_role role)
 static const char *begin(struct o2ib_conn *conn, struct o2ib_receive *receive,
 			 const struct o2ib_message *message, u32 *offset)
 {
+	const enum lnet_hdr_form form = o2ib_path_form(conn->path);
 	enum o2ib_role role = role_of(message);
 	struct o2ib_path *path = conn->path;
 	enum lnet_rx_status status;
@@ -69,10 +70,10 @@ static const char *begin(struct o2ib_conn *conn, struct o2ib_receive *receive,
 	struct o2ib_op *op;
 	const char *wrong;
 
-	if (message->size - *offset < LNET_HDR_NID4 ||
-	    !lnet_hdr_decode(&hdr, receive->buffer.data + *offset, LNET_HDR_NID4))
+	if (message->size - *offset < form ||
+	    !lnet_hdr_decode(&hdr, receive->buffer.data + *offset, form))
 		return "an LNet header is malformed";
-	wrong = o2ib_check_carried(&hdr, message, *offset);
+	wrong = o2ib_check_carried(&hdr, message, *offset + form);
 	if (wrong)
 		return wrong;
 	status = lnet_rx_begin(path->port->iface, &hdr, &path->hop, flags_of(role), path, &xfer);
@@ -81,8 +82,8 @@ static const char *begin(struct o2ib_conn *conn, struct o2ib_receive *receive,
 
 	op = o2ib_op_init(xfer, role);
 	op->conn = conn;
-	op->payload_offset = *offset + LNET_HDR_NID4;
-	*offset += LNET_HDR_NID4 + hdr.payload_length;
+	op->payload_offset = *offset + form;
+	*offset += form + hdr.payload_length;
 	if (role != O2IB_RECEIVE_IMMEDIATE)
 		op->peer_cookie = message->cookie;
 	if (role == O2IB_GET_SOURCE)

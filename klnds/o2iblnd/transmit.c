@@ -33,7 +33,9 @@ static struct o2ib_op *next_queued(struct o2ib_path *path, bool reserved)
 
 static u32 immediate_size(struct o2ib_op *op)
 {
-	return LNET_HDR_NID4 + o2ib_xfer_of(op)->hdr.payload_length;
+	const struct lnet_xfer *xfer = o2ib_xfer_of(op);
+
+	return o2ib_form_for(&xfer->hop.nid) + xfer->hdr.payload_length;
 }
 
 static bool fits(struct o2ib_op *op, u32 used)
@@ -61,10 +63,11 @@ static bool waits_for_company(struct o2ib_conn *conn)
 static void pack(struct o2ib_op *op, void *to)
 {
 	struct lnet_xfer *xfer = o2ib_xfer_of(op);
+	const enum lnet_hdr_form form = o2ib_form_for(&xfer->hop.nid);
 
-	lnet_hdr_encode(&xfer->hdr, to, LNET_HDR_NID4);
+	lnet_hdr_encode(&xfer->hdr, to, form);
 	if (xfer->hdr.payload_length)
-		lnet_xfer_read(xfer, to + LNET_HDR_NID4, xfer->hdr.payload_length);
+		lnet_xfer_read(xfer, to + form, xfer->hdr.payload_length);
 }
 
 static void send_immediates(struct o2ib_conn *conn, struct o2ib_op *op)
@@ -122,7 +125,7 @@ static bool send_request(struct o2ib_conn *conn, struct o2ib_op *op, enum o2ib_t
 		op->in_doubt = true;
 	}
 	lnet_hdr_encode(&o2ib_xfer_of(op)->hdr, o2ib_sendq_buffer(conn) + O2IB_HEADER_SIZE,
-			LNET_HDR_NID4);
+			o2ib_path_form(conn->path));
 	op->conn = conn;
 	o2ib_op_await(op);
 	message.cookie = op->cookie;

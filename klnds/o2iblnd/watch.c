@@ -117,7 +117,7 @@ static void watch_silence(struct o2ib_path *path)
 	pause = max_t(u64, path->rtt_us / USEC_PER_MSEC, now - sample.sign_ms) / 2;
 	if (sample.outstanding && has_lasted(since, O2IB_TICK_MS) &&
 	    has_lasted(path->echoes.sent_at, pause))
-		o2ib_echo_send(&path->echoes, path->port, path->nid4);
+		o2ib_echo_send(&path->echoes, path->port, &path->hop.nid);
 }
 
 void o2ib_watch(struct o2ib_path *path)

@@ -155,34 +155,41 @@ static bool hand_over(struct o2ib_path *path, struct o2ib_op *op, enum lnet_tx_s
  * Stock reports success but omits its last write when an optimised GET's data ends inside a
  * fragment of the sink, as the answer to a ping always does.
  */
-static bool is_worth_fetching(const struct lnet_xfer *xfer)
+static bool is_worth_fetching(const struct lnet_xfer *xfer, u32 immediate_max)
 {
-	return xfer->length > O2IB_IMMEDIATE_MAX && xfer->hdr.portal != LNET_RESERVED_PORTAL;
+	return xfer->length > immediate_max && xfer->hdr.portal != LNET_RESERVED_PORTAL;
 }
 
 static enum o2ib_role role_of(const struct lnet_xfer *xfer)
 {
+	const u32 most = O2IB_MESSAGE_MAX - O2IB_HEADER_SIZE - o2ib_form_for(&xfer->hop.nid);
+
 	if (xfer->flags & LNET_XFER_FETCH)
-		return is_worth_fetching(xfer) ? O2IB_GET_SINK : O2IB_SEND_IMMEDIATE;
-	return xfer->hdr.payload_length > O2IB_IMMEDIATE_MAX ? O2IB_PUT_SOURCE :
-							       O2IB_SEND_IMMEDIATE;
+		return is_worth_fetching(xfer, most) ? O2IB_GET_SINK : O2IB_SEND_IMMEDIATE;
+	return xfer->hdr.payload_length > most ? O2IB_PUT_SOURCE : O2IB_SEND_IMMEDIATE;
+}
+
+/* An IPv4 connection has stock's header, which holds no IPv6 NID. */
+static bool suits_family(const struct lnet_xfer *xfer)
+{
+	return xfer->hop.nid.size == xfer->iface->nid.size &&
+	       (lnet_nid_is_large(&xfer->hop.nid) ||
+		!(lnet_nid_is_large(&xfer->hdr.dst.nid) || lnet_nid_is_large(&xfer->hdr.src.nid)));
 }
 
 enum lnet_tx_status o2ib_send(struct lnet_xfer *xfer)
 {
 	struct o2ib_op *op = o2ib_op_init(xfer, role_of(xfer));
-	u64 nid4 = lnet_nid_to_nid4(&xfer->hop.nid);
 	enum lnet_tx_status status = LNET_TX_PENDING;
 	struct o2ib_port *port = xfer->iface->priv;
 	bool taken;
 
-	if (unlikely(lnet_nid_is_large(&xfer->hop.nid) || lnet_nid_is_large(&xfer->hdr.dst.nid) ||
-		     lnet_nid_is_large(&xfer->hdr.src.nid))) {
+	if (unlikely(!suits_family(xfer))) {
 		lnet_xfer_fail(xfer, -EAFNOSUPPORT, LNET_FAIL_LOCAL_NO_ROUTE, false);
 		return LNET_TX_FINISHED;
 	}
 	do {
-		struct o2ib_path *path = o2ib_path_find_or_make(port, nid4);
+		struct o2ib_path *path = o2ib_path_find_or_make(port, &xfer->hop.nid);
 
 		if (IS_ERR(path)) {
 			enum o2ib_fault fault = PTR_ERR(path) == -ENETDOWN ? o2ib_port_fault(port) :
@@ -211,7 +218,7 @@ void o2ib_rx_resume(struct lnet_xfer *xfer)
 
 static void ask(struct lnet_iface *iface, const struct lnet_nid *hop, enum o2ib_ask what)
 {
-	struct o2ib_path *path = o2ib_path_find(iface->priv, lnet_nid_to_nid4(hop));
+	struct o2ib_path *path = o2ib_path_find(iface->priv, hop);
 
 	if (!path)
 		return;

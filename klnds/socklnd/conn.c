@@ -78,6 +78,8 @@ static enum hrtimer_restart end_linger(struct hrtimer *timer)
 
 struct socklnd_conn *socklnd_conn_alloc(struct socklnd_path *path, enum socklnd_type type)
 {
+	/* Those that receive its bulk get different homes, as do the rest. */
+	int *cpu = &path->last_cpu[type != SOCKLND_BULK_IN];
 	struct socklnd_conn *conn =
 		lnet_charged(path->iface->core->memcg, GFP_NOIO, kzalloc, sizeof(*conn));
 
@@ -85,7 +87,7 @@ struct socklnd_conn *socklnd_conn_alloc(struct socklnd_path *path, enum socklnd_
 		return NULL;
 	conn->path = path;
 	conn->type = type;
-	conn->cpu = socklnd_path_next_cpu(path, type);
+	conn->cpu = *cpu = lnet_iface_cpu_after(path->iface->core, *cpu);
 	INIT_WORK(&conn->work, conn_work);
 	hrtimer_setup(&conn->linger, end_linger, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
 	INIT_LIST_HEAD(&conn->expedited);

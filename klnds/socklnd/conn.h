@@ -7,6 +7,7 @@
 
 #include "bundle.h"
 #include "greeting.h"
+#include "logic/trial.h"
 #include "path.h"
 #include "receive.h"
 #include "tx.h"
@@ -57,6 +58,9 @@ struct socklnd_conn {
 	/* The watch's: where each direction stood, and since when. */
 	u32 seen_acked, seen_read;
 	u64 acked_ms, read_ms;
+	struct socklnd_trial trial;
+	bool marked; /* at its path's marked_ms, TCP had been given what precedes @marked_seq */
+	u32 marked_seq;
 };
 
 /* Bulk is worth a wake-up elsewhere, so that a peer's connections are copied side by side. */

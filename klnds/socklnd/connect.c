@@ -7,8 +7,7 @@
 
 #define ARRIVALS_MAX (2 * SOCKLND_CONNS_PER_TYPE_MAX + 2)
 #define PARTING_MS 1000
-/* A new socket asks again at once, where TCP would wait ever longer. */
-#define FRESH_SYN_MS 4000
+#define PORTS_TRIED 64
 
 static void make_hello(struct socklnd_hello *hello, const struct socklnd_path *path, u32 version,
 		       u32 type)
@@ -117,6 +116,20 @@ static int hear_answer(struct socklnd_path *path, struct socklnd_greeting *dial)
 	return 0;
 }
 
+static bool is_to_start_over(struct socklnd_path *path, const struct socklnd_greeting *dial)
+{
+	const u32 rtt_us = path->control ?
+				   READ_ONCE(socklnd_tcp(&path->control->socket)->srtt_us) >> 3 :
+				   path->silence.rtt_us;
+	bool again;
+
+	spin_lock(&path->lock);
+	again = socklnd_link_starts_over(&path->link, dial->type, dial->phase_ms,
+					 rtt_us / USEC_PER_MSEC, lnet_now_ms());
+	spin_unlock(&path->lock);
+	return again;
+}
+
 static void advance(struct socklnd_path *path, struct socklnd_greeting *greeting)
 {
 	u64 age = lnet_now_ms() - greeting->phase_ms;
@@ -133,8 +146,9 @@ static void advance(struct socklnd_path *path, struct socklnd_greeting *greeting
 								hear_answer(path, greeting);
 	} else if (error == -EAGAIN && age >= socklnd_iface_timeout_ms(path->iface)) {
 		error = -ETIMEDOUT;
-	} else if (error == -EAGAIN && greeting->phase == SOCKLND_CONNECTING && !path->control &&
-		   age >= FRESH_SYN_MS) {
+	} else if (error == -EAGAIN && greeting->phase == SOCKLND_CONNECTING &&
+		   is_to_start_over(path, greeting)) {
+		path->ports_skipped = (path->ports_skipped + 1) % PORTS_TRIED;
 		socklnd_greeting_free(greeting);
 		return;
 	}
@@ -263,7 +277,8 @@ static void dial(struct socklnd_path *path, enum socklnd_type type)
 {
 	struct socklnd_greeting *greeting;
 
-	greeting = socklnd_greeting_dial(path->iface->core, &path->id.nid, type, &path->work);
+	greeting = socklnd_greeting_dial(path->iface->core, &path->id.nid, type,
+					 path->ports_skipped, &path->work);
 	if (IS_ERR(greeting))
 		dial_failed(path, type, PTR_ERR(greeting));
 	else

@@ -51,11 +51,11 @@ struct socklnd_greeting *socklnd_greeting_accept(const struct socklnd_socket *li
 
 struct socklnd_greeting *socklnd_greeting_dial(const struct lnet_iface *from,
 					       const struct lnet_nid *to, enum socklnd_type type,
-					       struct work_struct *owner)
+					       u8 ports_skipped, struct work_struct *owner)
 {
 	struct socklnd_greeting *greeting;
 	struct socklnd_socket socket;
-	int error = socklnd_socket_dial(&socket, from, to, type);
+	int error = socklnd_socket_dial(&socket, from, to, type, ports_skipped);
 
 	if (error)
 		return ERR_PTR(error);

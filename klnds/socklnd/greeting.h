@@ -33,7 +33,7 @@ struct socklnd_greeting *socklnd_greeting_accept(const struct socklnd_socket *li
 						 struct work_struct *owner);
 struct socklnd_greeting *socklnd_greeting_dial(const struct lnet_iface *from,
 					       const struct lnet_nid *to, enum socklnd_type type,
-					       struct work_struct *owner);
+					       u8 ports_skipped, struct work_struct *owner);
 /* From now on, news queues @owner, if there is one. */
 void socklnd_greeting_set_owner(struct socklnd_greeting *greeting, struct work_struct *owner);
 /* Takes it off its list, and closes the socket unless a connection has taken that. */

@@ -29,17 +29,6 @@ enum lnet_failure socklnd_failure_of(int error)
 	}
 }
 
-int socklnd_path_next_cpu(struct socklnd_path *path, enum socklnd_type type)
-{
-	const struct cpumask *cpus = &path->iface->core->cpus;
-	int *cpu = &path->last_cpu[type != SOCKLND_BULK_IN];
-
-	*cpu = cpumask_next(*cpu, cpus);
-	if (*cpu >= nr_cpu_ids)
-		*cpu = cpumask_first(cpus);
-	return *cpu;
-}
-
 void __socklnd_path_end(struct socklnd_path *path, enum socklnd_ending ending, int error,
 			enum lnet_failure failure)
 {
@@ -100,7 +89,7 @@ static void close_path(struct socklnd_path *path)
 	path->control = NULL;
 	path->reserved = NULL;
 	path->rider.since_us = 0;
-	socklnd_link_closed(&path->link, now);
+	socklnd_link_closed(&path->link, ending < SOCKLND_END_UNREACHABLE, now);
 	back_off(path, ending);
 	if (ending != SOCKLND_END_STOP)
 		WRITE_ONCE(path->ending, SOCKLND_NOT_ENDING);
@@ -122,7 +111,9 @@ static u64 forget_at_ms(const struct socklnd_path *path)
 {
 	const u64 at_ms = path->backoff.until_ms + READ_ONCE(socklnd_params.max_reconnectms);
 
-	return path->backoff.interval_ms && at_ms > lnet_now_ms() ? at_ms : path->link.redial_ms;
+	return path->backoff.interval_ms && at_ms > lnet_now_ms() ?
+		       at_ms :
+		       max(path->link.redial_ms, path->link.there_ms);
 }
 
 /* Returns when to run again, or 0 if the path has no reason to exist. */

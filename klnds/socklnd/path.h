@@ -62,6 +62,8 @@ struct socklnd_path {
 	struct lnet_silence silence;
 	bool unanswered;
 	u32 asked_after_ms; /* of this silence, when a sign of life was last asked for */
+	u64 marked_ms, proven_ms; /* a trial last asked for proof; the same, of one that got it */
+	u8 ports_skipped; /* each dial that goes unanswered moves the next to another port */
 	int last_cpu[2]; /* given to a connection for receiving bulk, and to any other */
 	/* New after each closing, which tells a peer that missed it that its ends are dead. */
 	u64 incarnation;
@@ -91,8 +93,6 @@ static inline bool socklnd_path_is_kernel(const struct socklnd_path *path)
 
 struct socklnd_path *socklnd_path_alloc(struct socklnd_iface *iface,
 					const struct lnet_processid *id);
-/* A home for a new connection. Those that receive its bulk get different ones, as do the rest. */
-int socklnd_path_next_cpu(struct socklnd_path *path, enum socklnd_type type);
 /* Has the work item close every connection. The second takes the lock itself. */
 void __socklnd_path_end(struct socklnd_path *path, enum socklnd_ending ending, int error,
 			enum lnet_failure failure);

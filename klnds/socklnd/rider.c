@@ -1,11 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "conn.h"
 
-static void wake_watch(struct socklnd_path *path)
-{
-	timer_reduce(&path->timer, jiffies + LNET_COMPANY_MS * HZ / MSEC_PER_SEC);
-}
-
 /* A second one takes the first along, so a stream of requests is never held up. */
 bool socklnd_rider_keep(struct socklnd_conn *conn, const struct lnet_xfer *xfer)
 {
@@ -16,7 +11,8 @@ bool socklnd_rider_keep(struct socklnd_conn *conn, const struct lnet_xfer *xfer)
 		return false;
 	path->rider.since_us = lnet_now_us();
 	path->rider.hdr = xfer->hdr;
-	wake_watch(path);
+	path->rider.due = jiffies + LNET_COMPANY_MS * HZ / MSEC_PER_SEC;
+	timer_reduce(&path->timer, path->rider.due);
 	return true;
 }
 
@@ -49,8 +45,9 @@ void socklnd_rider_send_alone(struct socklnd_path *path)
 	lockdep_assert_held(&path->lock);
 	if (!path->rider.since_us)
 		return;
-	if (socklnd_rider_join_bundle(path->control))
+	if (time_after_eq(jiffies, path->rider.due) && socklnd_rider_join_bundle(path->control))
 		socklnd_conn_kick(path->control);
 	else
-		wake_watch(path);
+		timer_reduce(&path->timer,
+			     time_after(path->rider.due, jiffies) ? path->rider.due : jiffies + 1);
 }

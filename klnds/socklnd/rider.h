@@ -13,6 +13,7 @@ struct socklnd_path;
 
 struct socklnd_rider {
 	u64 since_us; /* 0 if there is none */
+	unsigned long due; /* jiffies */
 	struct lnet_hdr hdr;
 };
 
@@ -22,7 +23,7 @@ bool socklnd_rider_keep(struct socklnd_conn *conn, const struct lnet_xfer *xfer)
 unsigned int socklnd_rider_take(struct socklnd_conn *conn, u8 *wire);
 /* False if it is still waiting. */
 bool socklnd_rider_join_bundle(struct socklnd_conn *conn);
-/* For the watch. */
+/* For the watch: does so if it is due. */
 void socklnd_rider_send_alone(struct socklnd_path *path);
 
 #endif

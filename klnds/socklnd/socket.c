@@ -6,7 +6,7 @@
 #include "params.h"
 #include "socket.h"
 
-#define LOWEST_RESERVED_PORT 512
+#define RESERVED_PORTS 512
 #define LONGEST_BACKOFF (4 * HZ)
 
 union address {
@@ -173,14 +173,15 @@ release:
 }
 
 int socklnd_socket_dial(struct socklnd_socket *socket, const struct lnet_iface *from,
-			const struct lnet_nid *to, enum socklnd_type type)
+			const struct lnet_nid *to, enum socklnd_type type, u8 ports_skipped)
 {
 	int error = -EADDRINUSE;
 
 	if (from->nid.size != to->size)
 		return -EAFNOSUPPORT;
-	for (u16 own = PROT_SOCK - 1; own >= LOWEST_RESERVED_PORT && error == -EADDRINUSE; own--)
-		error = dial_from(socket, from, own, to, type);
+	for (u16 i = 0; i < RESERVED_PORTS && error == -EADDRINUSE; i++)
+		error = dial_from(socket, from,
+				  PROT_SOCK - 1 - (i + ports_skipped) % RESERVED_PORTS, to, type);
 	return error;
 }
 
@@ -294,6 +295,13 @@ void socklnd_socket_limit_backoff(struct socklnd_socket *socket)
 		inet_csk_reset_xmit_timer(sk, ICSK_TIME_RETRANS, longest, TCP_RTO_MAX);
 	}
 	spin_unlock_bh(&sk->sk_lock.slock);
+}
+
+/* Ending repair mode sends one, even if that was never begun. It also forgets SO_REUSEADDR. */
+void socklnd_socket_probe(struct socklnd_socket *socket)
+{
+	lnet_sk_set_option(socket->sock->sk, SOL_TCP, TCP_REPAIR, TCP_REPAIR_OFF);
+	sock_set_reuseaddr(socket->sock->sk);
 }
 
 u32 socklnd_socket_quiet(const struct socklnd_socket *socket)

@@ -23,9 +23,9 @@ struct socklnd_socket {
 int socklnd_socket_listen(struct socklnd_socket *socket, const struct lnet_iface *iface, u16 port,
 			  int backlog);
 int socklnd_socket_accept(struct socklnd_socket *socket, const struct socklnd_socket *listener);
-/* Starts to connect, from a reserved port. */
+/* Starts to connect, from the highest reserved port that is free below those that it is to skip. */
 int socklnd_socket_dial(struct socklnd_socket *socket, const struct lnet_iface *from,
-			const struct lnet_nid *to, enum socklnd_type type);
+			const struct lnet_nid *to, enum socklnd_type type, u8 ports_skipped);
 void socklnd_socket_set_tos(struct socklnd_socket *socket, const struct lnet_iface *iface,
 			    enum socklnd_type type);
 
@@ -46,6 +46,8 @@ int socklnd_socket_read(struct socklnd_socket *socket, void *buffer, size_t size
 int socklnd_socket_read_iter(struct socklnd_socket *socket, struct msghdr *msg);
 /* After an outage, TCP would else wait as long again. TCP_RTO_MAX_MS needs Linux 6.15. */
 void socklnd_socket_limit_backoff(struct socklnd_socket *socket);
+/* Sends an empty segment that the peer's TCP must answer, whatever is stuck ahead of it. */
+void socklnd_socket_probe(struct socklnd_socket *socket);
 /* Jiffies since anything came from the peer. */
 u32 socklnd_socket_quiet(const struct socklnd_socket *socket);
 

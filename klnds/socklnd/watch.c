@@ -4,6 +4,7 @@
 #include "params.h"
 #include "send.h"
 #include "table.h"
+#include "trial.h"
 
 /* How often a path looks at its parameters when keepalives are off. */
 #define IDLE_MS 60000
@@ -28,17 +29,23 @@ void socklnd_watch_ask(struct socklnd_path *path)
 		ask_conn(conn);
 }
 
-/* Preferably where the peer never stops reading. */
+/*
+ * Those on which the peer sends take turns, since one may die alone. While a question is open,
+ * another would only add to the queue that it is in.
+ */
 static void ask_once(struct socklnd_path *path)
 {
-	struct socklnd_conn *conn;
+	struct socklnd_conn *conn, *quietest = NULL;
 
 	lockdep_assert_held(&path->lock);
 	list_for_each_entry(conn, &path->conns, node)
-		if (conn->type == SOCKLND_BULK_IN && ask_conn(conn))
-			return;
-	if (path->control)
-		ask_conn(path->control);
+		if ((conn->type == SOCKLND_BULK_IN || conn == path->control) && !conn->backlog &&
+		    !socklnd_socket_has_unacked(&conn->socket) &&
+		    (!quietest ||
+		     socklnd_socket_quiet(&conn->socket) > socklnd_socket_quiet(&quietest->socket)))
+			quietest = conn;
+	if (quietest)
+		ask_conn(quietest);
 }
 
 static void sample_socket(struct lnet_silence_sample *sample, const struct socklnd_socket *socket,
@@ -280,6 +287,7 @@ u64 socklnd_watch_run(struct socklnd_path *path)
 	wake_ms = next_run_ms(path, &sample, now);
 	spin_unlock(&path->lock);
 
+	socklnd_trials_run(path, sample.queued_rtt_us / USEC_PER_MSEC, now);
 	/* Beside a stalled connection, the others are silent whenever an acknowledgement is delayed. */
 	silent = liveness == LNET_HOP_SILENT && stalled <= 2 * (now - path->silence.since_ms);
 	if ((silent || stalled) && socklnd_path_is_kernel(path))

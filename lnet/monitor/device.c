@@ -93,6 +93,7 @@ static struct net_device *find_device(const struct lnet_ni_spec *spec, struct se
 	bool large = spec->driver->large_nids;
 	struct net_device *dev;
 
+	prefer_large &= !spec->driver->small_nids_first;
 	if (!search->label) {
 		for_each_netdev_rcu(spec->ns, dev)
 			if (dev->flags & IFF_UP &&

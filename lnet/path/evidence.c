@@ -109,16 +109,17 @@ void lnet_choice_spend_copy(const struct lnet_choice *choice)
 	spin_unlock(&set->lock);
 }
 
-struct lnet_patience lnet_choice_patience(const struct lnet_choice *choice)
+struct lnet_patience lnet_choice_patience(const struct lnet_choice *choice, u64 *backlog_us)
 {
 	struct lnet_paths *set = choice->whole->set;
+	const u64 now = lnet_now_us();
 	struct lnet_patience patience;
 
 	spin_lock(&set->lock);
 	patience = lnet_passage_patience(&choice->whole->status.gauge, &choice->passage,
-					 lnet_passage_queue(&choice->passage, &set->load,
-							    lnet_now_us()),
+					 lnet_passage_queue(&choice->passage, &set->load, now),
 					 lnet_choice_has_fallen(choice));
+	*backlog_us = lnet_load_backlog(&set->load, now);
 	spin_unlock(&set->lock);
 	return patience;
 }
@@ -239,6 +240,12 @@ static bool holds_up_router(const struct lnet *lnet, u64 silent_us)
 	return wanted_ms && silent_us > LNET_STUCK_MS * USEC_PER_MSEC &&
 	       lnet_now_ms() < wanted_ms + MSEC_PER_SEC;
 }
+
+bool lnet_iface_fails_over(const struct lnet_iface *iface)
+{
+	return lnet_fails_over(lnet_ni_of(iface)->lnet);
+}
+EXPORT_SYMBOL(lnet_iface_fails_over);
 
 bool lnet_path_silent(struct lnet_iface *iface, const struct lnet_nid *nid,
 		      enum lnet_path_cause cause, u64 silent_us)

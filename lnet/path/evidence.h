@@ -56,7 +56,8 @@ void lnet_choice_fail(struct lnet_choice *choice, bool beyond);
 /* These three: for one that has a whole path. May it be repeated on suspicion? */
 bool lnet_choice_affords_copy(const struct lnet_choice *choice);
 void lnet_choice_spend_copy(const struct lnet_choice *choice);
-struct lnet_patience lnet_choice_patience(const struct lnet_choice *choice);
+/* Also gives the longest queue that its routers have lately reported. */
+struct lnet_patience lnet_choice_patience(const struct lnet_choice *choice, u64 *backlog_us);
 
 /* Whether a message would now do better to choose again. Any context. */
 static inline bool lnet_choice_has_fallen(const struct lnet_choice *choice)

@@ -32,11 +32,9 @@ EXPORT_SYMBOL(lnet_iface_place);
 
 int lnet_iface_next_cpu(struct lnet_iface *iface)
 {
-	unsigned int left = (u32)atomic_inc_return(&iface->turn) % cpumask_weight(&iface->cpus);
-	int cpu = cpumask_first(&iface->cpus);
+	const int cpu = lnet_iface_cpu_after(iface, READ_ONCE(iface->last_cpu));
 
-	while (left--)
-		cpu = cpumask_next(cpu, &iface->cpus);
+	WRITE_ONCE(iface->last_cpu, cpu);
 	return cpu;
 }
 EXPORT_SYMBOL(lnet_iface_next_cpu);

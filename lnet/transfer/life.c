@@ -42,8 +42,7 @@ static void gather_wait(const struct lnet_send *send, struct lnet_life_facts *fa
 	facts->patience = (struct lnet_patience){ U64_MAX, U64_MAX };
 	if (!choice->whole)
 		return;
-	facts->patience = lnet_choice_patience(choice);
-	facts->queued_us = lnet_load_backlog(&choice->whole->set->load, now * USEC_PER_MSEC);
+	facts->patience = lnet_choice_patience(choice, &facts->queued_us);
 	facts->can_afford_copy = lnet_choice_affords_copy(choice);
 	facts->met_no_queue = lnet_passage_is_light(&choice->passage);
 	facts->path_is_gone = READ_ONCE(choice->whole->dropped);

@@ -36,7 +36,8 @@ void check_carried(std::string_view input, const o2ib_message &message)
     lnet_hdr hdr{};
     REQUIRE(message.size >= O2IB_HEADER_SIZE + LNET_HDR_NID4);
     if (lnet_hdr_decode(&hdr, input.data() + O2IB_HEADER_SIZE, LNET_HDR_NID4) &&
-        !o2ib_check_carried(&hdr, &message, O2IB_HEADER_SIZE) && message.type == O2IB_IMMEDIATE)
+        !o2ib_check_carried(&hdr, &message, O2IB_HEADER_SIZE + LNET_HDR_NID4) &&
+        message.type == O2IB_IMMEDIATE)
         REQUIRE(uint64_t(O2IB_HEADER_SIZE) + LNET_HDR_NID4 + hdr.payload_length <= message.size);
 }
 

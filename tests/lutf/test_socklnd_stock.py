@@ -4,7 +4,7 @@
 import pytest
 
 from lab import Machine, wait_for
-from socklnd_tools import connections, counters
+from socklnd_tools import connections, counters, lose_ports
 
 pytestmark = pytest.mark.stock
 
@@ -34,3 +34,13 @@ def test_either_side_dials_and_reconnects(lab, ipv6):
     ours.traffic(stock, "--size 16k,1M --op put-noack --count 20 --no-report")
     seen = counters(ours)
     assert (seen["connections"], seen["zero_copy_sends"], seen["protocol_errors"]) == (3, 20, 0)
+
+
+def test_connections_to_stock_leave_a_dead_member_of_a_bond(lab):
+    ours, stock = lab.guests(ours="tcp", stock=Machine("tcp", stock=True))
+    ours.lnetctl(f"ping {stock.nid}")
+    wait_for(lambda: counters(ours)["connections"] == 3)
+    lose_ports(ours, 1, 1)
+    wait_for(lambda: ours.attempt(f"lnetctl ping {stock.nid} --timeout 3").status == 0)
+    wait_for(lambda: counters(ours)["connections"] == 3)
+    assert (counters(ours)["paths_abandoned"], counters(ours)["timeouts"]) == (1, 0)

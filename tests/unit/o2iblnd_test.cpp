@@ -173,7 +173,7 @@ TEST(O2ibWire, VerifiesAChecksumOfSignedOrUnsignedBytes)
 TEST(O2ibWire, ChecksTheLnetHeaderAgainstItsCarrier)
 {
     const auto suits = [](const lnet_hdr &hdr, const o2ib_message &message) {
-        return !o2ib_check_carried(&hdr, &message, O2IB_HEADER_SIZE);
+        return !o2ib_check_carried(&hdr, &message, O2IB_HEADER_SIZE + LNET_HDR_NID4);
     };
     const o2ib_message immediate{.type = O2IB_IMMEDIATE, .size = 130};
     const o2ib_message get{.type = O2IB_GET_REQ, .descriptor = {.length = 5000}};

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "klnds/socklnd/logic/link.h"
+#include "klnds/socklnd/logic/trial.h"
 
 namespace {
 
@@ -159,7 +160,7 @@ TEST_F(SocklndLink, LetsAPeerThatLostItsConnectionsThrough)
     arrival.quiet_ms = 0;
     arrival.incarnation++;
     EXPECT_EQ(admit(SOCKLND_BULK_IN), SOCKLND_ADMIT_AFRESH);
-    socklnd_link_closed(&link, now);
+    socklnd_link_closed(&link, false, now);
     EXPECT_EQ(admit(SOCKLND_CONTROL), SOCKLND_ADMIT);
 }
 
@@ -176,12 +177,12 @@ TEST_F(SocklndLink, PacesRedialsOnlyAfterShortLives)
 {
     for (const uint64_t pause : {10, 20, 40}) {
         accepted(SOCKLND_CONTROL);
-        socklnd_link_closed(&link, now);
+        socklnd_link_closed(&link, false, now);
         EXPECT_EQ(link.redial_ms, now + pause);
     }
     accepted(SOCKLND_CONTROL);
     now += 1000;
-    socklnd_link_closed(&link, now);
+    socklnd_link_closed(&link, false, now);
     EXPECT_EQ(plan(), (Counts{1, 0, 0}));
 }
 
@@ -196,4 +197,60 @@ TEST(SocklndSpeed, GivesStocksNumberOfConnections)
                                       {100'000, 4},
                                       {400'000, 5}})
         EXPECT_EQ(socklnd_conns_for_speed(mbit), conns) << mbit;
+}
+
+TEST_F(SocklndLink, TriesAnotherPortSoonOnlyIfThePeerIsThere)
+{
+    const auto waits_ms = [&](socklnd_type type) {
+        uint64_t waited = 0;
+
+        while (!socklnd_link_starts_over(&link, type, now, 5, now + waited))
+            waited++;
+        return waited;
+    };
+
+    EXPECT_EQ(waits_ms(SOCKLND_CONTROL), 4000);
+    accepted(SOCKLND_CONTROL);
+    for (const uint64_t expected : {30, 60, 120, 240, 480, 960, 1920, 3840, 7680})
+        EXPECT_EQ(waits_ms(SOCKLND_BULK_OUT), expected) << "a long queue is outwaited in the end";
+    socklnd_link_closed(&link, true, now);
+    EXPECT_EQ(waits_ms(SOCKLND_CONTROL), 30);
+    now += 2000;
+    EXPECT_EQ(waits_ms(SOCKLND_CONTROL), 4000);
+}
+
+namespace {
+
+// When a silent connection is found dead; or 0. It answers a probe in every @answers_ms, if that is
+// not 0, and the others deliver after @others_ms.
+uint64_t death_ms(uint64_t answers_ms, uint64_t others_ms, bool reserved = false)
+{
+    constexpr uint64_t start = 1'000'000;
+    uint64_t heard = start, answered = 0;
+    socklnd_trial trial = {};
+
+    for (uint64_t now = start; now < start + 20'000; now += 10) {
+        const socklnd_trial_facts facts = {
+            .silent_ms = now - heard,
+            .proven_ms = now >= trial.probed_ms + others_ms ? trial.probed_ms : 0,
+            .reserved = reserved};
+        const socklnd_verdict verdict = socklnd_trial_step(&trial, &facts, now);
+
+        if (verdict == SOCKLND_TRIAL_DEAD)
+            return now - start;
+        if (verdict == SOCKLND_TRIAL_PROBE && answers_ms && now >= answered + answers_ms)
+            heard = answered = now;
+    }
+    return 0;
+}
+
+} // namespace
+
+TEST(SocklndTrial, CondemnsOnlyWhatStaysSilentWhileOthersDeliver)
+{
+    EXPECT_EQ(death_ms(0, 40), 700);
+    EXPECT_EQ(death_ms(0, 1000), 6100) << "behind a queue";
+    EXPECT_EQ(death_ms(0, 40, true), 4600);
+    EXPECT_EQ(death_ms(0, 100'000), 0) << "the whole path is silent";
+    EXPECT_EQ(death_ms(500, 40), 0) << "only large packets are lost";
 }

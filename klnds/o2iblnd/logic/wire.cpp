@@ -4,30 +4,36 @@
 namespace o2ib {
 namespace {
 
-constexpr uint32_t request_cookie = at::body + LNET_HDR_NID4;
-constexpr uint32_t get_descriptor = request_cookie + 8;
+constexpr uint32_t cookie_size = 8;
 constexpr uint32_t put_descriptor = at::body + 16;
 constexpr uint32_t status = at::body + 8;
 constexpr uint32_t descriptor_head = 8, fragment_size = 12;
 constexpr int32_t max_errno = 4095;
 
-static_assert(get_descriptor + descriptor_head + fragment_size * O2IB_FRAGMENTS_MAX <=
+static_assert(at::body + LNET_HDR_NID16 + cookie_size + descriptor_head +
+                  fragment_size * O2IB_FRAGMENTS_MAX <=
               O2IB_MESSAGE_MAX);
 
+// Where the LNet header ends, in a message that has one.
+uint32_t after_header(const o2ib_ends &ends)
+{
+    return at::body + (ends.local.nid4 >> 56 ? LNET_HDR_NID16 : LNET_HDR_NID4);
+}
+
 // The size without fragments or payload; 0 for a type that has no place on a connection.
-uint32_t fixed_size(uint8_t type)
+uint32_t fixed_size(uint8_t type, const o2ib_ends &ends)
 {
     switch (type) {
     case O2IB_NOOP:
         return at::body;
     case O2IB_IMMEDIATE:
-        return at::body + LNET_HDR_NID4;
+        return after_header(ends);
     case O2IB_PUT_REQ:
-        return request_cookie + 8;
+        return after_header(ends) + cookie_size;
     case O2IB_PUT_ACK:
         return put_descriptor + descriptor_head;
     case O2IB_GET_REQ:
-        return get_descriptor + descriptor_head;
+        return after_header(ends) + cookie_size + descriptor_head;
     case O2IB_PUT_NAK:
     case O2IB_PUT_DONE:
     case O2IB_GET_DONE:
@@ -80,7 +86,7 @@ uint32_t encode_sink(const o2ib_sink &sink, const Writer &out, uint32_t offset)
     return offset;
 }
 
-const char *decode_body(o2ib_message &message, const Reader &in)
+const char *decode_body(o2ib_message &message, const Reader &in, uint32_t request_cookie)
 {
     switch (message.type) {
     case O2IB_PUT_REQ:
@@ -88,7 +94,8 @@ const char *decode_body(o2ib_message &message, const Reader &in)
         return nullptr;
     case O2IB_GET_REQ:
         message.cookie = in.opaque(request_cookie);
-        return decode_descriptor(message.descriptor, in, get_descriptor, message.size);
+        return decode_descriptor(message.descriptor, in, request_cookie + cookie_size,
+                                 message.size);
     case O2IB_PUT_ACK:
         message.cookie = in.opaque(at::body);
         message.sink_cookie = in.opaque(at::body + 8);
@@ -140,18 +147,19 @@ const char *o2ib_decode(o2ib_message *message, const void *wire, uint32_t receiv
     message->type = in.get<uint8_t>(at::type);
     message->credits = in.get<uint8_t>(at::credits);
     message->size = in.get<uint32_t>(at::size);
-    const uint32_t least = fixed_size(message->type);
+    const uint32_t least = fixed_size(message->type, *ends);
     if (!least)
         return "a message has an unknown type";
     if (message->size < least)
         return "a message is too short for its type";
-    return decode_body(*message, in);
+    return decode_body(*message, in, after_header(*ends));
 }
 
 uint32_t o2ib_encode(const o2ib_message *message, void *wire, const o2ib_ends *ends)
 {
     const Writer out{static_cast<uint8_t *>(wire)};
-    uint32_t size = fixed_size(message->type);
+    const uint32_t request_cookie = after_header(*ends);
+    uint32_t size = fixed_size(message->type, *ends);
 
     switch (message->type) {
     case O2IB_IMMEDIATE:
@@ -162,7 +170,7 @@ uint32_t o2ib_encode(const o2ib_message *message, void *wire, const o2ib_ends *e
         break;
     case O2IB_GET_REQ:
         out.put(request_cookie, message->cookie);
-        size = encode_sink(message->sink, out, get_descriptor);
+        size = encode_sink(message->sink, out, request_cookie + cookie_size);
         break;
     case O2IB_PUT_ACK:
         out.put(at::body, message->cookie);
@@ -192,9 +200,8 @@ const char *o2ib_check_carried(const lnet_hdr *hdr, const o2ib_message *message,
 {
     switch (message->type) {
     case O2IB_IMMEDIATE:
-        return uint64_t{offset} + LNET_HDR_NID4 + hdr->payload_length > message->size
-                   ? "a payload is cut short"
-                   : nullptr;
+        return uint64_t{offset} + hdr->payload_length > message->size ? "a payload is cut short"
+                                                                      : nullptr;
     case O2IB_PUT_REQ:
         return hdr->type != LNET_MSG_PUT && hdr->type != LNET_MSG_REPLY
                    ? "a PUT_REQ carries neither a PUT nor a REPLY"

@@ -7,7 +7,6 @@
 
 #define O2IB_MESSAGE_MAX 4096U
 #define O2IB_HEADER_SIZE 48U
-#define O2IB_IMMEDIATE_MAX (O2IB_MESSAGE_MAX - O2IB_HEADER_SIZE - LNET_HDR_NID4)
 #define O2IB_FRAGMENTS_MAX 257U
 
 enum o2ib_type {
@@ -27,6 +26,18 @@ enum o2ib_type {
 struct o2ib_end {
 	uint64_t nid4, stamp;
 };
+
+/* An IPv6 NID's is its first eight bytes, of which the first is not 0. Stock has no such ends. */
+static inline uint64_t o2ib_short_name(const struct lnet_nid *nid)
+{
+	return lnet_big_endian(lnet_nid_word(nid, 0));
+}
+
+/* Of the LNet headers that go to a neighbour. */
+static inline enum lnet_hdr_form o2ib_form_for(const struct lnet_nid *hop)
+{
+	return lnet_nid_is_large(hop) ? LNET_HDR_NID16 : LNET_HDR_NID4;
+}
 
 /* Every message repeats these. */
 struct o2ib_ends {
@@ -76,7 +87,7 @@ const char *o2ib_decode(struct o2ib_message *message, const void *wire, uint32_t
 uint32_t o2ib_encode(const struct o2ib_message *message, void *wire, const struct o2ib_ends *ends);
 struct o2ib_fragment o2ib_fragment_at(const struct o2ib_descriptor *descriptor, uint32_t index);
 
-/* Whether the LNet header found at @offset suits the message. NULL, or what is wrong. */
+/* Whether the LNet header that ends at @offset suits the message. NULL, or what is wrong. */
 const char *o2ib_check_carried(const struct lnet_hdr *hdr, const struct o2ib_message *message,
 			       uint32_t offset);
 

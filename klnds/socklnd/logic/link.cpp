@@ -13,6 +13,8 @@ constexpr uint8_t bulk_refusals = 8;
 constexpr uint64_t patience_ms = 1000;
 // A hello that crossed ours arrives within this.
 constexpr uint64_t crossing_ms = 5000;
+// A new socket asks again at once, where TCP would wait ever longer.
+constexpr uint64_t fresh_syn_ms = 4000;
 
 template <typename T>
 T lesser(T a, T b)
@@ -122,6 +124,7 @@ void socklnd_link_opened(socklnd_link *link, socklnd_type type, const socklnd_he
     link->peer_incarnation = hello->incarnation;
     link->version = hello->version;
     link->open[type]++;
+    link->restarts[type] = 0;
     if (dialled)
         link->dialled_ms[type] = now_ms;
     if (type != SOCKLND_CONTROL)
@@ -152,9 +155,26 @@ bool socklnd_link_dial_failed(socklnd_link *link, socklnd_type type)
     return type == SOCKLND_CONTROL && !link->open[type];
 }
 
-void socklnd_link_closed(socklnd_link *link, uint64_t now_ms)
+// If the peer is there, this port may be hashed to a dead member of a bond.
+bool socklnd_link_starts_over(socklnd_link *link, socklnd_type type, uint64_t began_ms,
+                              uint32_t rtt_ms, uint64_t now_ms)
 {
-    socklnd_link next = {};
+    const uint64_t longest_ms = link->open[SOCKLND_CONTROL] ? UINT32_MAX : fresh_syn_ms;
+    const bool is_there = is_connected(*link) || now_ms < link->there_ms;
+    const uint64_t wait_ms =
+        is_there ? lnet_backoff(10 + 4 * uint64_t(rtt_ms), link->restarts[type], longest_ms)
+                 : fresh_syn_ms;
+
+    if (now_ms < began_ms + wait_ms)
+        return false;
+    link->restarts[type] += link->restarts[type] < 32;
+    return true;
+}
+
+void socklnd_link_closed(socklnd_link *link, bool peer_is_there, uint64_t now_ms)
+{
+    socklnd_link next = {.there_ms =
+                             peer_is_there && is_connected(*link) ? now_ms + 2 * patience_ms : 0};
 
     // A peer that greets and hangs up must not be redialled in a tight loop.
     if (is_connected(*link) && (!link->up_ms || is_recent(link->up_ms, patience_ms, now_ms))) {

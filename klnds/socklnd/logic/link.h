@@ -15,16 +15,18 @@ struct socklnd_link {
 	uint64_t attempt_ms; /* since when the control connection has been sought, or 0 */
 	uint64_t up_ms; /* when it opened */
 	uint64_t redial_ms; /* no dial before this, though messages may wait for one */
+	uint64_t there_ms; /* until then, the peer of the closed connections is taken to be there */
 	uint64_t dialled_ms[SOCKLND_TYPES]; /* when a dial last succeeded */
 	uint32_t version;
 	uint16_t open[SOCKLND_TYPES];
 	uint8_t refusals[SOCKLND_TYPES];
+	uint8_t restarts[SOCKLND_TYPES]; /* of dials, since one last succeeded */
 	bool settled[SOCKLND_TYPES]; /* ask for no more of this type */
 	uint8_t short_lives;
 	bool wants_reserved; /* a message has asked for that connection */
 	bool leading; /* we dialled the control connection, so the others are ours to dial */
 };
-static_assert(sizeof(struct socklnd_link) == 104, "one layout for C and C++");
+static_assert(sizeof(struct socklnd_link) == 112, "one layout for C and C++");
 
 struct socklnd_demand {
 	uint16_t dialling[SOCKLND_TYPES];
@@ -68,7 +70,10 @@ void socklnd_link_opened(struct socklnd_link *link, enum socklnd_type type,
 void socklnd_link_refused(struct socklnd_link *link, enum socklnd_type type, uint64_t now_ms);
 /* True if the path cannot do without the connection. */
 bool socklnd_link_dial_failed(struct socklnd_link *link, enum socklnd_type type);
-void socklnd_link_closed(struct socklnd_link *link, uint64_t now_ms);
+/* Whether to give up a dial whose SYN is unanswered, for one from another port. */
+bool socklnd_link_starts_over(struct socklnd_link *link, enum socklnd_type type, uint64_t began_ms,
+			      uint32_t rtt_ms, uint64_t now_ms);
+void socklnd_link_closed(struct socklnd_link *link, bool peer_is_there, uint64_t now_ms);
 
 /* The default for a link of this speed; 0 is unknown. */
 unsigned int socklnd_conns_for_speed(uint32_t mbit_per_s);

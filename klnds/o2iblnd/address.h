@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* NIDs, as the connection manager names them. */
+#ifndef O2IB_ADDRESS_H
+#define O2IB_ADDRESS_H
+
+#include <linux/in.h>
+#include <linux/in6.h>
+#include <linux/socket.h>
+#include <lnet/driver.h>
+
+union o2ib_address {
+	struct sockaddr any;
+	struct sockaddr_in v4;
+	struct sockaddr_in6 v6;
+};
+
+static inline union o2ib_address o2ib_address_of(const struct lnet_nid *nid, u16 port)
+{
+	union o2ib_address address;
+
+	memset(&address, 0, sizeof(address));
+	if (lnet_nid_is_large(nid)) {
+		address.v6.sin6_family = AF_INET6;
+		address.v6.sin6_port = htons(port);
+		memcpy(&address.v6.sin6_addr, nid->addr, sizeof(address.v6.sin6_addr));
+	} else {
+		address.v4.sin_family = AF_INET;
+		address.v4.sin_port = htons(port);
+		memcpy(&address.v4.sin_addr, nid->addr, sizeof(address.v4.sin_addr));
+	}
+	return address;
+}
+
+/* @nid has the same family, and keeps its net. Returns the port. */
+static inline u16 o2ib_address_take(struct lnet_nid *nid, const union o2ib_address *address)
+{
+	if (lnet_nid_is_large(nid)) {
+		memcpy(nid->addr, &address->v6.sin6_addr, sizeof(address->v6.sin6_addr));
+		return ntohs(address->v6.sin6_port);
+	}
+	memcpy(nid->addr, &address->v4.sin_addr, sizeof(address->v4.sin_addr));
+	return ntohs(address->v4.sin_port);
+}
+
+#endif
