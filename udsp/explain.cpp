@@ -47,6 +47,7 @@ void describe(udsp_candidate &out, const udsp_path &path, const udsp_query &quer
     out.routed = !path.score[UDSP_DIRECT];
     out.source = facts_of(path.source, priority_of(path, UDSP_PORTAL_SOURCE_NET, UDSP_SOURCE_NET),
                           priority_of(path, UDSP_PORTAL_SOURCE, UDSP_SOURCE));
+    out.source.credits = read_once(*path.credits);
     out.hop = facts_of(path.hop,
                        out.routed ? priority_of(path, UDSP_PORTAL_HOP_NET, UDSP_HOP_NET) : far_net,
                        priority_of(path, UDSP_PORTAL_HOP, UDSP_HOP));

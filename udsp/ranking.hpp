@@ -334,7 +334,7 @@ private:
         const uint32_t clock = read_once(table_.clock) + (1U << 16);
         const Set freest = within_each_net(paths, [&](Set on_net) {
             return on_net.is_single() ? on_net : best(on_net, [&](uint32_t place) {
-                return uint32_t(read_once(at(place).source.condition->credits)) ^ 1U << 31;
+                return uint32_t(read_once(*at(place).credits)) ^ 1U << 31;
             });
         });
         const Set stalest = best(drop(paths, freest, UDSP_BY_CREDITS),

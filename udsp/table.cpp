@@ -289,6 +289,7 @@ private:
         path = {.source = source.is,
                 .hop = hop.is,
                 .destination = destination.is,
+                .credits = &source.is.condition->credits,
                 .numa_node = source.numa_node,
                 .draw = draw};
         __builtin_memset(path.rule, 0xff, sizeof(path.rule));

@@ -93,6 +93,8 @@ static int put_drain(struct sk_buff *skb, struct lnet_ni *ni)
 
 static int put_interface(struct sk_buff *skb, struct lnet_ni *ni)
 {
+	const struct lnet_credit_sums credits = lnet_ni_sum_credits(ni);
+
 	return nla_put_string(skb, LNET_A_NI_INTERFACE, ni->iface.name) ||
 	       (ni->cpts && nla_put_u64_64bit(skb, LNET_A_NI_CPTS, ni->cpts, LNET_A_NI_PAD)) ||
 	       nla_put_s32(skb, LNET_A_NI_DEVICE_CPT,
@@ -100,8 +102,8 @@ static int put_interface(struct sk_buff *skb, struct lnet_ni *ni)
 	       (ni->drained ? put_drain(skb, ni) :
 			      READ_ONCE(ni->health.condition.link_failed) &&
 				      nla_put_flag(skb, LNET_A_NI_LINK_FAILED)) ||
-	       nla_put_s32(skb, LNET_A_NI_FREE_CREDITS, lnet_gate_credits(&ni->gate)) ||
-	       nla_put_s32(skb, LNET_A_NI_MIN_CREDITS, READ_ONCE(ni->gate.min_credits)) ||
+	       nla_put_s32(skb, LNET_A_NI_FREE_CREDITS, credits.free) ||
+	       nla_put_s32(skb, LNET_A_NI_MIN_CREDITS, credits.least) ||
 	       lnet_nla_put_health(skb, LNET_A_NI_HEALTH, &ni->health) ||
 	       put_tunables(skb, &ni->iface.tunables) || put_driver_values(skb, ni);
 }

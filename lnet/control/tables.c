@@ -47,15 +47,16 @@ static void show_nis(struct seq_file *file, struct lnet *lnet)
 	seq_puts(file, "nid                      status alive refs peer  rtr   max    tx   min\n");
 	lnet_for_each_ni(ni, lnet) {
 		const struct lnet_tunables *tunables = &ni->iface.tunables;
+		const struct lnet_credit_sums credits = lnet_ni_sum_credits(ni);
 
 		if (ni == lnet->lo)
 			seq_printf(file, row, "0@lo", "up", 0LL, 1, 0, 0, 0, 0, 0);
 		else
 			seq_printf(file, row, lnet_nid_text(&ni->iface.nid),
 				   up_or_down(lnet_ni_is_up(ni)), alive_column(ni),
-				   1 + READ_ONCE(ni->gate.held), tunables->peer_credits,
-				   tunables->peer_buffer_credits, tunables->credits,
-				   lnet_gate_credits(&ni->gate), READ_ONCE(ni->gate.min_credits));
+				   1 + credits.held, tunables->peer_credits,
+				   tunables->peer_buffer_credits, tunables->credits, credits.free,
+				   credits.least);
 	}
 }
 
@@ -64,9 +65,13 @@ static void reset_nis(struct lnet *lnet)
 	struct lnet_ni *ni;
 
 	lnet_for_each_ni(ni, lnet) {
-		spin_lock(&ni->lock);
-		ni->gate.min_credits = lnet_gate_credits(&ni->gate);
-		spin_unlock(&ni->lock);
+		for (unsigned int i = 0; i < ni->nr_credits; i++) {
+			struct lnet_ni_credits *credits = &ni->credits[i];
+
+			spin_lock(&credits->lock);
+			credits->gate.min_credits = lnet_gate_credits(&credits->gate);
+			spin_unlock(&credits->lock);
+		}
 	}
 }
 

@@ -54,16 +54,18 @@ static const char *credit_wait(struct lnet *lnet, const struct udsp_candidate *p
 			       enum lnet_class class)
 {
 	const char *wait = "nothing";
+	struct lnet_ni_credits *credits;
 	struct lnet_peer_ni *hop;
 	struct lnet_ni *ni;
 
 	rcu_read_lock();
 	hop = lnet_peer_ni_find(lnet, &path->hop.nid);
 	ni = lnet_ni_find(lnet, &path->source.nid);
+	credits = ni ? lnet_ni_credits_for(ni, &path->hop.nid) : NULL;
 	if (hop && is_shut(&hop->gate, &hop->lock, class))
 		wait = "peer credit";
-	else if (ni && !(hop && lnet_gate_finds_it_lone(&hop->gate, class)) &&
-		 is_shut(&ni->gate, &ni->lock, class))
+	else if (credits && !(hop && lnet_gate_finds_it_lone(&hop->gate, class)) &&
+		 is_shut(&credits->gate, &credits->lock, class))
 		wait = "NI credit";
 	rcu_read_unlock();
 	return wait;

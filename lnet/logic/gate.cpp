@@ -212,6 +212,15 @@ lnet_waiter *lnet_gate_next(lnet_gate *gate, uint64_t now)
     return &waiter;
 }
 
+lnet_waiter *lnet_gate_visit(lnet_gate *gate)
+{
+    Waiter *const waiter = gate->waiting;
+
+    if (waiter)
+        gate->waiting = waiter->all.next;
+    return waiter;
+}
+
 void lnet_gate_leave(lnet_gate *gate, uint8_t credit)
 {
     gate->held--;

@@ -12,7 +12,6 @@ namespace {
 
 constexpr uint32_t large = LNET_LARGE_PAYLOAD;
 constexpr uint32_t bulky = LNET_BULKY_PAYLOAD;
-constexpr uint32_t short_queue = LNET_SHORT_QUEUE;
 constexpr uint32_t hidden_bytes = 256 << 10, longest_burst = 512 << 10;
 constexpr uint64_t longest_pause_us = 4'000'000, longest_queue_us = 3'000'000;
 // Until something has been measured, or in spite of it.
@@ -206,7 +205,7 @@ void lnet_gauge_end(lnet_gauge *gauge, const lnet_passage *passage, lnet_passage
         measure_rate(*gauge, *passage, took_us);
     else if (passage->weight >= bulky) // Its REPLY has most likely crossed the same cables.
         note_best(*gauge, pace_of(took_us, passage->weight));
-    else if (end != LNET_PASSAGE_HANDED_ON && passage->all_ahead < short_queue)
+    else if (end != LNET_PASSAGE_HANDED_ON && passage->all_ahead < LNET_SHORT_QUEUE)
         follow(gauge->delay_us, took_us, !passage->ahead);
 }
 
@@ -234,7 +233,7 @@ void lnet_load_end(lnet_load *load, const lnet_passage *passage, lnet_passage_en
     if (end <= LNET_PASSAGE_LOST || end == LNET_PASSAGE_ARRIVED_UNTIMED)
         return;
     // One that had nothing ahead of it and was quick shows that the queues have drained.
-    if (passage->all_ahead < short_queue && load->calm_at > now + 4 * memory * took_us)
+    if (passage->all_ahead < LNET_SHORT_QUEUE && load->calm_at > now + 4 * memory * took_us)
         load->calm_at -= (load->calm_at - now) / 4;
     lnet_load_waited(load, took_us, now);
     if (!passage->overtakes && passage->began > load->newest_began) {
@@ -251,7 +250,7 @@ void lnet_gauge_probed(lnet_gauge *gauge, const lnet_load *load, uint64_t began,
                        uint64_t now)
 {
     bound_delay(*gauge, now - began);
-    if (!lnet_estimate_is_known(&gauge->delay_us) && load->in_flight < short_queue)
+    if (!lnet_estimate_is_known(&gauge->delay_us) && load->in_flight < LNET_SHORT_QUEUE)
         follow(gauge->delay_us, now - began, true);
     if (!full && gauge->awaited_large)
         return;

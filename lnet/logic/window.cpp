@@ -26,7 +26,6 @@ constexpr uint64_t damping = 6;
 constexpr uint32_t between_trials = 128;
 
 constexpr size_t grant_offset = 4;
-constexpr uint8_t report_waited = LNET_TAG_WAITED;
 constexpr unsigned level_shift = 5, levels = 7;
 // The delay that each level from 1 up stands for, in halves of the target.
 constexpr uint64_t level_halves[levels] = {0, 1, 2, 4, 8, 32, 128};
@@ -89,7 +88,7 @@ void take_sample(lnet_samples &samples, const lnet_served &request, uint64_t in_
     samples.delay_sum += delay;
     samples.capped_sum += least(delay, 2 * target);
     samples.late += delay >= 2 * target;
-    samples.waited += request.excess || (request.report & report_waited);
+    samples.waited += request.excess || (request.report & LNET_TAG_WAITED);
 }
 
 struct SenderBit {
@@ -175,7 +174,7 @@ uint8_t lnet_window_report(lnet_window_state *window, bool waited)
 
         index += draw(window->draws, level_halves[index + 1] * half - below) < delay - below;
     }
-    return uint8_t((index + 1) << level_shift | (waited ? report_waited : 0));
+    return uint8_t((index + 1) << level_shift | (waited ? LNET_TAG_WAITED : 0));
 }
 
 void lnet_window_answered(lnet_window_state *window, const lnet_grant *grant,

@@ -174,6 +174,8 @@ static struct lnet_path_table *keep(struct lnet *lnet, const struct udsp_table *
 		struct lnet_path *whole;
 
 		*path = built->path[i];
+		path->credits =
+			&lnet_ni_credits_for(lnet_ni_at(&path->source), path->hop.nid)->free;
 		whole = lnet_path_obtain(path->source.nid, lnet_peer_ni_at(&path->hop),
 					 lnet_peer_ni_at(&path->destination));
 		path->status = whole ? &whole->status : NULL;

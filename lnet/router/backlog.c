@@ -9,16 +9,8 @@
 /* Under RCU. The message may be for any NID of the peer. What is stuck is no queue, though. */
 static u64 backlog_ms(const struct lnet_peer *peer)
 {
-	const struct lnet_peer_nis *nis = peer ? lnet_peer_nis(peer) : NULL;
-	u64 longest = 0;
+	const u64 longest = peer ? lnet_pools_delay_ms(peer) : 0;
 
-	for (unsigned int i = 0; nis && i < nis->count; i++) {
-		/* Pairs with lnet_peer_routing(). */
-		struct lnet_peer_routing *state = smp_load_acquire(&nis->ni[i]->routing);
-
-		if (state)
-			longest = max(longest, lnet_pools_delay_ms(state));
-	}
 	return longest && !lnet_paths_are_in_doubt(peer) ? longest : 0;
 }
 

@@ -200,15 +200,21 @@ void lnet_pools_leave(struct lnet_forward *forward, struct list_head *settled)
 	spin_unlock(&pools->lock);
 }
 
-u64 lnet_pools_delay_ms(struct lnet_peer_routing *to)
+u64 lnet_pools_delay_ms(const struct lnet_peer *peer)
 {
-	struct lnet_pools *pools = &to->pni->lnet->routing->pools;
+	struct lnet_pools *pools = &peer->lnet->routing->pools;
+	const struct lnet_peer_nis *nis = lnet_peer_nis(peer);
 	const u64 now = lnet_now_ms();
 	u64 longest = 0;
 
 	spin_lock(&pools->lock);
-	for (int kind = 0; kind < LNET_POOLS; kind++)
-		longest = max(longest, lnet_share_backlog(&to->share[kind], now));
+	for (unsigned int i = 0; i < nis->count; i++) {
+		/* Pairs with lnet_peer_routing(). */
+		const struct lnet_peer_routing *to = smp_load_acquire(&nis->ni[i]->routing);
+
+		for (int kind = 0; to && kind < LNET_POOLS; kind++)
+			longest = max(longest, lnet_share_backlog(&to->share[kind], now));
+	}
 	spin_unlock(&pools->lock);
 	return longest;
 }

@@ -28,8 +28,8 @@ void lnet_pools_init(struct lnet *lnet);
 /* Refuses whatever waits, now or later. */
 void lnet_pools_stop(struct lnet *lnet);
 bool lnet_pools_idle(struct lnet_pools *pools);
-/* How long the oldest message for @to has been here. */
-u64 lnet_pools_delay_ms(struct lnet_peer_routing *to);
+/* Under RCU. How long the oldest message for @peer has been here. */
+u64 lnet_pools_delay_ms(const struct lnet_peer *peer);
 
 /* Each of these adds to @settled the messages whose wait it has ended, for lnet_forward_settle(). */
 

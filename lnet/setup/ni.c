@@ -32,7 +32,9 @@ static void ni_free(struct lnet_ni *ni)
 static struct lnet_ni *ni_alloc(struct lnet *lnet, const struct lnet_ni_spec *spec)
 {
 	const struct lnet_ni *sibling = lnet_ni_first_on_net(lnet, spec->net);
-	struct lnet_ni *ni = lnet_alloc(lnet, GFP_KERNEL, kzalloc, sizeof(*ni));
+	const unsigned int partitions = hweight64(spec->cpts) ?: lnet_nr_partitions;
+	struct lnet_ni *ni =
+		lnet_alloc(lnet, GFP_KERNEL, kzalloc, struct_size(ni, credits, partitions));
 
 	if (!ni)
 		return NULL;
@@ -45,6 +47,7 @@ static struct lnet_ni *ni_alloc(struct lnet *lnet, const struct lnet_ni_spec *sp
 	ni->lnet = lnet;
 	ni->driver = spec->driver;
 	ni->cpts = spec->cpts;
+	ni->nr_credits = partitions;
 	ni->drained = spec->drained;
 	ni->last_pinged = lnet_now_ms();
 	init_completion(&ni->released);
@@ -226,7 +229,7 @@ void lnet_ni_del(struct lnet_ni *ni)
 	ni->driver->stop(&ni->iface);
 	/* The reference count drains only after a grace period, which also ends selection's use. */
 	ni_empty(ni);
-	cancel_delayed_work_sync(&ni->lease_work);
+	lnet_credits_stop(ni);
 	ni->driver->release(&ni->iface);
 	lnet_source_routing_leave(ni);
 	if (ni_has_device(ni))

@@ -11,8 +11,8 @@
 struct lnet_probe_ping;
 
 struct lnet_health {
-	struct lnet_condition
-		condition; /* health changes by cmpxchg(), credits under the gate's lock */
+	/* Health changes by cmpxchg(). Only a peer NI keeps its credits here, under its lock. */
+	struct lnet_condition condition;
 	u64 last_heard; /* lnet_now_ms(); 0 for never */
 	atomic64_t failures[LNET_FAILURES];
 	bool local; /* part of a struct lnet_ni, else of a struct lnet_peer_ni */

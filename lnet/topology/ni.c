@@ -22,6 +22,20 @@ struct lnet_ni *lnet_ni_first_on_net(struct lnet *lnet, u32 net)
 	return NULL;
 }
 
+struct lnet_credit_sums lnet_ni_sum_credits(const struct lnet_ni *ni)
+{
+	struct lnet_credit_sums sums = {};
+
+	for (unsigned int i = 0; i < ni->nr_credits; i++) {
+		const struct lnet_gate *gate = &ni->credits[i].gate;
+
+		sums.held += READ_ONCE(gate->held);
+		sums.free += lnet_gate_credits(gate);
+		sums.least += READ_ONCE(gate->min_credits);
+	}
+	return sums;
+}
+
 void lnet_ni_read_stats(const struct lnet_ni *ni, struct lnet_ni_stats *total)
 {
 	int cpu;

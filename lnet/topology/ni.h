@@ -19,6 +19,14 @@ struct lnet_ni_stats {
 	u64 latencies[LNET_LATENCY_BUCKETS]; /* of all kinds */
 };
 
+/* Part of an NI's credits. As in stock, each of its CPU partitions has one, for some neighbours. */
+struct lnet_ni_credits {
+	spinlock_t lock; /* guards @gate, and changes to @free */
+	s32 free; /* for the selector */
+	struct lnet_gate gate;
+	struct delayed_work lease_work; /* runs while anything waits at @gate */
+} ____cacheline_aligned;
+
 /* Freed a grace period after it has left lnet->nis and selection, and its last holder has gone. */
 struct lnet_ni {
 	struct lnet_iface iface;
@@ -43,15 +51,30 @@ struct lnet_ni {
 	u64 last_pinged; /* lnet_now_ms() when a ping last arrived on it */
 
 	struct lnet_health health;
-	struct delayed_work lease_work; /* runs while anything waits at @gate */
+	unsigned int nr_credits;
 
-	spinlock_t lock ____cacheline_aligned; /* guards the rest */
-	struct lnet_gate gate;
+	spinlock_t lock; /* guards the next four */
 	struct lnet_nid witness; /* whom it failed to reach when it was blamed; or the wildcard */
 	/* While it is drained: who last sent it a request, when, and when one was told again. */
 	struct lnet_nid user;
 	u64 used_ms, reminded_ms;
+
+	struct lnet_ni_credits credits[];
 };
+
+static inline struct lnet_ni_credits *lnet_ni_credits_for(struct lnet_ni *ni,
+							  const struct lnet_nid *hop)
+{
+	if (ni->nr_credits == 1)
+		return ni->credits;
+	return &ni->credits[reciprocal_scale(lnet_nid_hash(hop, 0), ni->nr_credits)];
+}
+
+struct lnet_credit_sums {
+	int held, free, least;
+};
+
+struct lnet_credit_sums lnet_ni_sum_credits(const struct lnet_ni *ni);
 
 #define lnet_for_each_ni(ni, lnet) \
 	list_for_each_entry_rcu(ni, &(lnet)->nis, node, lockdep_is_held(&(lnet)->mutex))

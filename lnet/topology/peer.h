@@ -19,6 +19,7 @@ struct lnet_awaited {
 	u64 next_tick_ms;
 	bool armed;
 	bool crowded; /* it then ticks at a steady rate */
+	bool thorough; /* something has happened that its next tick must tell every send */
 };
 
 /* Each gives way to a later one. */

@@ -18,9 +18,9 @@ void lnet_gate_serve(struct lnet_gate *gate, struct list_head *runnable)
 	}
 }
 
-static void publish(struct lnet_health *health, const struct lnet_gate *gate)
+static void publish(s32 *free, const struct lnet_gate *gate)
 {
-	WRITE_ONCE(health->condition.credits, lnet_gate_credits(gate));
+	WRITE_ONCE(*free, lnet_gate_credits(gate));
 }
 
 /* A router's senders take turns, and another node's destinations. */
@@ -41,7 +41,7 @@ static bool take_peer_credit(struct lnet_send *send)
 	granted = lnet_gate_enter(
 		&hop->gate, &send->waiter,
 		send->msg.kind == LNET_KIND_FORWARD ? &hdr->src.nid : &hdr->dst.nid, 0);
-	publish(&hop->health, &hop->gate);
+	publish(&hop->health.condition.credits, &hop->gate);
 	spin_unlock(&hop->lock);
 	return granted;
 }
@@ -49,17 +49,17 @@ static bool take_peer_credit(struct lnet_send *send)
 /* Neighbours take turns. */
 static bool take_ni_credit(struct lnet_send *send)
 {
-	struct lnet_ni *ni = send->choice.ni;
+	struct lnet_ni_credits *credits = lnet_credits_of(send);
 	const u64 now = lnet_now_ms();
 	bool granted;
 
 	send->credits = LNET_BOTH_CREDITS;
-	spin_lock(&ni->lock);
-	granted = lnet_gate_enter(&ni->gate, &send->waiter, &send->choice.hop->nid, now);
+	spin_lock(&credits->lock);
+	granted = lnet_gate_enter(&credits->gate, &send->waiter, &send->choice.hop->nid, now);
 	if (unlikely(!granted))
-		queue_delayed_work(lnet_wq, &ni->lease_work, LEASE_TICK);
-	publish(&ni->health, &ni->gate);
-	spin_unlock(&ni->lock);
+		queue_delayed_work(lnet_wq, &credits->lease_work, LEASE_TICK);
+	publish(&credits->free, &credits->gate);
+	spin_unlock(&credits->lock);
 	return granted;
 }
 
@@ -75,14 +75,14 @@ bool lnet_credits_take(struct lnet_send *send)
 
 static void return_ni_credit(struct lnet_send *send, struct list_head *runnable)
 {
-	struct lnet_ni *ni = send->choice.ni;
+	struct lnet_ni_credits *credits = lnet_credits_of(send);
 
-	spin_lock(&ni->lock);
-	lnet_gate_end_lease(&ni->gate, &send->waiter);
-	if (ni->gate.queued)
-		lnet_gate_serve(&ni->gate, runnable);
-	publish(&ni->health, &ni->gate);
-	spin_unlock(&ni->lock);
+	spin_lock(&credits->lock);
+	lnet_gate_end_lease(&credits->gate, &send->waiter);
+	if (credits->gate.queued)
+		lnet_gate_serve(&credits->gate, runnable);
+	publish(&credits->free, &credits->gate);
+	spin_unlock(&credits->lock);
 }
 
 void lnet_credits_return(struct lnet_send *send, struct list_head *runnable)
@@ -100,30 +100,46 @@ void lnet_credits_return(struct lnet_send *send, struct list_head *runnable)
 	lnet_gate_leave(&hop->gate, send->peer_credit);
 	if (hop->gate.queued)
 		lnet_gate_serve(&hop->gate, runnable);
-	publish(&hop->health, &hop->gate);
+	publish(&hop->health.condition.credits, &hop->gate);
 	spin_unlock(&hop->lock);
 }
 
 static void end_leases(struct work_struct *work)
 {
-	struct lnet_ni *ni = container_of(work, struct lnet_ni, lease_work.work);
+	struct lnet_ni_credits *credits =
+		container_of(work, struct lnet_ni_credits, lease_work.work);
 	LIST_HEAD(runnable);
 
-	spin_lock(&ni->lock);
-	lnet_gate_serve(&ni->gate, &runnable);
-	if (ni->gate.queued)
-		queue_delayed_work(lnet_wq, &ni->lease_work, LEASE_TICK);
-	publish(&ni->health, &ni->gate);
-	spin_unlock(&ni->lock);
+	spin_lock(&credits->lock);
+	lnet_gate_serve(&credits->gate, &runnable);
+	if (credits->gate.queued)
+		queue_delayed_work(lnet_wq, &credits->lease_work, LEASE_TICK);
+	publish(&credits->free, &credits->gate);
+	spin_unlock(&credits->lock);
 	lnet_send_run(&runnable);
 }
 
 void lnet_credits_start(struct lnet_ni *ni)
 {
-	INIT_DELAYED_WORK(&ni->lease_work, end_leases);
-	ni->gate.leases = true;
-	lnet_gate_open(&ni->gate, ni->iface.tunables.credits);
-	publish(&ni->health, &ni->gate);
+	const struct lnet_tunables *tunables = &ni->iface.tunables;
+
+	for (unsigned int i = 0; i < ni->nr_credits; i++) {
+		struct lnet_ni_credits *credits = &ni->credits[i];
+
+		spin_lock_init(&credits->lock);
+		INIT_DELAYED_WORK(&credits->lease_work, end_leases);
+		credits->gate.leases = true;
+		lnet_gate_open(&credits->gate,
+			       lnet_credits_per_partition(tunables->credits, tunables->peer_credits,
+							  ni->nr_credits));
+		publish(&credits->free, &credits->gate);
+	}
+}
+
+void lnet_credits_stop(struct lnet_ni *ni)
+{
+	for (unsigned int i = 0; i < ni->nr_credits; i++)
+		cancel_delayed_work_sync(&ni->credits[i].lease_work);
 }
 
 void lnet_credits_resize(struct lnet_peer_ni *hop, int limit)
@@ -134,7 +150,7 @@ void lnet_credits_resize(struct lnet_peer_ni *hop, int limit)
 	if (hop->gate.limit && hop->gate.limit != limit) {
 		lnet_gate_open(&hop->gate, limit);
 		lnet_gate_serve(&hop->gate, &runnable);
-		publish(&hop->health, &hop->gate);
+		publish(&hop->health.condition.credits, &hop->gate);
 	}
 	spin_unlock(&hop->lock);
 	lnet_send_run(&runnable);
@@ -153,7 +169,7 @@ void lnet_credits_evict(struct lnet_peer_ni *hop, const struct lnet_ni *ni)
 		lnet_gate_withdraw(&hop->gate, waiter);
 		WRITE_ONCE(hop->queued_bytes,
 			   hop->queued_bytes - send->msg.xfer.hdr.payload_length);
-		publish(&hop->health, &hop->gate);
+		publish(&hop->health.condition.credits, &hop->gate);
 		send->credits = LNET_NO_CREDIT;
 		list_add_tail(&send->msg.queue, &runnable);
 	}

@@ -5,8 +5,15 @@
 
 #include "lnet/transfer/send.h"
 
-/* Before the NI is listed. Its lease_work must be cancelled before it is freed. */
+/* Before the NI is listed; and when its last message has ended. */
 void lnet_credits_start(struct lnet_ni *ni);
+void lnet_credits_stop(struct lnet_ni *ni);
+/* Of the NI's credits, those that its next hop draws on. */
+static inline struct lnet_ni_credits *lnet_credits_of(const struct lnet_send *send)
+{
+	return lnet_ni_credits_for(send->choice.ni, &send->choice.hop->nid);
+}
+
 /* Takes those that it lacks. False if it now waits at a gate. */
 bool lnet_credits_take(struct lnet_send *send);
 void lnet_credits_return(struct lnet_send *send, struct list_head *runnable);

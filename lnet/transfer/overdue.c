@@ -18,6 +18,7 @@ struct look {
 void lnet_overdue_review(struct lnet_peer_ni *hop)
 {
 	spin_lock(&hop->lock);
+	hop->awaited.thorough = hop->awaited.armed;
 	if (hop->awaited.armed)
 		mod_delayed_work(lnet_wq, &hop->awaited.tick, 0);
 	spin_unlock(&hop->lock);
@@ -123,13 +124,20 @@ static void tick(struct work_struct *work)
 	idle = list_empty(&awaited->sends) && !delayed_work_pending(&awaited->tick);
 	awaited->armed = !idle;
 	list_for_each_entry_safe(send, next, &awaited->sends, node) {
-		unsigned int news = news_for(send, &look);
+		unsigned int news;
 
+		/* Unless something has happened, those that have only just left need no look. */
+		if (!awaited->thorough && look.now < send->wait.left_at + FIRST_LOOK_MS) {
+			wait_ms = min(wait_ms, send->wait.left_at + FIRST_LOOK_MS - look.now);
+			break;
+		}
+		news = news_for(send, &look);
 		count++;
 		wait_ms = min(wait_ms, time_until_news(send, look.now));
 		if (news && lnet_msg_tell(&send->msg, news))
 			list_add_tail(&send->msg.queue, &claimed);
 	}
+	awaited->thorough = false;
 	/* A long line is costly to walk, and its messages expect to wait. */
 	awaited->crowded = count > LNET_EAGER_MESSAGES;
 	awaited->next_tick_ms = look.now + (awaited->crowded ? TICK_MS : wait_ms);

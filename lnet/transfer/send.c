@@ -74,7 +74,7 @@ static bool is_answer_too_many(const struct lnet_send *send)
 	const struct lnet_msg *msg = &send->msg;
 
 	if (likely(!READ_ONCE(send->choice.hop->gate.queued) &&
-		   !READ_ONCE(send->choice.ni->gate.queued)) ||
+		   !READ_ONCE(lnet_credits_of(send)->gate.queued)) ||
 	    msg->kind == LNET_KIND_REQUEST || msg->kind == LNET_KIND_FORWARD ||
 	    !lnet_has_too_many_msgs(msg->lnet))
 		return false;

@@ -6,6 +6,7 @@
 #include "lnet/transfer/window.h"
 
 #define REVIEW_INTERVAL (HZ / 10)
+#define REVIEWED_AT_ONCE 32
 
 struct lnet_window {
 	struct lnet_peer *peer; /* each message that has or awaits a place holds a reference */
@@ -67,12 +68,34 @@ static bool should_stop_waiting(const struct lnet_send *send, u64 now_ms)
 	       READ_ONCE(send->choice.ni->stopping);
 }
 
+/* Senders need the lock too, and thousands may be waiting. */
+static void review_waiters(struct lnet_window *window)
+{
+	const u64 now_ms = lnet_now_ms();
+	struct lnet_waiter *waiter;
+
+	lockdep_assert_held(&window->lock);
+	for (int left = window->gate.queued; left && (waiter = lnet_gate_visit(&window->gate));) {
+		struct lnet_send *send = container_of(waiter, struct lnet_send, waiter);
+
+		if (should_stop_waiting(send, now_ms)) {
+			lnet_gate_withdraw(&window->gate, waiter);
+			send->window[window->kind] = NULL;
+			lnet_peer_put(window->peer);
+			list_add_tail(&send->msg.queue, &window->granted);
+		}
+		if (--left % REVIEWED_AT_ONCE == 0) {
+			spin_unlock(&window->lock);
+			spin_lock(&window->lock);
+		}
+	}
+}
+
 static void review(struct work_struct *work)
 {
 	struct lnet_window *window = container_of(work, struct lnet_window, review.work);
 	struct lnet_peer *peer = window->peer;
 	struct lnet *lnet = peer->lnet;
-	const u64 now_ms = lnet_now_ms();
 	bool idle;
 
 	spin_lock(&window->lock);
@@ -80,16 +103,7 @@ static void review(struct work_struct *work)
 	window->armed = !idle;
 	if (!idle)
 		queue_delayed_work(lnet_wq, &window->review, REVIEW_INTERVAL);
-	lnet_for_each_waiter(waiter, &window->gate) {
-		struct lnet_send *send = container_of(waiter, struct lnet_send, waiter);
-
-		if (!should_stop_waiting(send, now_ms))
-			continue;
-		lnet_gate_withdraw(&window->gate, waiter);
-		send->window[window->kind] = NULL;
-		lnet_peer_put(peer);
-		list_add_tail(&send->msg.queue, &window->granted);
-	}
+	review_waiters(window);
 	unlock_and_send(window, lnet_now_us());
 	if (idle) {
 		lnet_peer_put(peer);

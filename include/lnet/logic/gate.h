@@ -51,7 +51,7 @@ struct lnet_gate {
 	int32_t plain_flows; /* those that are not expedited */
 	uint8_t passed[LNET_CLASSES]; /* grants in a row that the class could have had */
 	bool leases; /* while others wait, a credit is taken back after LNET_LEASE_MS */
-	struct lnet_waiter *waiting, *holders; /* by @all, the oldest first */
+	struct lnet_waiter *waiting, *holders; /* by @all; the oldest holder is the first */
 	struct lnet_waiter *turns[LNET_CLASSES];
 	struct lnet_waiter *flows; /* a tree, by the bits of their keys */
 };
@@ -66,6 +66,9 @@ bool lnet_gate_enter(struct lnet_gate *gate, struct lnet_waiter *waiter, const s
 void lnet_gate_withdraw(struct lnet_gate *gate, struct lnet_waiter *waiter);
 /* A waiter that now has its credit, or NULL. Call it until then, after what follows or a new limit. */
 struct lnet_waiter *lnet_gate_next(struct lnet_gate *gate, uint64_t now);
+
+/* Each waiter in turn, without changing who goes first; or NULL. */
+struct lnet_waiter *lnet_gate_visit(struct lnet_gate *gate);
 
 /* Returns a credit to a gate that has no leases. */
 void lnet_gate_leave(struct lnet_gate *gate, uint8_t credit);
@@ -87,6 +90,15 @@ static inline int32_t lnet_gate_credits(const volatile struct lnet_gate *gate)
 static inline bool lnet_gate_finds_it_lone(const volatile struct lnet_gate *gate, uint8_t credit)
 {
 	return !gate->held && credit != LNET_ORDINARY;
+}
+
+/* An even part of an NI's credits, as in stock: enough for eight neighbours, if the whole is. */
+static inline int32_t lnet_credits_per_partition(int32_t credits, int32_t peer_credits,
+						 int32_t partitions)
+{
+	const int32_t least = peer_credits > credits / 8 ? credits : 8 * peer_credits;
+
+	return credits / partitions > least ? credits / partitions : least;
 }
 
 static inline void lnet_gate_open(struct lnet_gate *gate, int32_t limit)

@@ -104,10 +104,10 @@ struct lnet_life {
 	bool forces_dial; /* the next attempt dials despite any backoff */
 };
 
-/* Needed only with the events that lnet_life_needs_facts() names. */
 /* A message gets so many times as long as a router says that its queue is. */
 #define LNET_QUEUE_MARGIN 3
 
+/* Needed only with the events that lnet_life_needs_facts() names. */
 struct lnet_life_facts {
 	uint64_t age_ms, timeout_ms;
 	uint64_t waited_us; /* since this attempt left */

@@ -94,11 +94,11 @@ void Echoes::send(uint32_t size)
     header.un.echo = {id_, htons(uint16_t(first_ + sent_s_.size()))};
     header.checksum = ipv6_ ? 0 : checksum(header);
     memcpy(packet.data(), &header, sizeof(header));
-    await_one();
+    skip();
     ::send(socket_, packet.data(), packet.size(), 0);
 }
 
-void Echoes::await_one()
+void Echoes::skip()
 {
     sent_s_.push_back(now_s());
     times_.push_back(INFINITY);

@@ -25,7 +25,7 @@ public:
     // A packet of @size bytes with its IP header, which must not be split; 0 for the smallest.
     void send(uint32_t size = 0);
     // Counts one as lost without sending it.
-    void skip() { await_one(); }
+    void skip();
     // When the last answer came, or else when this was made.
     double heard_s() const { return heard_s_; }
     // Takes answers until @deadline_s. If @hasty, only until each has had all of its own.
@@ -35,7 +35,6 @@ public:
     std::vector<double> take_times();
 
 private:
-    void await_one();
     void receive();
 
     const bool ipv6_;
