@@ -49,6 +49,10 @@ ifdef CONFIG_DEBUG_KMEMLEAK
 lab_leak-y := tests/lutf/lab/kernel/leak.o
 obj-m += $(call lnet-module,lab_leak,tests/lutf/lab/kernel)
 endif
+ifneq ($(and $(CONFIG_RDMA_SIW),$(findstring -lnet-,$(CONFIG_LOCALVERSION))),)
+lab_limits-y := tests/lutf/lab/kernel/limits.o
+obj-m += $(call lnet-module,lab_limits,tests/lutf/lab/kernel)
+endif
 ifdef CONFIG_UML_TIME_TRAVEL_SUPPORT
 lab_port-y := tests/lutf/lab/kernel/port.o
 obj-m += $(call lnet-module,lab_port,tests/lutf/lab/kernel)

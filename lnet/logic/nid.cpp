@@ -6,7 +6,7 @@ namespace {
 
 constexpr NetType net_types[] = {
     {"tcp", 2, AddressForm::ip},
-    {"o2ib", 5, AddressForm::ipv4},
+    {"o2ib", 5, AddressForm::ip},
     {"lo", LNET_TYPE_LO, AddressForm::zero},
     {"gni", 13, AddressForm::number},
     {"gip", 14, AddressForm::ipv4},

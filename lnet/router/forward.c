@@ -5,7 +5,7 @@
 
 static void release(struct lnet_forward *forward, struct list_head *settled)
 {
-	lnet_buffer_release(&lnet_forward_msg(forward)->lnet->routing->buffers, &forward->buffer);
+	lnet_buffer_release(&lnet_pools_of(forward)->memory, &forward->buffer);
 	lnet_pools_leave(forward, settled);
 	lnet_peer_ni_put(forward->from->pni);
 	lnet_peer_ni_put(forward->to->pni);
@@ -18,7 +18,7 @@ static void receive_or_discard(struct lnet_forward *forward, struct list_head *s
 	const bool postponed = forward->ticket.admission == LNET_BUFFER_POSTPONED;
 
 	if (forward->ticket.admission == LNET_BUFFER_GRANTED &&
-	    !lnet_buffer_attach(&msg->lnet->routing->buffers, &forward->buffer, &msg->xfer))
+	    !lnet_buffer_attach(&lnet_pools_of(forward)->memory, &forward->buffer, &msg->xfer))
 		return;
 	lnet_stat_inc(msg->lnet, postponed ? LNET_STAT_FORWARDS_POSTPONED : LNET_STAT_BUFFER_DROPS);
 	if (postponed)
@@ -132,7 +132,7 @@ static bool prepare(struct lnet_forward *forward, bool transit)
 	forward->pool = lnet_pool_for(msg->xfer.hdr.payload_length);
 	forward->buffer = (struct lnet_buffer){};
 	forward->ticket = (struct lnet_ticket){
-		.share = &forward->to->share[forward->pool],
+		.share = &forward->to->share[forward->from->sender.set][forward->pool],
 		.origin = &msg->xfer.hdr.src.nid,
 		.transit = transit,
 	};

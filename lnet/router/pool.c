@@ -13,14 +13,13 @@ enum stage {
 	HAS_TICKET
 };
 
-static struct lnet_pools *pools_of(struct lnet_forward *forward)
-{
-	return &lnet_forward_msg(forward)->lnet->routing->pools;
-}
+#define for_each_set(pools, lnet)                               \
+	for (struct lnet_pools *pools = (lnet)->routing->pools; \
+	     pools < (lnet)->routing->pools + (lnet)->routing->nr_sets; pools++)
 
 static struct lnet_pool *pool_of(struct lnet_forward *forward)
 {
-	return &pools_of(forward)->pool[forward->pool].state;
+	return &lnet_pools_of(forward)->pool[forward->pool].state;
 }
 
 static struct lnet_forward *holder_of(struct lnet_ticket *ticket)
@@ -113,7 +112,7 @@ bool lnet_pools_enter(struct lnet_forward *forward, struct list_head *settled)
 	struct lnet_waiter *waiter = &forward->arrival.waiter;
 	const struct lnet_msg *msg = lnet_forward_msg(forward);
 	struct lnet_sender *sender = &forward->from->sender;
-	struct lnet_pools *pools = pools_of(forward);
+	struct lnet_pools *pools = lnet_pools_of(forward);
 	const u64 now = lnet_now_ms();
 	bool decided = true;
 
@@ -164,7 +163,7 @@ static void withdraw(struct lnet_forward *forward, struct list_head *settled)
 
 void lnet_pools_withdraw(struct lnet_forward *forward, struct list_head *settled)
 {
-	struct lnet_pools *pools = pools_of(forward);
+	struct lnet_pools *pools = lnet_pools_of(forward);
 
 	spin_lock(&pools->lock);
 	withdraw(forward, settled);
@@ -174,12 +173,12 @@ void lnet_pools_withdraw(struct lnet_forward *forward, struct list_head *settled
 static void return_credit(struct lnet_forward *forward, u64 now, struct list_head *settled)
 {
 	lnet_gate_end_lease(&forward->from->sender.credits, &forward->arrival.waiter);
-	serve_sender(pools_of(forward), &forward->from->sender, now, settled);
+	serve_sender(lnet_pools_of(forward), &forward->from->sender, now, settled);
 }
 
 void lnet_pools_return_credit(struct lnet_forward *forward, struct list_head *settled)
 {
-	struct lnet_pools *pools = pools_of(forward);
+	struct lnet_pools *pools = lnet_pools_of(forward);
 	const u64 now = lnet_now_ms();
 
 	spin_lock(&pools->lock);
@@ -189,7 +188,7 @@ void lnet_pools_return_credit(struct lnet_forward *forward, struct list_head *se
 
 void lnet_pools_leave(struct lnet_forward *forward, struct list_head *settled)
 {
-	struct lnet_pools *pools = pools_of(forward);
+	struct lnet_pools *pools = lnet_pools_of(forward);
 	const u64 now = lnet_now_ms();
 
 	spin_lock(&pools->lock);
@@ -202,20 +201,24 @@ void lnet_pools_leave(struct lnet_forward *forward, struct list_head *settled)
 
 u64 lnet_pools_delay_ms(const struct lnet_peer *peer)
 {
-	struct lnet_pools *pools = &peer->lnet->routing->pools;
 	const struct lnet_peer_nis *nis = lnet_peer_nis(peer);
 	const u64 now = lnet_now_ms();
+	unsigned int set = 0;
 	u64 longest = 0;
 
-	spin_lock(&pools->lock);
-	for (unsigned int i = 0; i < nis->count; i++) {
-		/* Pairs with lnet_peer_routing(). */
-		const struct lnet_peer_routing *to = smp_load_acquire(&nis->ni[i]->routing);
+	for_each_set(pools, peer->lnet) {
+		spin_lock(&pools->lock);
+		for (unsigned int i = 0; i < nis->count; i++) {
+			/* Pairs with lnet_peer_routing(). */
+			const struct lnet_peer_routing *to = smp_load_acquire(&nis->ni[i]->routing);
 
-		for (int kind = 0; to && kind < LNET_POOLS; kind++)
-			longest = max(longest, lnet_share_backlog(&to->share[kind], now));
+			for (int kind = 0; to && kind < LNET_POOLS; kind++)
+				longest = max(longest,
+					      lnet_share_backlog(&to->share[set][kind], now));
+		}
+		spin_unlock(&pools->lock);
+		set++;
 	}
-	spin_unlock(&pools->lock);
 	return longest;
 }
 
@@ -237,8 +240,7 @@ static bool is_scarce(const struct lnet_pool *pool)
 
 static void tick(struct work_struct *work)
 {
-	struct lnet_routing *routing = container_of(work, struct lnet_routing, pools.tick.work);
-	struct lnet_pools *pools = &routing->pools;
+	struct lnet_pools *pools = container_of(work, struct lnet_pools, tick.work);
 	struct lnet_sender *sender, *next;
 	const u64 now = lnet_now_ms();
 	LIST_HEAD(settled);
@@ -257,7 +259,7 @@ static void tick(struct work_struct *work)
 		struct lnet_pool *pool = &pools->pool[kind].state;
 
 		if (is_scarce(pool))
-			WRITE_ONCE(routing->lnet->buffers_wanted_ms, now);
+			WRITE_ONCE(pools->lnet->buffers_wanted_ms, now);
 		for (struct lnet_ticket *ticket = lnet_pool_turn_away(pool, now); ticket;
 		     ticket = ticket->link.next)
 			settle(holder_of(ticket), &settled);
@@ -271,44 +273,52 @@ static void tick(struct work_struct *work)
 
 static void resize(struct lnet_pools *pools, enum lnet_pool_kind kind, u32 count)
 {
+	const struct lnet_routing *routing = pools->lnet->routing;
 	/* A header costs a message's memory, which is less than a small buffer. */
-	u32 size = max(lnet_pool_buffer_size(kind), LNET_SMALL_BUFFER);
-	u64 affordable = div_u64((u64)totalram_pages() * (PAGE_SIZE / 4), size);
+	const u32 size = max(lnet_pool_buffer_size(kind), LNET_SMALL_BUFFER);
+	const u64 affordable =
+		div_u64((u64)totalram_pages() * (PAGE_SIZE / 4), size * routing->nr_sets);
+	const u32 all = min(count, LNET_POOL_BUFFERS_MAX) ?: lnet_pool_default(kind);
+	const u32 own = (all + (u32)(pools - routing->pools)) / routing->nr_sets;
 
-	pools->pool[kind].buffers = min(count, LNET_POOL_BUFFERS_MAX) ?: lnet_pool_default(kind);
-	pools->pool[kind].state.limit = clamp_t(u64, affordable, 1, pools->pool[kind].buffers);
+	pools->pool[kind].buffers = own;
+	pools->pool[kind].state.limit = min_t(u64, affordable, own) ?: 1;
 	pools->pool[kind].min_credits = pool_credits(pools, kind);
 }
 
 void lnet_router_set_buffers(struct lnet *lnet, enum lnet_pool_kind kind, u32 count)
 {
-	struct lnet_pools *pools = &lnet->routing->pools;
 	LIST_HEAD(settled);
 
-	spin_lock(&pools->lock);
-	resize(pools, kind, count);
-	serve_pool(&pools->pool[kind].state, lnet_now_ms(), &settled);
-	spin_unlock(&pools->lock);
+	for_each_set(pools, lnet) {
+		spin_lock(&pools->lock);
+		resize(pools, kind, count);
+		serve_pool(&pools->pool[kind].state, lnet_now_ms(), &settled);
+		spin_unlock(&pools->lock);
+	}
 	lnet_forward_settle(&settled);
 }
 
 void lnet_router_read(struct lnet *lnet, struct lnet_router_info *info)
 {
-	struct lnet_routing *routing = lnet->routing;
-	struct lnet_pools *pools = &routing->pools;
-
-	info->state = READ_ONCE(lnet->router_state);
-	info->turned_off = READ_ONCE(routing->router.turned_off);
-	spin_lock(&pools->lock);
-	for (int kind = 0; kind < LNET_POOLS; kind++) {
-		info->pool[kind].buffers = pools->pool[kind].buffers;
-		info->pool[kind].credits = pool_credits(pools, kind);
-		info->pool[kind].min_credits = pools->pool[kind].min_credits;
-		info->pool[kind].bytes =
-			(u64)pools->pool[kind].state.held * lnet_pool_buffer_size(kind);
+	*info = (struct lnet_router_info){
+		.state = READ_ONCE(lnet->router_state),
+		.turned_off = READ_ONCE(lnet->routing->router.turned_off),
+	};
+	for_each_set(pools, lnet) {
+		spin_lock(&pools->lock);
+		for (int kind = 0; kind < LNET_POOLS; kind++) {
+			info->pool[kind].buffers += pools->pool[kind].buffers;
+			info->pool[kind].credits += pool_credits(pools, kind);
+			info->pool[kind].min_credits += pools->pool[kind].min_credits;
+			info->pool[kind].bytes +=
+				kind == LNET_POOL_LARGE ?
+					atomic_long_read(&pools->memory.large_bytes) :
+					(u64)pools->pool[kind].state.held *
+						lnet_pool_buffer_size(kind);
+		}
+		spin_unlock(&pools->lock);
 	}
-	spin_unlock(&pools->lock);
-	info->pool[LNET_POOL_LARGE].bytes = atomic_long_read(&routing->buffers.large_bytes);
 }
 
 void lnet_router_credits(struct lnet_peer_ni *pni, int *credits, int *min_credits)
@@ -331,38 +341,49 @@ void lnet_router_credits(struct lnet_peer_ni *pni, int *credits, int *min_credit
 		*min_credits = READ_ONCE(gate->min_credits);
 }
 
-bool lnet_pools_idle(struct lnet_pools *pools)
+bool lnet_pools_idle(struct lnet *lnet)
 {
 	bool idle = true;
 
-	spin_lock(&pools->lock);
-	for (int kind = 0; kind < LNET_POOLS; kind++)
-		idle &= !pools->pool[kind].state.held;
-	spin_unlock(&pools->lock);
+	for_each_set(pools, lnet) {
+		spin_lock(&pools->lock);
+		for (int kind = 0; kind < LNET_POOLS; kind++)
+			idle &= !pools->pool[kind].state.held;
+		spin_unlock(&pools->lock);
+	}
 	return idle;
+}
+
+void lnet_pools_trim(struct lnet *lnet, unsigned int idle_ms)
+{
+	for_each_set(pools, lnet)
+		lnet_buffers_trim(&pools->memory, idle_ms);
 }
 
 void lnet_pools_init(struct lnet *lnet)
 {
-	struct lnet_pools *pools = &lnet->routing->pools;
-
-	spin_lock_init(&pools->lock);
-	INIT_LIST_HEAD(&pools->stalled);
-	INIT_DELAYED_WORK(&pools->tick, tick);
-	resize(pools, LNET_POOL_TINY, lnet_setting(lnet, tiny_router_buffers));
-	resize(pools, LNET_POOL_SMALL, lnet_setting(lnet, small_router_buffers));
-	resize(pools, LNET_POOL_LARGE, lnet_setting(lnet, large_router_buffers));
+	lnet->routing->nr_sets = min(lnet_nr_partitions, LNET_POOL_SETS_MAX);
+	for_each_set(pools, lnet) {
+		pools->lnet = lnet;
+		lnet_buffers_init(&pools->memory);
+		spin_lock_init(&pools->lock);
+		INIT_LIST_HEAD(&pools->stalled);
+		INIT_DELAYED_WORK(&pools->tick, tick);
+		resize(pools, LNET_POOL_TINY, lnet_setting(lnet, tiny_router_buffers));
+		resize(pools, LNET_POOL_SMALL, lnet_setting(lnet, small_router_buffers));
+		resize(pools, LNET_POOL_LARGE, lnet_setting(lnet, large_router_buffers));
+	}
 }
 
 void lnet_pools_stop(struct lnet *lnet)
 {
-	struct lnet_pools *pools = &lnet->routing->pools;
-
-	spin_lock(&pools->lock);
-	pools->stopped = true;
-	for (int kind = 0; kind < LNET_POOLS; kind++)
-		pools->pool[kind].state.closed = true;
-	spin_unlock(&pools->lock);
-	cancel_delayed_work_sync(&pools->tick);
-	tick(&pools->tick.work);
+	for_each_set(pools, lnet) {
+		spin_lock(&pools->lock);
+		pools->stopped = true;
+		for (int kind = 0; kind < LNET_POOLS; kind++)
+			pools->pool[kind].state.closed = true;
+		spin_unlock(&pools->lock);
+		cancel_delayed_work_sync(&pools->tick);
+		tick(&pools->tick.work);
+	}
 }

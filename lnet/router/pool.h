@@ -5,19 +5,27 @@
 
 #include "lnet/router/forward.h"
 
+/* More would leave each too few of the default buffers. */
+#define LNET_POOL_SETS_MAX 4U
+
+/* The buffers are divided among sets, one for each CPU partition. A sender always uses the same. */
 struct lnet_pools {
-	spinlock_t lock; /* guards the rest, and every sender, share and ticket */
+	struct lnet *lnet;
+	struct lnet_buffers memory;
+
+	spinlock_t lock; /* guards the rest, and its senders, shares and tickets */
 	struct {
 		struct lnet_pool state;
-		u32 buffers; /* as configured, which memory may not allow */
+		u32 buffers; /* its part of those configured, which memory may not allow */
 		int min_credits;
 	} pool[LNET_POOLS];
 	struct list_head stalled; /* senders that may have waiters */
 	bool stopped;
 	struct delayed_work tick; /* runs while anything waits */
-};
+} ____cacheline_aligned;
 
 struct lnet_sender {
+	unsigned int set;
 	struct lnet_gate credits; /* each message brings its limit up to date */
 	struct list_head stalled_node;
 	const struct lnet_peer *last_to; /* only compared */
@@ -27,7 +35,9 @@ struct lnet_sender {
 void lnet_pools_init(struct lnet *lnet);
 /* Refuses whatever waits, now or later. */
 void lnet_pools_stop(struct lnet *lnet);
-bool lnet_pools_idle(struct lnet_pools *pools);
+bool lnet_pools_idle(struct lnet *lnet);
+/* Frees the memory that has not been used for so long. */
+void lnet_pools_trim(struct lnet *lnet, unsigned int idle_ms);
 /* Under RCU. How long the oldest message for @peer has been here. */
 u64 lnet_pools_delay_ms(const struct lnet_peer *peer);
 

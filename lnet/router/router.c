@@ -83,7 +83,7 @@ static void tick(struct work_struct *work)
 {
 	struct lnet_routing *routing = container_of(work, struct lnet_routing, router.tick.work);
 	struct lnet_router *router = &routing->router;
-	bool idle = lnet_pools_idle(&routing->pools);
+	bool idle = lnet_pools_idle(routing->lnet);
 	struct lnet *lnet = routing->lnet;
 	bool changed, forwards;
 
@@ -98,7 +98,7 @@ static void tick(struct work_struct *work)
 
 	if (changed)
 		lnet_announce(lnet);
-	lnet_buffers_trim(&routing->buffers, forwards ? BUFFER_IDLE_MS : 0);
+	lnet_pools_trim(routing->lnet, forwards ? BUFFER_IDLE_MS : 0);
 	if (forwards || !idle)
 		queue_delayed_work(lnet_wq, &router->tick, HZ / 2);
 }

@@ -22,7 +22,6 @@ int lnet_routing_create(struct lnet *lnet)
 	routing->lnet = lnet;
 	lnet->routing = routing;
 	spin_lock_init(&routing->loops_lock);
-	lnet_buffers_init(&routing->buffers);
 	lnet_router_init(&routing->router);
 	lnet_pools_init(lnet);
 	lnet_holds_init(&routing->holds);
@@ -46,7 +45,7 @@ void lnet_routing_destroy(struct lnet *lnet)
 
 	if (!routing)
 		return;
-	lnet_buffers_trim(&routing->buffers, 0);
+	lnet_pools_trim(lnet, 0);
 	kvfree(routing->loops);
 	kfree(routing);
 	lnet->routing = NULL;
@@ -74,13 +73,16 @@ struct lnet_peer_routing *lnet_peer_routing(struct lnet_peer_ni *pni, gfp_t gfp)
 {
 	/* Pairs with the cmpxchg() below. */
 	struct lnet_peer_routing *state = smp_load_acquire(&pni->routing), *rival;
+	unsigned int sets;
 
 	if (likely(state))
 		return state;
-	state = lnet_alloc(pni->lnet, gfp, kzalloc, sizeof(*state));
+	sets = pni->lnet->routing->nr_sets;
+	state = lnet_alloc(pni->lnet, gfp, kzalloc, struct_size(state, share, sets));
 	if (!state)
 		return NULL;
 	state->pni = pni;
+	state->sender.set = reciprocal_scale(lnet_nid_hash(&pni->nid, 0), sets);
 	state->sender.credits.leases = true;
 	INIT_LIST_HEAD(&state->sender.stalled_node);
 	INIT_LIST_HEAD(&state->advertised.node);

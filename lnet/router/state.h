@@ -23,8 +23,8 @@ struct lnet_router {
 struct lnet_routing {
 	struct lnet *lnet;
 	struct lnet_router router;
-	struct lnet_pools pools;
-	struct lnet_buffers buffers;
+	unsigned int nr_sets;
+	struct lnet_pools pools[LNET_POOL_SETS_MAX];
 	struct lnet_holds holds;
 	struct lnet_adverts adverts;
 
@@ -43,7 +43,6 @@ enum lnet_router_ping {
 struct lnet_peer_routing {
 	struct lnet_peer_ni *pni;
 	struct lnet_sender sender;
-	struct lnet_share share[LNET_POOLS];
 	struct lnet_listener *listener; /* set once */
 	struct lnet_advertised advertised;
 	unsigned long pings; /* a bit for each, whose holder writes its time */
@@ -55,7 +54,13 @@ struct lnet_peer_routing {
 	u64 way_at;
 	bool undeliverable; /* the last message for it failed */
 	struct rcu_head rcu;
+	struct lnet_share share[][LNET_POOLS]; /* by set */
 };
+
+static inline struct lnet_pools *lnet_pools_of(struct lnet_forward *forward)
+{
+	return &lnet_forward_msg(forward)->lnet->routing->pools[forward->from->sender.set];
+}
 
 /* NULL if there is no memory. */
 struct lnet_peer_routing *lnet_peer_routing(struct lnet_peer_ni *pni, gfp_t gfp);

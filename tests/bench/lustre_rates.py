@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """Lustre's I/O and metadata rates on our LNet and on stock's: medians of alternating runs.
 
-Needs STOCK_LUSTRE, built with servers.
+Needs STOCK_LUSTRE, built with servers. The arguments are the nets of each node, "tcp" by default.
 """
 
 import os
+import sys
 import time
 from dataclasses import replace
 from statistics import median
@@ -13,48 +14,54 @@ from lab import open_lab, side_by_side
 from lab.lustre import MOUNT, SLOW_S, FileSystem, machine
 from lab.node import Node
 
-RUNS, MIB, FILES = 9, 64, 200
-NAMES = " ".join(f"{MOUNT}/file-{number}" for number in range(FILES))
-# What is timed, and how much it does.
-STEPS = {"Write, MiB/s": (f"dd if=/dev/zero of={MOUNT}/data bs=1M count={MIB} conv=fsync", MIB),
-         "Read, MiB/s": (f"dd if={MOUNT}/data of=/dev/null bs=1M", MIB),
-         "Creates/s": (f"touch {NAMES}", FILES),
-         "Removes/s": (f"rm {NAMES}", FILES)}
+RUNS, MIB, FILES = 5, 64, 160
+STREAMS = {"Write, MiB/s": f"dd if=/dev/zero of={MOUNT}/data bs=1M count={MIB} conv=fsync",
+           "Read, MiB/s": f"dd if={MOUNT}/data of=/dev/null bs=1M"}
+# What each process does, in a directory of its own.
+OPERATIONS = {"Creates/s": "touch {names}", "Stats/s": "stat {names} >/dev/null",
+              "Removes/s": "rm {names}",
+              "Direct writes/s": "dd if=/dev/zero of=data bs=4k count={count} oflag=direct",
+              "Direct reads/s": "dd if=data of=/dev/null bs=4k count={count} iflag=direct"}
 
 
-def rates(client: Node) -> list[float]:
-    figures = []
-    for command, amount in STEPS.values():
-        client.run("lctl set_param 'ldlm.namespaces.*-osc-*.lru_size=clear'")
-        began = time.monotonic()
-        client.run(command, timeout=SLOW_S)
-        figures.append(amount / (time.monotonic() - began))
+def seconds(client: Node, command: str) -> float:
+    client.run("lctl set_param 'ldlm.namespaces.*.lru_size=clear'", timeout=SLOW_S)
+    began = time.monotonic()
+    client.run(command, timeout=SLOW_S)
+    return time.monotonic() - began
+
+
+def rates(client: Node) -> dict[str, float]:
+    figures = {name: MIB / seconds(client, command) for name, command in STREAMS.items()}
     client.run(f"rm {MOUNT}/data")
+    for processes in 1, 8:
+        count, each = FILES // processes, range(processes)
+        for name, template in OPERATIONS.items():
+            command = template.format(names=" ".join(map(str, range(count))), count=count)
+            script = "".join(f"(cd {MOUNT}/{i} && {command}) & job{i}=$!\n" for i in each)
+            script += " && ".join(f"wait $job{i}" for i in each)
+            figures[f"{name}, {processes} at once"] = FILES / seconds(client, script)
     return figures
 
 
-def main() -> None:
+def main(nets: str) -> None:
     if not os.environ.get("STOCK_LUSTRE"):
         print("lustre_rates: skipped; set STOCK_LUSTRE")
         return
     with open_lab() as lab:
-        ours, stock = machine("tcp"), replace(machine("tcp"), stock=True)
+        ours, stock = machine(nets), replace(machine(nets), stock=True)
         nodes = lab.guests(s0=ours, c0=ours, s1=stock, c1=stock)
         systems: list[FileSystem] = []
         side_by_side(lambda pair: systems.append(FileSystem(*pair)), [nodes[:2], nodes[2:]])
-
-        def our_rates(exactly_once: int) -> list[float]:
-            for node in nodes[:2]:
-                node.lnetctl(f"set exactly_once {exactly_once}")
-            return rates(nodes[1])
-
-        runs = [[our_rates(1), our_rates(0), rates(nodes[3])] for _ in range(RUNS)]
-        print("| Lustre | Ours | Ours, `exactly_once 0` | Stock |\n|---|---|---|---|")
-        for step, name in enumerate(STEPS):
-            cells = (f"{median(run[stack][step] for run in runs):.1f}" for stack in range(3))
-            print(f"| {name} | " + " | ".join(cells) + " |", flush=True)
+        for client in nodes[1::2]:
+            client.run(["mkdir", *(f"{MOUNT}/{i}" for i in range(8))], timeout=SLOW_S)
+        runs = [[rates(client) for client in nodes[1::2]] for _ in range(RUNS)]
+        print("| Lustre | Ours | Stock | Ratio |\n|---|---|---|---|")
+        for name in runs[0][0]:
+            own, theirs = (median(run[stack][name] for run in runs) for stack in range(2))
+            print(f"| {name} | {own:.0f} | {theirs:.0f} | {own / theirs:.2f} |", flush=True)
         side_by_side(FileSystem.close, systems)
 
 
 if __name__ == "__main__":
-    main()
+    main(" ".join(sys.argv[1:]) or "tcp")

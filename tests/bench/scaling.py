@@ -1,18 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
-"""How cost grows with peers, match entries and NIs; an idle node's cost; the shared locks."""
-
-import re
-from collections import Counter
+"""How cost grows with peers, match entries and NIs; and an idle node's cost."""
 
 from lab import Lab, Machine, Node, open_lab
-from lab.cost import PUMP, busy_ns, load_pump, put, put_cost
-from lab.routed import join
+from lab.cost import PUMP, busy_ns, load_pump, put_cost
 
 MANY = 100_000
 IDLE_PEERS = 10_000
 IDLE_S = 130
-SINK_PORTAL = 44
-TRACING = "/sys/kernel/debug/tracing"
 
 
 def pair(lab: Lab) -> list[Node]:
@@ -66,37 +60,8 @@ def interfaces(lab: Lab) -> None:
     compare("2 and 16 NIs", cost_after_adding(range(1)), cost_after_adding(range(1, 15)))
 
 
-def locks_taken(watched: Node, sender: Node, receiver: Node, count: int) -> Counter:
-    """How often each of our functions took each lock."""
-    put(sender, receiver.nid, count)
-    watched.write(f"{TRACING}/trace", "\n")
-    watched.write(f"{TRACING}/events/kprobes/enable", "1")
-    put(sender, receiver.nid, count)
-    watched.write(f"{TRACING}/events/kprobes/enable", "0")
-    return Counter(re.findall(r"lock=(\w+) by=([\w.]+)\+\S+ \[(?:lnet|ksocklnd)\]",
-                              watched.run(f"cat {TRACING}/trace_pipe & sleep 3; kill $!")))
-
-
-def shared_locks(lab: Lab, count: int = 50) -> None:
-    """A lock inside a message counts too, when its memory is used again."""
-    a, b, c, d, e = nodes = lab.guests(a="tcp tcp1", b="tcp", c="tcp", d="tcp1", e="tcp1")
-    for node in nodes:
-        node.lnetctl(f"set window_portals {SINK_PORTAL}")
-        load_pump(node)
-    for client, server in (b, d), (c, e):
-        join(client, [a], server)
-    a.write(f"{TRACING}/kprobe_events", "p:lock _raw_spin_lock lock=%di by=$stack0:symbol")
-    for role, flows in {"sender": [(a, b), (a, c)], "receiver": [(b, a), (c, a)],
-                        "router": [(b, d), (c, e)]}.items():
-        first, second = (locks_taken(a, *flow, count) for flow in flows)
-        shared = {f"{function} {times / count:.2f}" for (lock, function), times in first.items()
-                  if times >= count / 10 and (lock, function) in second}
-        print(f"A {role} takes {sum(first.values()) / count:.0f} locks for a PUT. "
-              f"Two peers' flows share those of: {', '.join(sorted(shared))}", flush=True)
-
-
 if __name__ == "__main__":
     print("| Instructions with | Few | Many | Change |\n|---|---|---|---|")
-    for part in interfaces, entries_and_peers, shared_locks:
+    for part in interfaces, entries_and_peers:
         with open_lab() as its_lab:
             part(its_lab)

@@ -4,6 +4,7 @@
 import re
 
 from lab import Machine, wait_for
+from lab.routed import add_route, join
 
 TABLE = "/sys/kernel/debug/lnet/cpu_partition_table"
 
@@ -18,6 +19,39 @@ def test_parameters_divide_the_cpus(lab):
         guest.run(["modprobe", "lnet", 'cpu_pattern="0[1] 1[0]"'])
         assert guest.read(TABLE) == "0\t: 1\n1\t: 0\n"
     finally:
+        guest.unload()
+        guest.load()
+
+
+def test_credits_and_buffers_are_divided_among_partitions_and_all_come_back(lab):
+    guest = lab.guest
+    router, server, *clients = nodes = lab.nodes(router="tcp tcp1", server="tcp1", configure=False,
+                                                 **{f"c{i}": "tcp" for i in range(4)})
+    guest.unload()
+    try:
+        guest.run(["modprobe", "lnet", "cpu_npartitions=2"])
+        guest.load()
+        for node in nodes:
+            node.configure(private=node is not router)
+        router.lnetctl("set large_buffers 5")
+        server.serve()
+        join(clients[0], [router], server)
+        for client in clients[1:]:
+            add_route(client, "tcp1", router)
+        for run in [client.start_traffic(server, "--op put,get --size 64,32k --count 40")
+                    for client in clients]:
+            run.check()
+
+        def table(name):
+            rows = guest.read(f"/sys/kernel/debug/lnet/{name}").splitlines()
+            return [row.split() for row in rows[1:]]
+
+        wait_for(lambda: table("buffers")[-1][1:3] == ["5", "5"])
+        assert [row[6:8] for row in table("nis")[1:]] == [["256", "256"]] * 2
+        assert int(table("buffers")[-1][3]) < 5
+    finally:
+        guest.channel.kill_jobs()
+        lab.remove(*nodes)
         guest.unload()
         guest.load()
 
@@ -38,7 +72,7 @@ def cpus_at_work(node, run):
 
 
 def test_an_nis_work_runs_near_its_device_or_in_its_partitions(lab):
-    a, b = lab.guests(a=Machine("tcp tcp1", cpus=2, numa=True), b="tcp tcp1", configure=False)
+    a, b = lab.guests(a=Machine("tcp tcp1", cpus=2, numa=2), b="tcp tcp1", configure=False)
     address = f"{a.rails[1].address}/24 dev"
     a.ip(["link add br0 up type bridge", "link set eth1 master br0",
           f"address del {address} eth1", f"address add {address} br0"])

@@ -195,7 +195,7 @@ def test_a_rule_past_the_limit_is_refused(lab):
 
 
 def test_the_near_interface_is_used_until_numa_range_is_raised(lab):
-    a, b = lab.guests(a=Machine("tcp tcp", cpus=2, numa=True), b="tcp")
+    a, b = lab.guests(a=Machine("tcp tcp", cpus=2, numa=2), b="tcp")
     b.serve()
 
     def used(node):

@@ -42,7 +42,7 @@ TEST(Nid, RefusesWhatIsNotOne)
                              "1:2:3:4:5:6:7@tcp",
                              "1:2:3:4:5:6:7:8:9@tcp",
                              "1:2:3:4:5:6:7:8::@tcp",
-                             "::1@o2ib",
+                             "::1@gip",
                              "1.2.3.4@gni"}) {
         lnet_nid nid;
         EXPECT_FALSE(lnet_nid_parse(&nid, text.data(), text.size())) << text;

@@ -95,7 +95,7 @@ TEST(Pattern, ErrorsPointAtTheCharacter)
                                "fd00::^g@tcp",
                                "tcp,^",
                                "tcp,^,o2ib",
-                               "^::1@o2ib"}) {
+                               "^::1@gip"}) {
         std::string text = marked;
         EXPECT_EQ(blame(text.erase(text.find('^'), 1)), marked);
     }

@@ -44,12 +44,12 @@ TRACK_ALLOCATIONS = "slub_debug=U,kmalloc-*"
 
 @dataclass(frozen=True)
 class Machine:
-    """A guest's hardware and software. With `numa`, each CPU is a node, and NICs take turns."""
+    """A guest's hardware and software. Its CPUs and NICs are divided among `numa` nodes."""
 
     nets: str = ""
     cpus: int = 1
     memory_mb: int = 1024
-    numa: bool = False
+    numa: int = 0
     icount: bool = False
     stock: bool = False
     lustre: bool = False
@@ -60,11 +60,11 @@ class Machine:
 
 
 def numa_arguments(machine: Machine) -> list[str]:
-    """A CPU, a share of memory and a PCI root for each node."""
-    words, share = "", machine.memory_mb // machine.cpus
-    for node in range(machine.cpus):
+    """CPUs, a share of memory and a PCI root for each node."""
+    words, share, each = "", machine.memory_mb // machine.numa, machine.cpus // machine.numa
+    for node in range(machine.numa):
         words += f""" -object memory-backend-ram,id=ram{node},size={share}M
-            -numa node,nodeid={node},cpus={node},memdev=ram{node}
+            -numa node,nodeid={node},cpus={node * each}-{(node + 1) * each - 1},memdev=ram{node}
             -device pxb,id=root{node},bus=pci.0,bus_nr={32 * (node + 1)},numa_node={node}"""
     return words.split()
 
@@ -73,7 +73,7 @@ def nic_arguments(machine: Machine, taps: Sequence[str]) -> list[str]:
     words = ""
     for index, tap in enumerate(taps):
         mac = ":".join(f"{byte:02x}" for byte in b"\x52\x54" + os.urandom(3) + bytes([index]))
-        bus = f"bus=root{index * machine.cpus // len(taps)}," if machine.numa else ""
+        bus = f"bus=root{index * machine.numa // len(taps)}," if machine.numa else ""
         words += f""" -netdev tap,id={tap},ifname={tap},script=no,downscript=no
             -device virtio-net-pci,netdev={tap},id=nic-{tap},mac={mac},{bus}romfile="""
     return words.split()

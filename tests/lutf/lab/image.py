@@ -18,7 +18,7 @@ AGENT = CHECKOUT / "build/user/lab-agent"
 BOOT_MODULES = "virtio_pci virtio_console virtio_net 9pnet_virtio 9p overlay".split()
 # A guest can load these, and whatever they or the modules under test depend on.
 MODULES = """veth bridge dummy sch_netem sch_tbf sch_prio sch_ingress cls_u32 act_gact tcp_diag
-    bonding rdma_rxe rdma_ucm crc32_generic crc32c_generic libcrc32c""".split()
+    bonding rdma_rxe siw rdma_ucm crc32_generic crc32c_generic libcrc32c""".split()
 STOCK_MODULES = "libcfs lnet ksocklnd ko2iblnd lnet_selftest".split()
 STOCK_TOOLS = ["lnet/utils/lnetctl", "lnet/utils/lst", "lustre/utils/lctl",
                "lustre/utils/mount.lustre"]
