@@ -95,8 +95,10 @@ class Guest(Shell):
         image, console = self.image, self._console
         agent, agent_end = socket.socketpair()
         self._monitor, monitor_end = socket.socketpair()
+        # With a thread for each of many CPUs, QEMU can crash a guest that patches its own code.
+        threads = ",thread=single" if machine.cpus > 4 else ""
         accelerator = "kvm -cpu host" if os.environ.get("LAB_KVM") and not machine.icount else \
-            "tcg -cpu qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt"
+            f"tcg{threads} -cpu qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt"
         qemu, arguments = f"x86_64 -accel {accelerator}", ""
         if image.kernel.arm64:
             qemu = "aarch64 -machine virt -cpu cortex-a72"
