@@ -9,7 +9,6 @@
 #include <lnet/driver.h>
 
 union o2ib_address {
-	struct sockaddr any;
 	struct sockaddr_in v4;
 	struct sockaddr_in6 v6;
 };

@@ -26,7 +26,7 @@ static bool has_moved(const struct o2ib_device *device)
 
 	if (IS_ERR(id))
 		return false;
-	moved = !rdma_bind_addr(id, &address.any) && id->device &&
+	moved = !rdma_bind_addr(id, (struct sockaddr *)&address) && id->device &&
 		(id->device != device->ib || id->port_num != device->listener->port_num);
 	rdma_destroy_id(id);
 	return moved;

@@ -251,7 +251,7 @@ static int bind_source(struct o2ib_conn *conn)
 	do {
 		union o2ib_address from = o2ib_address_of(&conn->path->port->iface->nid, port);
 
-		err = rdma_bind_addr(conn->id, &from.any);
+		err = rdma_bind_addr(conn->id, (struct sockaddr *)&from);
 	} while ((err == -EADDRINUSE || err == -EADDRNOTAVAIL) && port-- > RESERVED_PORT_MIN);
 	return err;
 }
@@ -261,7 +261,7 @@ static int resolve_address(struct o2ib_conn *conn)
 	union o2ib_address to = o2ib_address_of(&conn->path->hop.nid, o2ib_params.service);
 
 	clear_bit(RDMA_CM_EVENT_ADDR_ERROR, &conn->events);
-	return rdma_resolve_addr(conn->id, NULL, &to.any, ADDRESS_ATTEMPT_MS);
+	return rdma_resolve_addr(conn->id, NULL, (struct sockaddr *)&to, ADDRESS_ATTEMPT_MS);
 }
 
 static int begin_dial(struct o2ib_conn *conn)

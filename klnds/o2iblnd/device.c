@@ -90,7 +90,7 @@ static int bind_device(struct o2ib_device *device, struct netlink_ext_ack *extac
 	id = rdma_create_id(device->ns, on_listener_event, device, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
-	err = rdma_bind_addr(id, &address.any);
+	err = rdma_bind_addr(id, (struct sockaddr *)&address);
 	if (err == -EADDRINUSE) {
 		NL_SET_ERR_MSG(extack, "the RDMA service port is in use");
 		goto destroy_id;

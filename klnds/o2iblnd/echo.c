@@ -64,7 +64,7 @@ void o2ib_echo_send(struct o2ib_echoes *echoes, const struct o2ib_port *port,
 	*place = id;
 	if (tos >= 0)
 		rdma_set_service_type(id, tos);
-	rdma_resolve_addr(id, &from.any, &to.any, RESOLVE_TIMEOUT_MS);
+	rdma_resolve_addr(id, (struct sockaddr *)&from, (struct sockaddr *)&to, RESOLVE_TIMEOUT_MS);
 }
 
 void o2ib_echoes_cancel(struct o2ib_echoes *echoes)

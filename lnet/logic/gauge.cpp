@@ -131,6 +131,12 @@ void remember(uint64_t &calm_at, uint64_t wait_us, uint64_t now)
     calm_at = most(calm_at, now + memory * least(wait_us, longest_wait_us));
 }
 
+void forget_some(uint64_t &calm_at, uint64_t took_us, uint64_t now)
+{
+    if (calm_at > now + 2 * memory * took_us)
+        calm_at -= (calm_at - now) / 4;
+}
+
 uint64_t recall(uint64_t calm_at, uint64_t now)
 {
     return (calm_at - least(now, calm_at)) / memory;
@@ -233,8 +239,10 @@ void lnet_load_end(lnet_load *load, const lnet_passage *passage, lnet_passage_en
     if (end <= LNET_PASSAGE_LOST || end == LNET_PASSAGE_ARRIVED_UNTIMED)
         return;
     // One that had nothing ahead of it and was quick shows that the queues have drained.
-    if (passage->all_ahead < LNET_SHORT_QUEUE && load->calm_at > now + 4 * memory * took_us)
-        load->calm_at -= (load->calm_at - now) / 4;
+    if (passage->all_ahead < LNET_SHORT_QUEUE) {
+        forget_some(load->calm_at, took_us, now);
+        forget_some(load->routers_calm_at, took_us, now);
+    }
     lnet_load_waited(load, took_us, now);
     if (!passage->overtakes && passage->began > load->newest_began) {
         load->newest_began = passage->began;
@@ -360,7 +368,10 @@ lnet_patience lnet_passage_patience(const lnet_gauge *gauge, const lnet_passage 
                                     ? gauge->newest_at - least(passage->began, gauge->newest_at)
                                     : 0;
 
-    return {.overdue_us = overdue_after(expected_us, queue_us),
+    // A light message's time varies little.
+    const uint64_t usual_us = lnet_passage_is_light(passage) ? expected_us * 2 / 3 : expected_us;
+
+    return {.overdue_us = overdue_after(usual_us, queue_us),
             .lost_us =
                 in_line_us + least_us + 2 * most(expected_us, most(unmeasured_us, queue_us))};
 }

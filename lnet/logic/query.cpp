@@ -39,7 +39,7 @@ uint64_t patience_for(const lnet_wait_facts &facts, uint64_t now)
 }
 
 // One hop is first left to its transport. A needless copy of a large message costs more than a
-// second query does.
+// second query does. Two at once also take different ways at every router that has a choice.
 uint8_t ways_for(const lnet_wait &wait, const lnet_wait_facts &facts)
 {
     const bool elsewhere = wait.queries < 3 || wait.queries % 2 == 0;
@@ -48,7 +48,8 @@ uint8_t ways_for(const lnet_wait &wait, const lnet_wait_facts &facts)
         return 0;
     if (!facts.routed || facts.path_has_fallen)
         return elsewhere ? LNET_ASK_ELSEWHERE : LNET_ASK_BY_BEST;
-    if (facts.payload > LNET_CHEAP_PAYLOAD)
+    if (facts.payload > LNET_CHEAP_PAYLOAD ||
+        (wait.queries == 1 && lnet_passage_is_light(facts.passage)))
         return LNET_ASK_BY_OWN | LNET_ASK_ELSEWHERE;
     return elsewhere ? LNET_ASK_ELSEWHERE : LNET_ASK_BY_OWN;
 }

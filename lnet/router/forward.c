@@ -89,8 +89,10 @@ static bool has_way_onward(const struct lnet_arrival *arrival, bool *transit)
 	rcu_read_lock();
 	*transit = !lnet_ni_first_on_net(msg->lnet, lnet_nid_net(dst));
 	alive = !*transit || lnet_route_alive(msg->lnet, lnet_nid_net(dst));
-	if (!alive)
+	if (!alive) {
 		lnet_route_needed(msg->lnet, lnet_nid_net(dst));
+		alive = lnet_steer_can_retrace(msg);
+	}
 	rcu_read_unlock();
 	return alive && !(*transit && is_looping(arrival));
 }
@@ -196,6 +198,8 @@ void lnet_forward_received(struct lnet_arrival *arrival)
 		lnet_backlog_send(forward);
 	if (unlikely(msg->tag.flags & LNET_TAG_RESENT))
 		lnet_steer_note_way(arrival);
+	if (arrival->routed && lnet_msg_is_own(msg))
+		lnet_steer_note_ping(arrival);
 	if (!lnet_hdr_is_exact(&msg->xfer.hdr))
 		lnet_adverts_note_use(forward->from, forward->to, forward->ticket.transit);
 	lnet_arrival_detach(arrival);

@@ -52,6 +52,9 @@ struct lnet_peer_routing {
 	/* How its latest query, answer to one, or copy came, and when. A hint, so no lock. */
 	struct udsp_way way;
 	u64 way_at;
+	/* The same of its latest ping, if no route leads back to it. */
+	struct lnet_nid pinged_by;
+	u64 pinged_ms;
 	bool undeliverable; /* the last message for it failed */
 	struct rcu_head rcu;
 	struct lnet_share share[][LNET_POOLS]; /* by set */

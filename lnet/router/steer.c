@@ -5,6 +5,7 @@
 #define HOLDS_MAX 32768 /* more than the default pools have buffers */
 #define HOLD_TICK_MS 50
 #define WAY_HOLDS_US USEC_PER_SEC
+#define ANSWER_DUE_MS 10000
 #define DISCOVER_TIMEOUT_MS 10000
 #define DISCOVER_GAP_MS 30000
 
@@ -164,6 +165,44 @@ void lnet_steer_note_way(const struct lnet_arrival *arrival)
 	lnet_peer_ni_put(pni);
 }
 
+void lnet_steer_note_ping(const struct lnet_arrival *arrival)
+{
+	const struct lnet_msg *msg = &arrival->send.msg;
+	const struct lnet_nid *origin = &msg->xfer.hdr.src.nid;
+	struct lnet_peer_routing *state;
+	struct lnet_peer_ni *pni;
+	bool needless;
+
+	rcu_read_lock();
+	needless = !lnet_peer_ni_is_gateway(arrival->hop) ||
+		   lnet_route_exists(msg->lnet, lnet_nid_net(origin));
+	rcu_read_unlock();
+	pni = needless ? NULL : lnet_peer_ni_learn(msg->lnet, origin);
+	if (IS_ERR_OR_NULL(pni))
+		return;
+	state = lnet_peer_routing(pni, GFP_NOIO);
+	if (state) {
+		data_race(state->pinged_by = arrival->hop->nid);
+		WRITE_ONCE(state->pinged_ms, lnet_now_ms());
+	}
+	lnet_peer_ni_put(pni);
+}
+
+static bool awaits_answer(const struct lnet_peer_routing *state)
+{
+	return state && READ_ONCE(state->pinged_ms) &&
+	       lnet_now_ms() < READ_ONCE(state->pinged_ms) + ANSWER_DUE_MS;
+}
+
+bool lnet_steer_can_retrace(const struct lnet_msg *msg)
+{
+	const struct lnet_peer_ni *pni = lnet_peer_ni_find(msg->lnet, &msg->xfer.hdr.dst.nid);
+
+	/* Pairs with lnet_peer_routing(). */
+	return pni && !lnet_msg_is_put_or_get(msg) &&
+	       awaits_answer(smp_load_acquire(&pni->routing));
+}
+
 /* A sender cannot steer past its gateway, so routers vary its queries, and retrace what arrived. */
 static void help_find_a_way(struct lnet_forward *forward)
 {
@@ -202,6 +241,10 @@ static void send_on(struct lnet_forward *forward, enum lnet_steering steering)
 	send->spec.origin = hdr->src.nid;
 	if (unlikely(send->msg.tag.flags & LNET_TAG_RESENT))
 		help_find_a_way(forward);
+	if (forward->ticket.transit && awaits_answer(forward->to)) {
+		send->spec.has_via = true;
+		send->spec.via = data_race(forward->to->pinged_by);
+	}
 	lnet_send(send);
 }
 

@@ -22,6 +22,10 @@ enum lnet_rails lnet_steer_ask(struct lnet *lnet, const struct lnet_nid *nid);
 /* Sends a received message on, now or after a short hold, and consumes the reference. */
 void lnet_steer(struct lnet_forward *forward);
 /* Before it is turned. What follows from a query, its answer or a copy retraces that. */
+/* A router further along a chain probes from a net that this one needs no route to. */
+void lnet_steer_note_ping(const struct lnet_arrival *arrival);
+/* Under RCU. Whether this may be the answer, which can go back the way that the ping came. */
+bool lnet_steer_can_retrace(const struct lnet_msg *msg);
 void lnet_steer_note_way(const struct lnet_arrival *arrival);
 /* It was delivered to another NI than the one that it named. */
 void lnet_steer_count_redirect(struct lnet_forward *forward);

@@ -182,3 +182,17 @@ def test_a_slow_destination_and_a_full_pool_stop_no_other_flow(lab, nacks, count
     router.lnetctl("set large_buffers 1")
     client.traffic(server, "--op put,get --size 16k --window 32 --count 64")
     assert large_pool()["mincredits"] < 0
+
+
+def test_a_router_far_along_a_chain_gets_answers_from_a_net_with_no_route_to_it(lab):
+    client, one, two, three = lab.nodes(client="tcp", one="tcp tcp1", two="tcp1 tcp2",
+                                        three="tcp2 tcp3")
+    side_by_side(lambda router: router.lnetctl("set routing 1"), (one, two, three))
+    for hop in [(client, "tcp3", one), (one, "tcp3", two), (two, "tcp", one), (three, "tcp", two)]:
+        add_route(*hop)
+    wait_for(lambda: three.attempt(f"lnetctl ping {client.nid} --timeout 1").status == 0)
+
+    client.lnetctl(f"route add --net tcp2 --gateway {one.nid}")
+    refused = counters(one)["drop_count"]
+    assert client.attempt(f"lnetctl ping {three.nid} --timeout 1").status, "only answers go back"
+    assert counters(one)["drop_count"] > refused
