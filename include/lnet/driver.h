@@ -291,6 +291,9 @@ bool lnet_path_silent(struct lnet_iface *iface, const struct lnet_nid *hop,
 /* False if an administrator has asked that connections get their whole timeout. */
 bool lnet_iface_fails_over(const struct lnet_iface *iface);
 
+/* Whether what a closing leaves in doubt can be sent to @hop again. */
+bool lnet_neighbour_confirms(const struct lnet_iface *iface, const struct lnet_nid *hop);
+
 /*
  * The path's connections have closed, or could not be made, so what had left on them is in doubt.
  * Call it after failing their transfers, and before sending on new connections.

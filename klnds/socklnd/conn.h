@@ -59,6 +59,7 @@ struct socklnd_conn {
 	u32 seen_acked, seen_read;
 	u64 acked_ms, read_ms;
 	struct socklnd_trial trial;
+	bool shunned; /* the trial's, for senders to read */
 	bool marked; /* at its path's marked_ms, TCP had been given what precedes @marked_seq */
 	u32 marked_seq;
 };

@@ -35,7 +35,7 @@ static bool has_reserved(struct socklnd_path *path)
 	return path->reserved;
 }
 
-static struct socklnd_conn *choose(struct socklnd_path *path, const struct lnet_xfer *xfer)
+static struct socklnd_conn *choose_by_kind(struct socklnd_path *path, const struct lnet_xfer *xfer)
 {
 	struct socklnd_conn *control = path->control, *bulk;
 
@@ -60,6 +60,18 @@ static struct socklnd_conn *choose(struct socklnd_path *path, const struct lnet_
 		return control;
 	bulk->has_large |= xfer->hdr.payload_length > LNET_SMALL_PAYLOAD;
 	return bulk;
+}
+
+static struct socklnd_conn *choose(struct socklnd_path *path, const struct lnet_xfer *xfer)
+{
+	struct socklnd_conn *usual = choose_by_kind(path, xfer), *conn;
+
+	if (likely(!usual || !READ_ONCE(usual->shunned)))
+		return usual;
+	list_for_each_entry(conn, &path->bulk_out, bulk_node)
+		if (!READ_ONCE(conn->shunned))
+			return conn;
+	return path->control;
 }
 
 static bool should_splice(const struct socklnd_conn *conn, const struct lnet_xfer *xfer)

@@ -3,11 +3,18 @@
 #include "trial.h"
 #include "watch.h"
 
-static u64 silent_ms(const struct socklnd_conn *conn, u64 now)
+static u64 stuck_ms(const struct socklnd_conn *conn, u64 now)
 {
 	if (!conn->acked_ms || !READ_ONCE(socklnd_tcp(&conn->socket)->packets_out))
 		return 0;
-	return min(now - conn->acked_ms, jiffies64_to_msecs(socklnd_socket_quiet(&conn->socket)));
+	return now - conn->acked_ms;
+}
+
+/* The reserved connection may be in a queue that the others pass. */
+static bool needs_care(const struct socklnd_conn *conn)
+{
+	return conn->type == SOCKLND_RESERVED ||
+	       !lnet_neighbour_confirms(conn->path->iface->core, &conn->path->id.nid);
 }
 
 /* What left after a probe has met the same queues, unless it has another type of service. */
@@ -37,21 +44,23 @@ static void ask_for_proof(struct socklnd_path *path, u64 now)
 
 void socklnd_trials_run(struct socklnd_path *path, u32 rtt_ms, u64 now)
 {
+	const bool enabled = lnet_iface_fails_over(path->iface->core);
 	struct socklnd_conn *conn;
 	bool probed = false;
 
-	if (!lnet_iface_fails_over(path->iface->core))
-		return;
 	look_for_proof(path);
 	list_for_each_entry(conn, &path->conns, node) {
 		const struct socklnd_trial_facts facts = {
-			.silent_ms = silent_ms(conn, now),
+			.stuck_ms = enabled ? stuck_ms(conn, now) : 0,
+			.quiet_ms = jiffies64_to_msecs(socklnd_socket_quiet(&conn->socket)),
 			.proven_ms = path->proven_ms,
 			.rtt_ms = rtt_ms,
-			.reserved = conn->type == SOCKLND_RESERVED,
+			.careful = conn->trial.probes && needs_care(conn),
 		};
+		const enum socklnd_verdict verdict = socklnd_trial_step(&conn->trial, &facts, now);
 
-		switch (socklnd_trial_step(&conn->trial, &facts, now)) {
+		WRITE_ONCE(conn->shunned, conn->trial.shunned_ms);
+		switch (verdict) {
 		case SOCKLND_TRIAL_WAIT:
 			break;
 		case SOCKLND_TRIAL_PROBE:

@@ -247,6 +247,21 @@ bool lnet_iface_fails_over(const struct lnet_iface *iface)
 }
 EXPORT_SYMBOL(lnet_iface_fails_over);
 
+bool lnet_neighbour_confirms(const struct lnet_iface *iface, const struct lnet_nid *hop)
+{
+	const struct lnet_peer_ni *pni;
+	const struct lnet_peer *peer;
+	bool confirms;
+
+	rcu_read_lock();
+	pni = lnet_peer_ni_find(lnet_ni_of(iface)->lnet, hop);
+	peer = pni ? lnet_peer_of(pni) : NULL;
+	confirms = peer && lnet_peer_confirms(peer);
+	rcu_read_unlock();
+	return confirms;
+}
+EXPORT_SYMBOL(lnet_neighbour_confirms);
+
 bool lnet_path_silent(struct lnet_iface *iface, const struct lnet_nid *nid,
 		      enum lnet_path_cause cause, u64 silent_us)
 {

@@ -28,6 +28,6 @@ def lose_ports(node, mask, value):
     """As a dead member of a bond: what arrives is dropped, if its dialler has such a port."""
     device = node.rails[0].interface
     node.run("tc -batch -", f"qdisc add dev {device} ingress\n" + "".join(
-        f"filter add dev {device} ingress protocol ip u32 match ip {dialler} {value} {mask} "
+        f"filter add dev {device} ingress protocol ip u32 match ip {dialler} {value} {mask:#x} "
         f"match ip {listener} 988 0xffff action drop\n"
         for dialler, listener in [("sport", "dport"), ("dport", "sport")]))

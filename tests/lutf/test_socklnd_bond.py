@@ -34,6 +34,25 @@ def test_traffic_leaves_a_dead_member(pair, losing_end, mask, value):
     assert a.peer_nis()[b.nid]["health stats"]["health value"] == 1000
 
 
+def test_without_exactly_once_messages_move_at_once_and_connections_close_later(virtual_lab):
+    """As towards stock. The first port is the control connection's."""
+    a, b = virtual_lab.nodes(a="tcp", b="tcp")
+    b.serve()
+    a.lnetctl("set exactly_once 0")
+    a.traffic(b, "--size 16k --count 4")
+    for node in a, b:
+        lose_ports(node, 0xffff, 1023)
+    run = a.start_traffic(b, "--op put-noack --size 64 --pause 10 --no-report")
+    clock.sleep(1)
+    received = b.statistics()["recv_count"]
+    clock.sleep(1)
+    assert b.statistics()["recv_count"] - received > 90
+    assert abandoned([a, b]) == 0
+    clock.sleep(4)
+    assert abandoned([a, b])
+    run.stop().result()
+
+
 @pytest.mark.parametrize("trouble", ["loss", "queue", "pause", "mtu"])
 def test_trouble_that_all_connections_share_costs_none(pair, trouble):
     a, b = pair

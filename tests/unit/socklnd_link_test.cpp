@@ -223,7 +223,7 @@ namespace {
 
 // When a silent connection is found dead; or 0. It answers a probe in every @answers_ms, if that is
 // not 0, and the others deliver after @others_ms.
-uint64_t death_ms(uint64_t answers_ms, uint64_t others_ms, bool reserved = false)
+uint64_t death_ms(uint64_t answers_ms, uint64_t others_ms, bool careful = false)
 {
     constexpr uint64_t start = 1'000'000;
     uint64_t heard = start, answered = 0;
@@ -231,9 +231,10 @@ uint64_t death_ms(uint64_t answers_ms, uint64_t others_ms, bool reserved = false
 
     for (uint64_t now = start; now < start + 20'000; now += 10) {
         const socklnd_trial_facts facts = {
-            .silent_ms = now - heard,
+            .stuck_ms = now - start,
+            .quiet_ms = now - heard,
             .proven_ms = now >= trial.probed_ms + others_ms ? trial.probed_ms : 0,
-            .reserved = reserved};
+            .careful = careful};
         const socklnd_verdict verdict = socklnd_trial_step(&trial, &facts, now);
 
         if (verdict == SOCKLND_TRIAL_DEAD)
@@ -248,9 +249,9 @@ uint64_t death_ms(uint64_t answers_ms, uint64_t others_ms, bool reserved = false
 
 TEST(SocklndTrial, CondemnsOnlyWhatStaysSilentWhileOthersDeliver)
 {
-    EXPECT_EQ(death_ms(0, 40), 700);
-    EXPECT_EQ(death_ms(0, 1000), 6100) << "behind a queue";
-    EXPECT_EQ(death_ms(0, 40, true), 4600);
+    EXPECT_EQ(death_ms(0, 40), 600);
+    EXPECT_EQ(death_ms(0, 1000), 5100) << "behind a queue";
+    EXPECT_EQ(death_ms(0, 40, true), 4500);
     EXPECT_EQ(death_ms(0, 100'000), 0) << "the whole path is silent";
     EXPECT_EQ(death_ms(500, 40), 0) << "only large packets are lost";
 }

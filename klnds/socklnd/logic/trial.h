@@ -11,13 +11,15 @@
 struct socklnd_trial {
 	uint64_t probed_ms;
 	uint32_t probes; /* since it was last heard */
+	uint64_t shunned_ms; /* since when new messages are to take another connection; or 0 */
 };
 
 struct socklnd_trial_facts {
-	uint64_t silent_ms; /* for so long it has owed an acknowledgement, and nothing has come */
+	uint64_t stuck_ms; /* for so long it has owed an acknowledgement */
+	uint64_t quiet_ms; /* and for so long nothing has come */
 	uint64_t proven_ms; /* another connection has delivered what it was given after this time */
 	uint32_t rtt_ms; /* the longest of the path's */
-	bool reserved; /* its packets may wait in a queue that the others pass */
+	bool careful; /* a wrong verdict is costly, or likely */
 };
 
 enum socklnd_verdict {
