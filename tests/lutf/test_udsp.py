@@ -57,11 +57,21 @@ def test_one_network_is_preferred_while_it_lives(lab):
     assert rule["matches"] == {"src": {"count": 1, "nids": [a.nids[1]]}}
     assert rule["steered"] >= 48
     a.lnetctl("udsp del --idx 0")
-    # Long enough that a rail which is passed over after one late answer still gets its share.
-    assert rails_used(a, lambda: a.traffic(b, "--count 100 --size 32k --window 1 --pause 20")) \
-        == [0, 1]
+    assert explain(a, b.nid)["path"]["decided by"] in ("speed", "credits", "round robin")
 
 
+# Shares follow measured speeds, and only on the virtual clock are two rails equally fast.
+@pytest.mark.clock
+def test_rails_take_turns_again_once_a_rule_is_deleted(lab):
+    a, b = lab.nodes(a="tcp tcp1", b="tcp tcp1")
+    b.serve()
+    add_rules(a, "--src tcp1 --priority 0")
+    assert rails_used(a, lambda: a.traffic(b, BULK)) == [1]
+    a.lnetctl("udsp del --idx 0")
+    assert rails_used(a, lambda: a.traffic(b, BULK)) == [0, 1]
+
+
+@pytest.mark.clock
 def test_pairs_steer_both_ends(lab):
     a, b = lab.nodes(a="tcp tcp", b="tcp tcp")
     b.serve()
@@ -196,6 +206,9 @@ def test_a_rule_past_the_limit_is_refused(lab):
 
 def test_the_near_interface_is_used_until_numa_range_is_raised(lab):
     a, b = lab.guests(a=Machine("tcp tcp", cpus=2, numa=2), b="tcp")
+    # So that the host's load cannot make one rail seem much slower than the other.
+    for rail in a.rails:
+        rail.shape("netem delay 10ms")
     b.serve()
 
     def used(node):
