@@ -3,6 +3,7 @@
 
 #include "connect.h"
 #include "op.h"
+#include "queue.h"
 #include "receive.h"
 
 /* A failed dial may only mean that the peer is starting; a silent path takes longer to mend. */
@@ -18,12 +19,14 @@ static void close_conn(struct o2ib_conn *conn)
 {
 	struct o2ib_path *path = conn->path;
 
-	list_del(&conn->node);
+	list_move(&conn->node, &path->closed);
+	o2ib_queue_close(conn);
 	o2ib_conn_shut(conn);
 	if (conn->state == O2IB_CONN_ESTABLISHED) {
 		/* The peer was told that these had arrived. */
 		o2ib_receive_messages(conn);
 		o2ib_ops_abort(conn);
+		list_splice_tail(&conn->finished, &path->finished);
 		o2ib_count(path->port->iface, O2IB_CONNECTIONS_CLOSED);
 	}
 	if (!conn->dialled) {
@@ -31,7 +34,7 @@ static void close_conn(struct o2ib_conn *conn)
 		path->nr_accepted--;
 		spin_unlock(&path->inbox_lock);
 	}
-	o2ib_conn_free(conn);
+	mutex_unlock(&conn->lock);
 }
 
 static void close_each(struct list_head *conns, enum o2ib_fault fault)
@@ -48,9 +51,8 @@ static void fail_queue(struct o2ib_path *path, enum o2ib_fault fault)
 {
 	struct o2ib_op *op;
 
-	for (int i = 0; i < O2IB_CLASSES; i++)
-		while ((op = o2ib_first_op(&path->queue[i])))
-			o2ib_op_fail(path, op, fault);
+	while ((op = o2ib_first_op(&path->queue)))
+		o2ib_op_fail(path, op, fault);
 }
 
 static void report_break(struct o2ib_path *path, enum o2ib_fault fault)
@@ -60,9 +62,9 @@ static void report_break(struct o2ib_path *path, enum o2ib_fault fault)
 	if (!o2ib_path_is_connected(path)) {
 		fail_queue(path, fault);
 		path->reserved_wanted = false;
-		path->reserved_dialled = false;
+		WRITE_ONCE(path->reserved_dialled, false);
 	}
-	o2ib_ops_report(path);
+	o2ib_ops_report(&path->finished);
 	lnet_path_broken(iface, &path->hop.nid);
 	if (o2ib_path_is_connected(path))
 		lnet_path_up(iface, &path->hop.nid);
@@ -117,8 +119,6 @@ void o2ib_close_failed(struct o2ib_path *path)
 	}
 	if (broken && !o2ib_path_is_connected(path))
 		close_each(&path->conns, broken);
-	if (!o2ib_any_conn(&path->conns, true))
-		list_splice_init(&path->queue[O2IB_RESERVED], &path->queue[O2IB_EXPEDITED]);
 	if (broken)
 		report_break(path, broken);
 }
@@ -130,7 +130,7 @@ void o2ib_close_all(struct o2ib_path *path, enum o2ib_fault fault)
 	lockdep_assert_held(&path->lock);
 	o2ib_connect_take_callers(path);
 	active = !list_empty(&path->conns) || !list_empty(&path->opening) ||
-		 o2ib_path_has_queue(path);
+		 !list_empty(&path->queue);
 	close_each(&path->opening, fault);
 	close_each(&path->conns, fault);
 	if (active)

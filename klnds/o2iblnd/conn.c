@@ -2,8 +2,9 @@
 #include "conn.h"
 
 #include "path.h"
+#include "work.h"
 
-struct o2ib_conn *o2ib_conn_alloc(struct o2ib_path *path, const struct o2ib_terms *terms)
+struct o2ib_conn *o2ib_conn_alloc(struct o2ib_path *path, const struct o2ib_terms *terms, int cpu)
 {
 	struct o2ib_device *device = path->port->device;
 	struct o2ib_conn *conn = lnet_charged(path->port->iface->memcg, GFP_NOIO | __GFP_NOWARN,
@@ -12,14 +13,23 @@ struct o2ib_conn *o2ib_conn_alloc(struct o2ib_path *path, const struct o2ib_term
 	if (!conn)
 		return NULL;
 	conn->path = path;
+	conn->cpu = cpu;
+	INIT_LIST_HEAD(&conn->turn);
+	INIT_LIST_HEAD(&conn->inbox);
+	INIT_WORK(&conn->work, o2ib_conn_work);
+	mutex_init(&conn->lock);
 	conn->ib = device->ib;
 	conn->lkey = device->pd->local_dma_lkey;
 	conn->terms = *terms;
 	conn->started = lnet_now_ms();
 	conn->not_before = conn->started;
 	conn->heard_at = conn->started;
+	for (int class = 0; class < O2IB_CLASSES; class ++)
+		INIT_LIST_HEAD(&conn->queue[class]);
 	for (int stage = 0; stage < O2IB_STAGES; stage++)
 		INIT_LIST_HEAD(&conn->ops[stage]);
+	INIT_LIST_HEAD(&conn->finished);
+	o2ib_spares_init(&conn->spares, &device->pool);
 	return conn;
 }
 
@@ -27,6 +37,15 @@ void o2ib_conn_fail(struct o2ib_conn *conn, enum o2ib_fault fault)
 {
 	if (cmpxchg(&conn->fault, O2IB_FAULT_NONE, fault) == O2IB_FAULT_NONE)
 		o2ib_path_ask(conn->path, O2IB_ASK_CLOSE);
+}
+
+void o2ib_conn_heard(struct o2ib_conn *conn)
+{
+	WRITE_ONCE(conn->heard_at, lnet_now_ms());
+	if (unlikely(READ_ONCE(conn->doubted))) {
+		WRITE_ONCE(conn->doubted, false);
+		o2ib_path_kick(conn->path);
+	}
 }
 
 static void on_qp_event(struct ib_event *event, void *context)
@@ -56,12 +75,10 @@ static unsigned int completions(const struct o2ib_conn *conn)
 }
 
 /* The kernel cannot say where a vector interrupts. Drivers number them from the nearest CPU on. */
-static int next_vector(const struct o2ib_conn *conn)
+static int home_vector(const struct o2ib_conn *conn)
 {
-	const int cpu = lnet_iface_next_cpu(conn->path->port->iface);
-
 	for (int vector = 0; vector < conn->ib->num_comp_vectors; vector++)
-		if (cpumask_local_spread(vector, ibdev_to_node(conn->ib)) == cpu)
+		if (cpumask_local_spread(vector, ibdev_to_node(conn->ib)) == conn->cpu)
 			return vector;
 	return -1;
 }
@@ -84,7 +101,7 @@ int o2ib_conn_make_queues(struct o2ib_conn *conn)
 	err = o2ib_sendq_init(conn) ?: o2ib_recvq_init(conn);
 	if (err)
 		return err;
-	cq = ib_cq_pool_get(conn->ib, completions(conn), next_vector(conn), IB_POLL_SOFTIRQ);
+	cq = ib_cq_pool_get(conn->ib, completions(conn), home_vector(conn), IB_POLL_SOFTIRQ);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	conn->cq = cq;
@@ -125,7 +142,9 @@ void o2ib_conn_shut(struct o2ib_conn *conn)
 
 void o2ib_conn_free(struct o2ib_conn *conn)
 {
+	cancel_work_sync(&conn->work);
+	o2ib_spares_return(&conn->spares);
 	o2ib_recvq_destroy(conn);
 	o2ib_sendq_destroy(conn);
-	kfree(conn);
+	kfree_rcu(conn, rcu);
 }

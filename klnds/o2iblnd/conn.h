@@ -35,10 +35,22 @@ enum o2ib_stage {
 	O2IB_STAGES
 };
 
-/* The path's lock guards it, but for what handlers write. */
+enum o2ib_class {
+	O2IB_EXPEDITED,
+	O2IB_ORDINARY,
+	O2IB_CLASSES
+};
+
 struct o2ib_conn {
+	struct rcu_head rcu; /* a sender may still be leaving @lock */
 	struct o2ib_path *path;
-	struct list_head node;
+	struct list_head node; /* under the path's lock */
+	struct list_head turn, inbox; /* under its inbox_lock */
+	struct work_struct work;
+	int cpu; /* its home */
+	bool spread; /* it has siblings, and keeps to its home; the path's work writes this */
+
+	struct mutex lock; /* guards the rest and the transfers, but for what handlers write */
 	struct rdma_cm_id *id;
 	struct ib_device *ib;
 	struct ib_cq *cq;
@@ -65,31 +77,37 @@ struct o2ib_conn {
 	struct o2ib_credits credits;
 	u64 sent_at;
 	u64 last_cookie;
+	struct list_head queue[O2IB_CLASSES]; /* transfers that have not begun */
+	bool backed_up; /* some are left there; senders read this without the lock */
+	u64 started_at; /* when one last left it */
 	struct list_head ops[O2IB_STAGES];
+	struct list_head finished;
+	struct o2ib_spares spares;
 	struct o2ib_recvq recvq;
 	struct o2ib_sendq sendq;
 };
 
-struct o2ib_conn *o2ib_conn_alloc(struct o2ib_path *path, const struct o2ib_terms *terms);
+struct o2ib_conn *o2ib_conn_alloc(struct o2ib_path *path, const struct o2ib_terms *terms, int cpu);
 /* Makes the queue pair on conn->id, and posts its receives. */
 int o2ib_conn_make_queues(struct o2ib_conn *conn);
 /* Afterwards the device does nothing more for it, and no handler runs. */
 void o2ib_conn_shut(struct o2ib_conn *conn);
-/* After o2ib_conn_shut(), once it has no transfers. */
+/* After o2ib_conn_shut(), once it has no transfers, and with no connection's lock held. */
 void o2ib_conn_free(struct o2ib_conn *conn);
 
 /* Any context. */
 void o2ib_conn_fail(struct o2ib_conn *conn, enum o2ib_fault fault);
+void o2ib_conn_heard(struct o2ib_conn *conn);
 
 static inline bool o2ib_conn_failed(const struct o2ib_conn *conn)
 {
 	return READ_ONCE(conn->fault);
 }
 
-static inline void o2ib_conn_heard(struct o2ib_conn *conn)
+static inline bool o2ib_conn_has_queue(const struct o2ib_conn *conn)
 {
-	WRITE_ONCE(conn->heard_at, lnet_now_ms());
-	WRITE_ONCE(conn->doubted, false);
+	return !list_empty(&conn->queue[O2IB_EXPEDITED]) ||
+	       !list_empty(&conn->queue[O2IB_ORDINARY]);
 }
 
 #endif

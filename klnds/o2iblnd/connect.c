@@ -6,6 +6,8 @@
 #include <net/sock.h>
 #include <rdma/ib_cm.h>
 
+#include "queue.h"
+
 #define RESERVED_PORT_MIN 512
 /* A peer may dial all of its connections again before we learn that the old ones are dead. */
 #define ACCEPTED_MAX (2 * O2IB_CONNS_PER_PEER_MAX)
@@ -113,6 +115,7 @@ static void review_siblings(struct o2ib_conn *newcomer)
 			o2ib_conn_fail(conn, O2IB_FAULT_DISCONNECTED);
 		} else if (!newcomer->dialled && !newcomer->terms.reserved) {
 			WRITE_ONCE(conn->doubted, true);
+			o2ib_queue_take_back(conn);
 			o2ib_sendq_probe(conn);
 		}
 	}
@@ -130,6 +133,7 @@ static void establish(struct o2ib_conn *conn)
 	conn->sent_at = lnet_now_ms();
 	o2ib_conn_heard(conn);
 	list_move(&conn->node, &path->conns);
+	o2ib_queue_open(conn);
 	lnet_redial_clear(&path->backoff);
 	o2ib_count(iface, O2IB_CONNECTIONS_OPENED);
 	if (first)
@@ -161,7 +165,7 @@ static enum o2ib_reject add_caller(struct o2ib_port *port, struct rdma_cm_id *id
 
 		if (IS_ERR(path))
 			return O2IB_REJECT_NO_RESOURCES;
-		conn = o2ib_conn_alloc(path, terms);
+		conn = o2ib_conn_alloc(path, terms, lnet_iface_next_cpu(port->iface));
 		spin_lock(&path->inbox_lock);
 		dead = path->dead;
 		taken = conn && !dead && path->nr_accepted < ACCEPTED_MAX;
@@ -301,11 +305,12 @@ static int request_connection(struct o2ib_conn *conn)
 	return o2ib_conn_make_queues(conn) ?: rdma_connect(conn->id, &param);
 }
 
-static struct o2ib_conn *add_dial(struct o2ib_path *path, const struct o2ib_terms *terms)
+static struct o2ib_conn *add_dial(struct o2ib_path *path, const struct o2ib_terms *terms, int cpu)
 {
-	struct o2ib_conn *conn = o2ib_conn_alloc(path, terms);
+	struct o2ib_conn *conn = o2ib_conn_alloc(path, terms, cpu);
 
 	if (conn) {
+		o2ib_path_lock_conn(conn);
 		conn->dialled = true;
 		list_add_tail(&conn->node, &path->opening);
 		o2ib_path_ask(path, O2IB_ASK_CONNECT);
@@ -327,7 +332,7 @@ static void on_reject(struct o2ib_conn *conn)
 		pr_warn_ratelimited("%s refused to connect: %s\n", lnet_nid_text(&path->hop.nid),
 				    o2ib_reject_text(why));
 	else
-		again = add_dial(path, &terms);
+		again = add_dial(path, &terms, conn->cpu);
 	if (again) {
 		again->started = conn->started;
 		again->redials = conn->redials + 1;
@@ -397,10 +402,16 @@ static int advance(struct o2ib_conn *conn)
 
 void o2ib_connect_take_callers(struct o2ib_path *path)
 {
+	struct o2ib_conn *conn;
+	LIST_HEAD(callers);
+
 	lockdep_assert_held(&path->lock);
 	spin_lock(&path->inbox_lock);
-	list_splice_tail_init(&path->callers, &path->opening);
+	list_splice_init(&path->callers, &callers);
 	spin_unlock(&path->inbox_lock);
+	list_for_each_entry(conn, &callers, node)
+		o2ib_path_lock_conn(conn);
+	list_splice_tail(&callers, &path->opening);
 }
 
 void o2ib_connect_advance(struct o2ib_path *path)
@@ -435,10 +446,10 @@ void o2ib_dial(struct o2ib_path *path)
 	if (READ_ONCE(port->iface->ifindex) != port->device->ifindex)
 		o2ib_device_rebind(port->device);
 	if (o2ib_path_is_connected(path)) {
-		path->reserved_dialled = true;
+		WRITE_ONCE(path->reserved_dialled, true);
 		terms.reserved = true;
 		count = !o2ib_any_conn(&path->conns, true) && !o2ib_any_conn(&path->opening, true);
 	}
-	while (count-- && add_dial(path, &terms))
+	while (count-- && add_dial(path, &terms, lnet_iface_next_cpu(port->iface)))
 		;
 }

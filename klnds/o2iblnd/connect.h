@@ -18,7 +18,7 @@ static inline bool o2ib_should_dial(const struct o2ib_path *path)
 {
 	if (likely(o2ib_path_is_connected(path)))
 		return path->reserved_wanted && !path->reserved_dialled;
-	return !o2ib_any_conn(&path->opening, false) && o2ib_path_has_queue(path);
+	return !o2ib_any_conn(&path->opening, false) && !list_empty(&path->queue);
 }
 
 #endif

@@ -30,10 +30,10 @@ void o2ib_op_set_error(struct o2ib_op *op, int error, enum lnet_failure failure)
 		lnet_xfer_fail(xfer, error, failure, op->in_doubt);
 }
 
-static void let_go(struct o2ib_path *path, struct o2ib_op *op)
+static void let_go(struct o2ib_op *op)
 {
 	if (op->region)
-		o2ib_region_put(&path->spares, op->region);
+		o2ib_region_put(&op->conn->spares, op->region);
 	if (op->receive)
 		o2ib_receive_put(op->conn, op->receive);
 	op->region = NULL;
@@ -43,10 +43,12 @@ static void let_go(struct o2ib_path *path, struct o2ib_op *op)
 
 void o2ib_op_finish(struct o2ib_path *path, struct o2ib_op *op)
 {
-	lockdep_assert_held(&path->lock);
-	let_go(path, op);
+	struct o2ib_conn *conn = op->conn;
+
+	lockdep_assert_held(conn ? &conn->lock : &path->lock);
+	let_go(op);
 	op->finished = true;
-	list_move_tail(&op->node, &path->finished);
+	list_move_tail(&op->node, conn ? &conn->finished : &path->finished);
 }
 
 void o2ib_op_fail(struct o2ib_path *path, struct o2ib_op *op, enum o2ib_fault fault)
@@ -73,7 +75,7 @@ static void orphan(struct o2ib_conn *conn, struct o2ib_op *op)
 {
 	struct o2ib_path *path = conn->path;
 
-	let_go(path, op);
+	let_go(op);
 	op->orphaned_by = conn->fault;
 	list_move_tail(&op->node, &path->orphans);
 	lnet_rx_abandon(o2ib_xfer_of(op));
@@ -97,13 +99,12 @@ void o2ib_ops_abort(struct o2ib_conn *conn)
 	}
 }
 
-bool o2ib_ops_report(struct o2ib_path *path)
+bool o2ib_ops_report(struct list_head *finished)
 {
-	bool any = !list_empty(&path->finished);
+	bool any = !list_empty(finished);
 	struct o2ib_op *op;
 
-	lockdep_assert_held(&path->lock);
-	while ((op = o2ib_first_op(&path->finished))) {
+	while ((op = o2ib_first_op(finished))) {
 		struct lnet_xfer *xfer = o2ib_xfer_of(op);
 
 		list_del(&op->node);

@@ -21,21 +21,21 @@ struct o2ib_cursor {
 };
 
 struct o2ib_op {
-	struct llist_node resumed; /* any context; the path's lock guards the rest */
-	struct_group(
-		state, struct list_head node;
-		struct o2ib_conn * conn; /* NULL until it has begun, and once that has closed */
-		struct o2ib_receive * receive; /* holds its payload or its target */
-		struct o2ib_region * region; struct o2ib_descriptor target;
-		struct o2ib_cursor cursor; u64 cookie, peer_cookie;
-		u64 since; /* when it began to wait for its turn, or for an answer */
-		u32 number; /* of its last work request */
-		u32 length; /* to move by RDMA */
-		u16 payload_offset; u8 role;
-		u8 orphaned_by; /* the fault that closed its connection while it was paused */
-		bool in_doubt; /* all that the peer needs has been posted */
-		bool settled; /* the outcome is known, and only its key is left to invalidate */
-		bool finished;);
+	struct llist_node
+		resumed; /* any context; its connection's or else its path's lock guards the rest */
+	struct_group(state, struct list_head node;
+		     struct o2ib_conn * conn; /* NULL while it has none */
+		     struct o2ib_receive * receive; /* holds its payload or its target */
+		     struct o2ib_region * region; struct o2ib_descriptor target;
+		     struct o2ib_cursor cursor; u64 cookie, peer_cookie;
+		     u64 since; /* when it began to wait for its turn, or for an answer */
+		     u32 number; /* of its last work request */
+		     u32 length; /* to move by RDMA */
+		     u16 payload_offset; u8 role;
+		     u8 orphaned_by; /* the fault that closed its connection while it was paused */
+		     bool in_doubt; /* all that the peer needs has been posted */
+		     bool settled; /* the outcome is known, and only its key is left to invalidate */
+		     bool finished;);
 };
 static_assert(sizeof(struct o2ib_op) <= sizeof_field(struct lnet_xfer, priv));
 
@@ -83,7 +83,7 @@ void o2ib_op_fail(struct o2ib_path *path, struct o2ib_op *op, enum o2ib_fault fa
 void o2ib_ops_retire(struct o2ib_conn *conn);
 /* Ends every transfer of a connection that has been shut. */
 void o2ib_ops_abort(struct o2ib_conn *conn);
-/* Hands the finished transfers back to the core; false if there were none. The path's work only. */
-bool o2ib_ops_report(struct o2ib_path *path);
+/* Hands finished transfers back to the core; false if there were none. For work items only. */
+bool o2ib_ops_report(struct list_head *finished);
 
 #endif

@@ -44,7 +44,18 @@ int o2ib_path_table_init(struct rhashtable *table)
 
 void o2ib_path_kick(struct o2ib_path *path)
 {
-	queue_work_on(lnet_iface_cpu_or(path->port->iface, path->cpu), workqueue, &path->work);
+	const struct lnet_iface *iface = path->port->iface;
+
+	queue_work_on(lnet_iface_cpu_or(iface, lnet_iface_cpu_after(iface, raw_smp_processor_id())),
+		      workqueue, &path->work);
+}
+
+void o2ib_conn_kick(struct o2ib_conn *conn)
+{
+	queue_work_on(READ_ONCE(conn->spread) ?
+			      conn->cpu :
+			      lnet_iface_cpu_or(conn->path->port->iface, conn->cpu),
+		      workqueue, &conn->work);
 }
 
 void o2ib_path_kick_if_live(struct o2ib_path *path)
@@ -103,7 +114,6 @@ static struct o2ib_path *alloc_path(struct o2ib_port *port, const struct lnet_ni
 	if (!path)
 		return NULL;
 	path->port = port;
-	path->cpu = lnet_iface_next_cpu(port->iface);
 	path->hop.nid = *nid;
 	path->hop.pid = LNET_PID_LUSTRE;
 	refcount_set(&path->ref, 2);
@@ -112,17 +122,16 @@ static struct o2ib_path *alloc_path(struct o2ib_port *port, const struct lnet_ni
 	timer_setup(&path->timer, on_timer, 0);
 	spin_lock_init(&path->inbox_lock);
 	INIT_LIST_HEAD(&path->inbox);
+	INIT_LIST_HEAD(&path->turns);
 	INIT_LIST_HEAD(&path->callers);
 	mutex_init(&path->lock);
 	INIT_LIST_HEAD(&path->opening);
 	INIT_LIST_HEAD(&path->conns);
-	for (int i = 0; i < O2IB_CLASSES; i++)
-		INIT_LIST_HEAD(&path->queue[i]);
+	INIT_LIST_HEAD(&path->closed);
+	INIT_LIST_HEAD(&path->queue);
 	INIT_LIST_HEAD(&path->finished);
 	INIT_LIST_HEAD(&path->orphans);
-	o2ib_spares_init(&path->spares, &port->device->pool);
 	o2ib_echoes_init(&path->echoes);
-	path->started_at = lnet_now_ms();
 	return path;
 }
 
@@ -164,7 +173,6 @@ bool o2ib_path_retire(struct o2ib_path *path)
 	if (!path->dead)
 		return false;
 	o2ib_echoes_cancel(&path->echoes);
-	o2ib_spares_return(&path->spares);
 	o2ib_path_put(path);
 	return true;
 }

@@ -2,9 +2,10 @@
 /*
  * A path: the connections between one port and one neighbour, and the transfers waiting for them.
  *
- * Handlers only note what happened and wake the path's work item, which does everything else. A
- * sender that finds the path idle posts directly. Senders never wait for @lock, so the work may
- * hold it while it calls the core.
+ * Handlers only note what happened and wake a work item. Each connection's own moves its transfers.
+ * The path's dials, watches and closes, and meanwhile holds the lock of every connection. A sender
+ * that finds a connection idle posts directly. Senders never wait for a mutex, so the work items may
+ * hold them while they call the core.
  */
 #ifndef O2IB_PATH_H
 #define O2IB_PATH_H
@@ -29,18 +30,10 @@ enum o2ib_ask {
 	O2IB_ASK_RESET,
 };
 
-enum o2ib_class {
-	O2IB_RESERVED, /* only while the path has a connection for them */
-	O2IB_EXPEDITED,
-	O2IB_ORDINARY,
-	O2IB_CLASSES
-};
-
 struct o2ib_path {
 	struct rhash_head hash;
 	struct o2ib_port *port;
 	struct lnet_processid hop;
-	int cpu; /* its home */
 	struct list_head node; /* under port->lock */
 	refcount_t ref; /* one until it is dead; handlers rely on that */
 	struct work_struct work, free_work;
@@ -49,24 +42,24 @@ struct o2ib_path {
 
 	unsigned long asked; /* enum o2ib_ask */
 	struct llist_head resumed;
+	unsigned int rtt_us; /* any connection writes it; 0 until it has been measured */
 
-	spinlock_t inbox_lock; /* guards the next four; setting @dead needs @lock too */
+	spinlock_t inbox_lock; /* guards the next five; setting @dead needs @lock too */
 	struct list_head inbox; /* transfers */
+	struct list_head turns; /* the established connections, the next to use first */
 	struct list_head callers; /* connections that the peer has asked for */
 	unsigned int nr_accepted; /* of those, until they are freed */
 	bool dead;
 
-	struct mutex lock; /* guards the rest, the connections and the transfers */
-	struct list_head opening, conns; /* @conns are established, the next to use first */
-	struct list_head queue[O2IB_CLASSES]; /* transfers that have not begun */
+	struct mutex lock; /* guards the rest, and the transfers that have no connection */
+	struct list_head opening, conns; /* @conns are established */
+	struct list_head closed; /* to be freed once no connection is locked */
+	struct list_head queue; /* transfers that no connection can take yet */
 	struct list_head finished, orphans;
-	struct o2ib_spares spares;
 	struct o2ib_echoes echoes;
 	struct lnet_redial backoff;
 	struct lnet_silence silence;
 	bool reserved_wanted, reserved_dialled; /* since the path last connected */
-	u64 started_at; /* when a transfer last left the queue */
-	unsigned int rtt_us; /* 0 until it has been measured */
 };
 
 int o2ib_paths_init(void);
@@ -84,6 +77,7 @@ void o2ib_paths_visit(struct lnet_iface *iface, lnet_connection_visitor_t visit,
 
 /* Any context. */
 void o2ib_path_kick(struct o2ib_path *path);
+void o2ib_conn_kick(struct o2ib_conn *conn);
 /* Under port->lock, without a reference. */
 void o2ib_path_kick_if_live(struct o2ib_path *path);
 
@@ -93,12 +87,10 @@ static inline void o2ib_path_ask(struct o2ib_path *path, enum o2ib_ask ask)
 	o2ib_path_kick(path);
 }
 
-static inline bool o2ib_path_has_queue(const struct o2ib_path *path)
+/* For the path's work, as it takes charge of a connection. */
+static inline void o2ib_path_lock_conn(struct o2ib_conn *conn)
 {
-	for (int i = 0; i < O2IB_CLASSES; i++)
-		if (!list_empty(&path->queue[i]))
-			return true;
-	return false;
+	mutex_lock_nest_lock(&conn->lock, &conn->path->lock);
 }
 
 /* Whether @conns has a connection of this kind. */
@@ -121,7 +113,7 @@ static inline void o2ib_path_timed(struct o2ib_path *path, u64 round_trip_us)
 {
 	const u32 sample = clamp_t(u64, round_trip_us, 1, U32_MAX);
 
-	path->rtt_us = lnet_average(path->rtt_us ?: sample, sample, 4);
+	WRITE_ONCE(path->rtt_us, lnet_average(READ_ONCE(path->rtt_us) ?: sample, sample, 4));
 }
 
 static inline enum lnet_hdr_form o2ib_path_form(const struct o2ib_path *path)

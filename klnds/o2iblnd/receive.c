@@ -32,10 +32,12 @@ static void proceed(struct o2ib_path *path, struct o2ib_op *op)
 	if (op->orphaned_by) {
 		o2ib_op_fail(path, op, op->orphaned_by);
 	} else if (op->role == O2IB_RECEIVE_IMMEDIATE) {
+		struct o2ib_conn *conn = op->conn;
+
 		unpack(op);
 		o2ib_op_finish(path, op);
 		/* At once: the next message may be meant for a buffer that this one's event posts. */
-		o2ib_ops_report(path);
+		o2ib_ops_report(&conn->finished);
 	} else if (op->role == O2IB_PUT_SINK) {
 		o2ib_op_move(op, O2IB_STAGE_ANSWER);
 	} else {
@@ -217,7 +219,7 @@ void o2ib_receive_messages(struct o2ib_conn *conn)
 	struct llist_node *arrived = o2ib_recvq_take(&conn->recvq);
 	struct o2ib_receive *receive, *next;
 
-	lockdep_assert_held(&conn->path->lock);
+	lockdep_assert_held(&conn->lock);
 	llist_for_each_entry_safe(receive, next, arrived, node) {
 		const char *wrong;
 

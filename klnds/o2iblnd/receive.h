@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Acting on what the peer sends. For the path's work only. */
+/* Acting on what the peer sends. For work items only. */
 #ifndef O2IB_RECEIVE_H
 #define O2IB_RECEIVE_H
 

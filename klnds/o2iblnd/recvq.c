@@ -19,7 +19,7 @@ static void on_completion(struct ib_cq *cq, struct ib_wc *wc)
 	receive->revoked = wc->wc_flags & IB_WC_WITH_INVALIDATE ? wc->ex.invalidate_rkey : 0;
 	o2ib_conn_heard(conn);
 	if (llist_add(&receive->node, &conn->recvq.filled))
-		o2ib_path_kick(conn->path);
+		o2ib_conn_kick(conn);
 }
 
 static void make_ready(struct o2ib_recvq *queue, struct o2ib_receive *receive)
@@ -66,7 +66,7 @@ void o2ib_recvq_post(struct o2ib_conn *conn)
 {
 	struct ib_recv_wr *chain = conn->recvq.emptied;
 
-	lockdep_assert_held(&conn->path->lock);
+	lockdep_assert_held(&conn->lock);
 	conn->recvq.emptied = NULL;
 	if (chain && unlikely(ib_post_recv(conn->qp, chain, NULL)))
 		o2ib_conn_fail(conn, O2IB_FAULT_LOCAL);
@@ -82,7 +82,7 @@ void o2ib_receive_open(struct o2ib_conn *conn, struct o2ib_receive *receive)
 
 void o2ib_receive_put(struct o2ib_conn *conn, struct o2ib_receive *receive)
 {
-	lockdep_assert_held(&conn->path->lock);
+	lockdep_assert_held(&conn->lock);
 	if (--receive->users)
 		return;
 	ib_dma_sync_single_for_device(conn->ib, receive->buffer.dma, O2IB_MESSAGE_MAX,

@@ -21,7 +21,7 @@ struct o2ib_pool {
 	struct delayed_work trim;
 };
 
-/* What one path has taken from the pool, so that busy paths share no lock. */
+/* What one connection has taken from the pool, so that busy ones share no lock. */
 struct o2ib_spares {
 	struct o2ib_pool *pool;
 	struct list_head regions;

@@ -38,7 +38,7 @@ static void on_completion(struct ib_cq *cq, struct ib_wc *wc)
 	/* Pairs with o2ib_sendq_want(): one of us sees the other's store. */
 	smp_mb();
 	if (READ_ONCE(queue->wanted))
-		o2ib_path_kick(conn->path);
+		o2ib_conn_kick(conn);
 }
 
 void o2ib_sendq_want(struct o2ib_conn *conn, bool wanted)
@@ -51,7 +51,7 @@ void o2ib_sendq_want(struct o2ib_conn *conn, bool wanted)
 	/* Pairs with on_completion(). */
 	smp_mb();
 	if (READ_ONCE(queue->completed) != queue->retired)
-		o2ib_path_kick(conn->path);
+		o2ib_conn_kick(conn);
 }
 
 int o2ib_sendq_init(struct o2ib_conn *conn)
@@ -138,7 +138,7 @@ static union o2ib_request *stage(struct o2ib_conn *conn, enum ib_wr_opcode opcod
 	union o2ib_request *request = &queue->staged[queue->nr_staged];
 	struct o2ib_entry *entry = entry_of(queue, queue->next);
 
-	lockdep_assert_held(&conn->path->lock);
+	lockdep_assert_held(&conn->lock);
 	*entry =
 		(struct o2ib_entry){ .cqe.done = on_completion,
 				     .number = queue->next,
@@ -252,7 +252,7 @@ void o2ib_sendq_retire(struct o2ib_conn *conn)
 	/* Pairs with on_completion(). */
 	u32 completed = smp_load_acquire(&queue->completed);
 
-	lockdep_assert_held(&conn->path->lock);
+	lockdep_assert_held(&conn->lock);
 	if (queue->retired == completed)
 		return;
 	for (; queue->retired != completed; queue->retired++) {

@@ -38,7 +38,7 @@ struct o2ib_sendq {
 
 	/* Shared with the completion handler. */
 	u32 completed;
-	bool wanted; /* the path's work is to be told of completions */
+	bool wanted; /* the connection's work is to be told of completions */
 	u64 round_trip_us; /* of the timed request */
 	u32 stride, covered_us; /* only it writes these; the second is when bytes last completed */
 
@@ -104,7 +104,7 @@ void o2ib_sendq_probe(struct o2ib_conn *conn);
 void o2ib_sendq_post(struct o2ib_conn *conn);
 /* Frees what has completed. */
 void o2ib_sendq_retire(struct o2ib_conn *conn);
-/* Says whether completions are to wake the path's work. */
+/* Says whether completions are to wake the connection's work. */
 void o2ib_sendq_want(struct o2ib_conn *conn, bool wanted);
 
 #endif

@@ -18,16 +18,14 @@ bool o2ib_drop_if_stale(struct o2ib_path *path, struct o2ib_op *op)
 	return true;
 }
 
-/* For a connection of this kind. */
-static struct o2ib_op *next_queued(struct o2ib_path *path, bool reserved)
+static struct o2ib_op *next_queued(struct o2ib_conn *conn)
 {
 	struct o2ib_op *op;
 
 	do {
-		op = o2ib_first_op(&path->queue[reserved ? O2IB_RESERVED : O2IB_EXPEDITED]);
-		if (!op && !reserved)
-			op = o2ib_first_op(&path->queue[O2IB_ORDINARY]);
-	} while (op && o2ib_drop_if_stale(path, op));
+		op = o2ib_first_op(&conn->queue[O2IB_EXPEDITED]) ?:
+			     o2ib_first_op(&conn->queue[O2IB_ORDINARY]);
+	} while (op && o2ib_drop_if_stale(conn->path, op));
 	return op;
 }
 
@@ -45,14 +43,13 @@ static bool fits(struct o2ib_op *op, u32 used)
 
 static bool waits_for_company(struct o2ib_conn *conn)
 {
-	struct o2ib_path *path = conn->path;
 	u32 used = O2IB_HEADER_SIZE;
 	struct o2ib_op *op;
 
 	if (!conn->terms.bundles || conn->terms.reserved ||
-	    conn->sendq.busy_buffers < BUNDLE_BEHIND || !list_empty(&path->queue[O2IB_EXPEDITED]))
+	    conn->sendq.busy_buffers < BUNDLE_BEHIND || !list_empty(&conn->queue[O2IB_EXPEDITED]))
 		return false;
-	list_for_each_entry(op, &path->queue[O2IB_ORDINARY], node) {
+	list_for_each_entry(op, &conn->queue[O2IB_ORDINARY], node) {
 		used += immediate_size(op);
 		if (!fits(op, used))
 			return false;
@@ -79,23 +76,21 @@ static void send_immediates(struct o2ib_conn *conn, struct o2ib_op *op)
 		pack(op, buffer + message.size);
 		message.size += immediate_size(op);
 		if (o2ib_xfer_of(op)->flags & LNET_XFER_RECEIPT) {
-			op->conn = conn;
 			op->in_doubt = true;
 			op->number = conn->sendq.next;
 			o2ib_op_move(op, O2IB_STAGE_POSTED);
 		} else {
 			o2ib_op_finish(conn->path, op);
 		}
-	} while (conn->terms.bundles && (op = next_queued(conn->path, conn->terms.reserved)) &&
-		 fits(op, message.size));
+	} while (conn->terms.bundles && (op = next_queued(conn)) && fits(op, message.size));
 	o2ib_sendq_send(conn, &message);
 }
 
 /* Gives the sink a key and puts it in @message. */
 static int expose(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib_message *message)
 {
-	struct o2ib_region *region = o2ib_region_for_sink(&conn->path->spares, o2ib_xfer_of(op),
-							  conn->terms.max_fragments);
+	struct o2ib_region *region =
+		o2ib_region_for_sink(&conn->spares, o2ib_xfer_of(op), conn->terms.max_fragments);
 
 	if (IS_ERR(region)) {
 		if (PTR_ERR(region) != -ENOMEM)
@@ -126,7 +121,6 @@ static bool send_request(struct o2ib_conn *conn, struct o2ib_op *op, enum o2ib_t
 	}
 	lnet_hdr_encode(&o2ib_xfer_of(op)->hdr, o2ib_sendq_buffer(conn) + O2IB_HEADER_SIZE,
 			o2ib_path_form(conn->path));
-	op->conn = conn;
 	o2ib_op_await(op);
 	message.cookie = op->cookie;
 	o2ib_sendq_send(conn, &message);
@@ -140,37 +134,21 @@ static enum o2ib_type opening_type(const struct o2ib_op *op)
 	return op->role == O2IB_PUT_SOURCE ? O2IB_PUT_REQ : O2IB_GET_REQ;
 }
 
-/* Connections take turns. */
-static struct o2ib_conn *choose_conn(struct o2ib_path *path, bool reserved, enum o2ib_type type)
-{
-	struct o2ib_conn *conn;
-
-	list_for_each_entry(conn, &path->conns, node) {
-		if (conn->terms.reserved != reserved || o2ib_conn_failed(conn) ||
-		    READ_ONCE(conn->doubted) || !o2ib_sendq_can_send(&conn->sendq) ||
-		    !o2ib_credits_allow(&conn->credits, type) || waits_for_company(conn))
-			continue;
-		list_move_tail(&conn->node, &path->conns);
-		return conn;
-	}
-	return NULL;
-}
-
-static void begin_queued(struct o2ib_path *path, bool reserved)
+static void begin_queued(struct o2ib_conn *conn)
 {
 	struct o2ib_op *op;
 
-	while ((op = next_queued(path, reserved))) {
+	while (!READ_ONCE(conn->doubted) && (op = next_queued(conn))) {
 		enum o2ib_type type = opening_type(op);
-		struct o2ib_conn *conn = choose_conn(path, reserved, type);
 
-		if (!conn)
+		if (!o2ib_sendq_can_send(&conn->sendq) ||
+		    !o2ib_credits_allow(&conn->credits, type) || waits_for_company(conn))
 			return;
 		if (type == O2IB_IMMEDIATE)
 			send_immediates(conn, op);
 		else if (!send_request(conn, op, type))
 			return;
-		path->started_at = lnet_now_ms();
+		conn->started_at = lnet_now_ms();
 	}
 }
 
@@ -275,7 +253,7 @@ static void write_some(struct o2ib_conn *conn, struct o2ib_op *op)
 
 static bool map_source(struct o2ib_conn *conn, struct o2ib_op *op)
 {
-	struct o2ib_region *region = o2ib_region_for_source(&conn->path->spares, o2ib_xfer_of(op),
+	struct o2ib_region *region = o2ib_region_for_source(&conn->spares, o2ib_xfer_of(op),
 							    op->length, conn->sendq.max_sges);
 
 	if (!IS_ERR(region)) {
@@ -321,7 +299,7 @@ void o2ib_send_noop(struct o2ib_conn *conn)
 /* Most sends need no attention when they complete: the next to come this way retires them. */
 static bool needs_completions(const struct o2ib_conn *conn)
 {
-	if (o2ib_path_has_queue(conn->path) || o2ib_credits_are_due(&conn->credits))
+	if (conn->backed_up || o2ib_credits_are_due(&conn->credits))
 		return true;
 	for (int stage = 0; stage < O2IB_STAGES; stage++)
 		if (stage != O2IB_STAGE_PAUSED && stage != O2IB_STAGE_AWAIT &&
@@ -330,28 +308,20 @@ static bool needs_completions(const struct o2ib_conn *conn)
 	return false;
 }
 
-void o2ib_transmit(struct o2ib_path *path)
+void o2ib_transmit(struct o2ib_conn *conn)
 {
-	struct o2ib_conn *conn;
-
-	lockdep_assert_held(&path->lock);
-	list_for_each_entry(conn, &path->conns, node) {
-		if (o2ib_conn_failed(conn))
-			continue;
-		o2ib_ops_retire(conn);
-		invalidate_keys(conn);
-		send_answers(conn);
-	}
-	begin_queued(path, true);
-	begin_queued(path, false);
-	list_for_each_entry(conn, &path->conns, node) {
-		if (o2ib_conn_failed(conn))
-			continue;
-		write_payloads(conn);
-		if (o2ib_credits_are_due(&conn->credits))
-			o2ib_send_noop(conn);
-		o2ib_recvq_post(conn);
-		o2ib_sendq_post(conn);
-		o2ib_sendq_want(conn, needs_completions(conn));
-	}
+	lockdep_assert_held(&conn->lock);
+	if (o2ib_conn_failed(conn))
+		return;
+	o2ib_ops_retire(conn);
+	invalidate_keys(conn);
+	send_answers(conn);
+	begin_queued(conn);
+	WRITE_ONCE(conn->backed_up, o2ib_conn_has_queue(conn));
+	write_payloads(conn);
+	if (o2ib_credits_are_due(&conn->credits))
+		o2ib_send_noop(conn);
+	o2ib_recvq_post(conn);
+	o2ib_sendq_post(conn);
+	o2ib_sendq_want(conn, needs_completions(conn));
 }

@@ -25,7 +25,7 @@ static bool has_transfers(const struct o2ib_conn *conn)
 static bool is_waiting(const struct o2ib_conn *conn)
 {
 	return !o2ib_sendq_is_empty(&conn->sendq) || has_transfers(conn) ||
-	       o2ib_path_has_queue(conn->path);
+	       o2ib_conn_has_queue(conn) || !list_empty(&conn->path->queue);
 }
 
 static bool is_busy(const struct o2ib_path *path)
@@ -35,19 +35,18 @@ static bool is_busy(const struct o2ib_path *path)
 	list_for_each_entry(conn, &path->conns, node)
 		if (is_waiting(conn))
 			return true;
-	return !list_empty(&path->opening) || o2ib_path_has_queue(path);
+	return !list_empty(&path->opening) || !list_empty(&path->queue);
 }
 
 /* Returns whether the queue has stood still for @timeout. */
-static bool prune_queue(struct o2ib_path *path, u64 timeout)
+static bool prune(struct o2ib_path *path, struct list_head *queue, u64 moved_at, u64 timeout)
 {
 	struct o2ib_op *op, *next;
 	bool stuck = false;
 
-	for (int i = 0; i < O2IB_CLASSES; i++)
-		list_for_each_entry_safe(op, next, &path->queue[i], node)
-			if (!o2ib_drop_if_stale(path, op))
-				stuck |= has_lasted(max(op->since, path->started_at), timeout);
+	list_for_each_entry_safe(op, next, queue, node)
+		if (!o2ib_drop_if_stale(path, op))
+			stuck |= has_lasted(max(op->since, moved_at), timeout);
 	return stuck;
 }
 
@@ -58,6 +57,8 @@ static void watch_conn(struct o2ib_conn *conn, u64 timeout, bool stuck)
 	struct o2ib_sendq *queue = &conn->sendq;
 	u64 quiet_since = READ_ONCE(conn->heard_at);
 
+	for (int class = 0; class < O2IB_CLASSES; class ++)
+		stuck |= prune(conn->path, &conn->queue[class], conn->started_at, timeout);
 	if (!o2ib_sendq_is_empty(queue))
 		quiet_since = max(quiet_since, queue->asked_at);
 
@@ -81,13 +82,13 @@ static bool silent_since(struct o2ib_path *path, u64 *since)
 	list_for_each_entry(conn, &path->conns, node) {
 		heard = max(heard, READ_ONCE(conn->heard_at));
 		if (o2ib_sendq_is_empty(&conn->sendq) ||
-		    (READ_ONCE(conn->doubted) && !o2ib_path_has_queue(path)))
+		    (READ_ONCE(conn->doubted) && list_empty(&path->queue)))
 			continue;
 		owes = true;
 		asked = min(asked, conn->sendq.asked_at);
 	}
 	conn = list_first_entry_or_null(&path->opening, struct o2ib_conn, node);
-	if (conn && !o2ib_path_is_connected(path) && o2ib_path_has_queue(path)) {
+	if (conn && !o2ib_path_is_connected(path) && !list_empty(&path->queue)) {
 		owes = true;
 		asked = conn->heard_at;
 	}
@@ -123,7 +124,7 @@ static void watch_silence(struct o2ib_path *path)
 void o2ib_watch(struct o2ib_path *path)
 {
 	u64 timeout = o2ib_timeout(path->port->iface);
-	bool stuck = prune_queue(path, timeout);
+	bool stuck = prune(path, &path->queue, 0, timeout);
 	struct o2ib_conn *conn;
 
 	lockdep_assert_held(&path->lock);
@@ -135,7 +136,8 @@ void o2ib_watch(struct o2ib_path *path)
 		watch_silence(path);
 	} else {
 		o2ib_echoes_cancel(&path->echoes);
-		o2ib_spares_return(&path->spares);
+		list_for_each_entry(conn, &path->conns, node)
+			o2ib_spares_return(&conn->spares);
 	}
 }
 

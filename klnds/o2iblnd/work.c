@@ -5,53 +5,13 @@
 
 #include "close.h"
 #include "connect.h"
+#include "queue.h"
 #include "receive.h"
 #include "transmit.h"
 #include "watch.h"
 
-/* Reporting transfers brings new ones; after this many rounds other paths get a turn. */
+/* Reporting transfers brings new ones; after this many rounds other connections get a turn. */
 #define ROUNDS_MAX 8
-
-static enum o2ib_class classify(struct o2ib_path *path, const struct lnet_xfer *xfer)
-{
-	if (!(xfer->flags & LNET_XFER_RESERVED))
-		return xfer->flags & LNET_XFER_EXPEDITED ? O2IB_EXPEDITED : O2IB_ORDINARY;
-	if (!o2ib_any_conn(&path->conns, true)) {
-		path->reserved_wanted = o2ib_option(path->port->iface, O2IB_OPT_RESERVED_TOS) >= 0;
-		return O2IB_EXPEDITED;
-	}
-	o2ib_count(path->port->iface, O2IB_RESERVED_SENDS);
-	return O2IB_RESERVED;
-}
-
-static void admit_one(struct o2ib_path *path, struct o2ib_op *op)
-{
-	struct lnet_xfer *xfer = o2ib_xfer_of(op);
-
-	if (unlikely(!READ_ONCE(path->port->open))) {
-		o2ib_op_fail(path, op, o2ib_port_fault(path->port));
-	} else if (unlikely(lnet_redial_refuses(&path->backoff, xfer))) {
-		o2ib_op_finish(path, op);
-	} else {
-		op->since = lnet_now_ms();
-		list_move_tail(&op->node, &path->queue[classify(path, xfer)]);
-	}
-}
-
-static void admit(struct o2ib_path *path)
-{
-	struct o2ib_op *op;
-	LIST_HEAD(arrived);
-
-	/* Whoever adds to it later also wakes the work. */
-	if (list_empty(&path->inbox))
-		return;
-	spin_lock(&path->inbox_lock);
-	list_splice_init(&path->inbox, &arrived);
-	spin_unlock(&path->inbox_lock);
-	while ((op = o2ib_first_op(&arrived)))
-		admit_one(path, op);
-}
 
 static void probe(struct o2ib_path *path)
 {
@@ -61,20 +21,60 @@ static void probe(struct o2ib_path *path)
 		o2ib_sendq_probe(conn);
 }
 
+static void move_transfers(struct o2ib_conn *conn)
+{
+	int rounds = ROUNDS_MAX;
+
+	o2ib_ops_retire(conn);
+	o2ib_receive_messages(conn);
+	o2ib_ops_report(&conn->finished);
+	do {
+		o2ib_queue_admit(conn);
+		o2ib_transmit(conn);
+	} while (o2ib_ops_report(&conn->finished) && --rounds);
+	if (!rounds)
+		o2ib_conn_kick(conn);
+}
+
+void o2ib_conn_work(struct work_struct *work)
+{
+	struct o2ib_conn *conn = container_of(work, struct o2ib_conn, work);
+	unsigned int noio = memalloc_noio_save();
+
+	mutex_lock(&conn->lock);
+	if (unlikely(conn->state != O2IB_CONN_ESTABLISHED)) {
+		o2ib_path_ask(conn->path, O2IB_ASK_CONNECT);
+	} else if (likely(!o2ib_conn_failed(conn))) {
+		move_transfers(conn);
+		timer_reduce(&conn->path->timer, jiffies + O2IB_TICK);
+	}
+	mutex_unlock(&conn->lock);
+	memalloc_noio_restore(noio);
+}
+
+static void for_each_conn(struct o2ib_path *path, void (*act)(struct o2ib_conn *conn))
+{
+	struct o2ib_conn *conn;
+
+	list_for_each_entry(conn, &path->opening, node)
+		act(conn);
+	list_for_each_entry(conn, &path->conns, node)
+		act(conn);
+}
+
+static void unlock_conn(struct o2ib_conn *conn)
+{
+	mutex_unlock(&conn->lock);
+}
+
 static void serve(struct o2ib_path *path)
 {
 	unsigned long asked = xchg(&path->asked, 0);
 	struct o2ib_conn *conn;
-	int rounds = ROUNDS_MAX;
 
 	if (asked & (BIT(O2IB_ASK_CONNECT) | BIT(O2IB_ASK_TICK)))
 		o2ib_connect_advance(path);
-	list_for_each_entry(conn, &path->conns, node) {
-		o2ib_ops_retire(conn);
-		o2ib_receive_messages(conn);
-	}
 	o2ib_receive_resumed(path);
-	o2ib_ops_report(path);
 
 	if (unlikely(!READ_ONCE(path->port->open)))
 		o2ib_close_all(path, o2ib_port_fault(path->port));
@@ -88,14 +88,12 @@ static void serve(struct o2ib_path *path)
 	if (unlikely(asked & BIT(O2IB_ASK_PROBE)))
 		probe(path);
 
-	do {
-		admit(path);
-		if (unlikely(o2ib_should_dial(path)))
-			o2ib_dial(path);
-		o2ib_transmit(path);
-	} while (o2ib_ops_report(path) && --rounds);
-	if (!rounds)
-		o2ib_path_kick(path);
+	o2ib_queue_deal(path);
+	if (unlikely(o2ib_should_dial(path)))
+		o2ib_dial(path);
+	o2ib_ops_report(&path->finished);
+	list_for_each_entry(conn, &path->conns, node)
+		move_transfers(conn);
 	o2ib_watch_schedule(path);
 }
 
@@ -103,52 +101,18 @@ void o2ib_path_work(struct work_struct *work)
 {
 	struct o2ib_path *path = container_of(work, struct o2ib_path, work);
 	unsigned int noio = memalloc_noio_save();
+	struct o2ib_conn *conn, *next;
 
 	mutex_lock(&path->lock);
+	for_each_conn(path, o2ib_path_lock_conn);
 	if (!path->dead)
 		serve(path);
+	for_each_conn(path, unlock_conn);
+	list_for_each_entry_safe(conn, next, &path->closed, node)
+		o2ib_conn_free(conn);
+	INIT_LIST_HEAD(&path->closed);
 	mutex_unlock(&path->lock);
 	memalloc_noio_restore(noio);
-}
-
-static enum lnet_tx_status send_directly(struct o2ib_path *path, struct o2ib_op *op)
-{
-	enum lnet_tx_status status = LNET_TX_PENDING;
-
-	admit(path);
-	admit_one(path, op);
-	o2ib_transmit(path);
-	if (op->finished) {
-		list_del(&op->node);
-		status = LNET_TX_FINISHED;
-	}
-	if (!o2ib_path_is_connected(path) || o2ib_should_dial(path) || !list_empty(&path->finished))
-		o2ib_path_kick(path);
-	else
-		timer_reduce(&path->timer, jiffies + O2IB_TICK);
-	return status;
-}
-
-/* False if the path is dead. */
-static bool hand_over(struct o2ib_path *path, struct o2ib_op *op, enum lnet_tx_status *status)
-{
-	bool in_work = current_work() == &path->work, live;
-
-	if (!in_work && mutex_trylock(&path->lock)) {
-		live = !path->dead;
-		if (live)
-			*status = send_directly(path, op);
-		mutex_unlock(&path->lock);
-		return live;
-	}
-	spin_lock(&path->inbox_lock);
-	live = !path->dead;
-	if (live)
-		list_add_tail(&op->node, &path->inbox);
-	spin_unlock(&path->inbox_lock);
-	if (!in_work)
-		o2ib_path_kick(path);
-	return live;
 }
 
 /*
@@ -199,7 +163,7 @@ enum lnet_tx_status o2ib_send(struct lnet_xfer *xfer)
 				       o2ib_outcomes[fault].failure, false);
 			return LNET_TX_FINISHED;
 		}
-		taken = hand_over(path, op, &status);
+		taken = o2ib_queue_add(path, op, &status);
 		o2ib_path_put(path);
 	} while (!taken);
 	return status;
