@@ -38,6 +38,17 @@ static void conn_work(struct work_struct *work)
 	memalloc_noio_restore(scope);
 }
 
+bool socklnd_is_amid_arrivals(void)
+{
+	struct work_struct *work = current_work();
+	const struct socklnd_rx *rx;
+
+	if (!work || work->func != conn_work)
+		return false;
+	rx = &container_of(work, struct socklnd_conn, work)->rx;
+	return rx->start != rx->end;
+}
+
 static void on_news(struct sock *sk)
 {
 	socklnd_conn_kick(sk->sk_user_data);

@@ -84,6 +84,9 @@ static inline void socklnd_conn_add_noop(struct socklnd_conn *conn, u64 cookie)
 	conn->noop_bytes += SOCKLND_FRAME_SIZE;
 }
 
+/* Whether the caller is a connection's work item, and has read beyond the message at hand. */
+bool socklnd_is_amid_arrivals(void);
+
 /* A connection's life, in order, as its path's work item leads it. Until adopted, kfree() it. */
 struct socklnd_conn *socklnd_conn_alloc(struct socklnd_path *path, enum socklnd_type type);
 void socklnd_conn_adopt(struct socklnd_conn *conn, struct socklnd_greeting *greeting);

@@ -191,6 +191,11 @@ static enum lnet_tx_status give(struct socklnd_conn *conn, struct lnet_xfer *xfe
 	    (xfer->flags & LNET_XFER_UNHURRIED && socklnd_rider_keep(conn, xfer)))
 		return LNET_TX_FINISHED;
 	busy = is_busy(conn, xfer);
+	/* What arrived together is likely to be passed on together. */
+	if (!busy && socklnd_is_amid_arrivals()) {
+		busy = true;
+		socklnd_conn_kick(conn);
+	}
 	if (busy && takes_rider(conn, xfer))
 		socklnd_rider_join_bundle(conn);
 	if (busy && socklnd_bundle_add(conn, xfer)) {
