@@ -19,7 +19,7 @@ static int ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 
 static bool has_moved(const struct o2ib_device *device)
 {
-	union o2ib_address address = o2ib_address_of(&device->address, 0);
+	union lnet_address address = lnet_address_of(&device->address, 0);
 	struct rdma_cm_id *id =
 		rdma_create_id(device->ns, ignore_event, NULL, RDMA_PS_TCP, IB_QPT_RC);
 	bool moved;

@@ -202,7 +202,7 @@ static enum o2ib_reject judge(struct o2ib_port *port, const struct lnet_nid *cal
 int o2ib_on_request(struct o2ib_device *device, struct rdma_cm_id *id,
 		    const struct rdma_conn_param *request)
 {
-	const union o2ib_address *from = (union o2ib_address *)&id->route.addr.dst_addr;
+	const union lnet_address *from = (union lnet_address *)&id->route.addr.dst_addr;
 	enum o2ib_reject why = O2IB_REJECT_FATAL;
 	struct o2ib_terms terms;
 	struct o2ib_port *port;
@@ -211,7 +211,7 @@ int o2ib_on_request(struct o2ib_device *device, struct rdma_cm_id *id,
 	list_for_each_entry(port, &device->ports, node) {
 		/* A caller's NID must be its own address, on the port's net. */
 		struct lnet_nid caller = port->iface->nid;
-		const u16 from_port = o2ib_address_take(&caller, from);
+		const u16 from_port = lnet_address_take(&caller, from);
 
 		why = judge(port, &caller, from_port, request, &terms);
 		if (why == O2IB_REJECT_FATAL && !list_is_last(&port->node, &device->ports))
@@ -253,7 +253,7 @@ static int bind_source(struct o2ib_conn *conn)
 	if (err)
 		return err;
 	do {
-		union o2ib_address from = o2ib_address_of(&conn->path->port->iface->nid, port);
+		union lnet_address from = lnet_address_of(&conn->path->port->iface->nid, port);
 
 		err = rdma_bind_addr(conn->id, (struct sockaddr *)&from);
 	} while ((err == -EADDRINUSE || err == -EADDRNOTAVAIL) && port-- > RESERVED_PORT_MIN);
@@ -262,7 +262,7 @@ static int bind_source(struct o2ib_conn *conn)
 
 static int resolve_address(struct o2ib_conn *conn)
 {
-	union o2ib_address to = o2ib_address_of(&conn->path->hop.nid, o2ib_params.service);
+	union lnet_address to = lnet_address_of(&conn->path->hop.nid, o2ib_params.service);
 
 	clear_bit(RDMA_CM_EVENT_ADDR_ERROR, &conn->events);
 	return rdma_resolve_addr(conn->id, NULL, (struct sockaddr *)&to, ADDRESS_ATTEMPT_MS);

@@ -82,7 +82,7 @@ static bool can_register(const struct ib_device *ib)
 static int bind_device(struct o2ib_device *device, struct netlink_ext_ack *extack)
 {
 	struct o2ib_port *port = first_port(device);
-	union o2ib_address address = o2ib_address_of(&device->address, o2ib_params.service);
+	union lnet_address address = lnet_address_of(&device->address, o2ib_params.service);
 	struct rdma_cm_id *id;
 	int err;
 

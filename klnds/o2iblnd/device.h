@@ -3,10 +3,10 @@
 #ifndef O2IB_DEVICE_H
 #define O2IB_DEVICE_H
 
+#include <lnet/address.h>
 #include <linux/rhashtable-types.h>
 #include <rdma/rdma_cm.h>
 
-#include "address.h"
 #include "logic/handshake.h"
 #include "region.h"
 #include "tunables.h"

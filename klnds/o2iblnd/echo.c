@@ -48,8 +48,8 @@ void o2ib_echo_send(struct o2ib_echoes *echoes, const struct o2ib_port *port,
 		    const struct lnet_nid *nid)
 {
 	const struct o2ib_device *device = port->device;
-	union o2ib_address from = o2ib_address_of(&port->iface->nid, 0);
-	union o2ib_address to = o2ib_address_of(nid, o2ib_params.service);
+	union lnet_address from = lnet_address_of(&port->iface->nid, 0);
+	union lnet_address to = lnet_address_of(nid, o2ib_params.service);
 	const s32 tos = o2ib_option(port->iface, O2IB_OPT_TOS);
 	struct rdma_cm_id **place = &echoes->ids[echoes->next++ % O2IB_ECHOES_MAX], *id;
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <lnet/address.h>
 #include <net/ip.h>
 #include <net/ipv6.h>
 
@@ -9,26 +10,14 @@
 #define RESERVED_PORTS 512
 #define LONGEST_BACKOFF (4 * HZ)
 
-union address {
-	struct sockaddr_unsized any;
-	struct sockaddr_in v4;
-	struct sockaddr_in6 v6;
-};
-
 /* Returns its size. */
-static int make_address(union address *address, const struct lnet_nid *nid, u16 port, int ifindex)
+static int make_address(union lnet_address *address, const struct lnet_nid *nid, u16 port,
+			int ifindex)
 {
-	memset(address, 0, sizeof(*address));
-	if (!lnet_nid_is_large(nid)) {
-		address->v4.sin_family = AF_INET;
-		address->v4.sin_port = htons(port);
-		memcpy(&address->v4.sin_addr, nid->addr, sizeof(address->v4.sin_addr));
+	*address = lnet_address_of(nid, port);
+	if (!lnet_nid_is_large(nid))
 		return sizeof(address->v4);
-	}
-	address->v6.sin6_family = AF_INET6;
-	address->v6.sin6_port = htons(port);
 	address->v6.sin6_scope_id = ifindex;
-	memcpy(&address->v6.sin6_addr, nid->addr, sizeof(address->v6.sin6_addr));
 	return sizeof(address->v6);
 }
 
@@ -107,7 +96,7 @@ static int create(struct socklnd_socket *socket, const struct lnet_iface *iface,
 int socklnd_socket_listen(struct socklnd_socket *socket, const struct lnet_iface *iface, u16 port,
 			  int backlog)
 {
-	union address address;
+	union lnet_address address;
 	int size = make_address(&address, &iface->nid, port, 0);
 	int error = create(socket, iface, address.any.sa_family);
 
@@ -148,7 +137,7 @@ static int dial_from(struct socklnd_socket *socket, const struct lnet_iface *fro
 		     const struct lnet_nid *to, enum socklnd_type type)
 {
 	int ifindex = READ_ONCE(from->ifindex);
-	union address address;
+	union lnet_address address;
 	int error, size;
 
 	size = make_address(&address, &from->nid, from_port, ifindex);

@@ -368,8 +368,8 @@ lnet_patience lnet_passage_patience(const lnet_gauge *gauge, const lnet_passage 
                                     ? gauge->newest_at - least(passage->began, gauge->newest_at)
                                     : 0;
 
-    // A light message's time varies little.
-    const uint64_t usual_us = lnet_passage_is_light(passage) ? expected_us * 2 / 3 : expected_us;
+    // A light message's time varies little, so it needs a third more rather than as much again.
+    const uint64_t usual_us = expected_us - (lnet_passage_is_light(passage) ? expected_us / 3 : 0);
 
     return {.overdue_us = overdue_after(usual_us, queue_us),
             .lost_us =

@@ -48,7 +48,19 @@ def show_cpus(guest: Guest, what: str, flows: list[tuple[Node, Node]]) -> None:
     print(f"Reads of bulk from {what}, by CPU: {[reads[cpu] for cpu in range(CPUS)]}", flush=True)
 
 
-def main() -> None:
+def show_rdma_cpus() -> None:
+    with open_lab() as lab:
+        big = Machine("o2ib", cpus=CPUS, numa=NODES, memory_mb=4096)
+        hub, peer = lab.guests(hub=big, peer="o2ib", configure=False)
+        for node in hub, peer:
+            node.run("lnetctl lnet configure; lnetctl net add --net o2ib --if eth0 "
+                     "--conns-per-peer 4")
+        hub.serve("--buffers 16")
+        hub.guest.write(f"{TRACING}/kprobe_events", "p:read o2ib_receive_open\n")
+        show_cpus(hub.guest, "one peer over RDMA", [(peer, hub)])
+
+
+def show_tcp() -> None:
     with open_lab(shared=Machine(cpus=CPUS, numa=NODES, memory_mb=4096)) as lab:
         guest = lab.guest
         guest.set_parameter("ksocklnd", "conns_per_peer", 4)
@@ -70,4 +82,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    show_tcp()
+    show_rdma_cpus()

@@ -6,6 +6,7 @@
 """
 
 import itertools
+import re
 import struct
 
 import pytest
@@ -16,6 +17,7 @@ from lab.rdma_peer import RdmaPeer
 PORTAL = 40
 LARGE_PUT, TRAFFIC_GET, UNCHECKED = 1 << 62, 2 << 62, 1 << 32
 PING_BITS = 1 << 63
+ECN_BITS = 3
 SIZES = "0,1,3976,3977,4096,4097,20001"
 numbers = itertools.count(100)
 
@@ -142,6 +144,23 @@ def test_expedited_messages_get_a_queue_pair_of_their_own(pair):
 
     wait_for(lambda: reserved_sends() >= 8)
     assert counters(b)["reserved_sends"] > 0, "responses inherit the class"
+
+
+def test_echoes_keep_to_the_traffic_class(pair):
+    a, b = pair
+    a.run("lnetctl net del --net o2ib; lnetctl net add --net o2ib --if eth0 --tos 32")
+    run = a.start_traffic(b, "--size 64 --pause 10")
+    run.wait_for_progress()
+    # The connection manager's datagrams (opcode 0x64) whose attribute is a SIDR request (0x17).
+    echoes = f"src {a.rails[0].address} and udp port 4791 and udp[8] = 0x64 and udp[44:2] = 0x17"
+    tcpdump = a.rails[0].switch.start(["tcpdump", "-Z", "root", "--immediate-mode", "-c", "2",
+                                       "-vni", a.rails[0].port, echoes])
+    tcpdump.wait_for_output("listening on")
+    b.rails[0].cut()
+    classes = re.findall(r"tos 0x(\w+)", tcpdump.check().stdout)
+    b.rails[0].mend()
+    assert [int(tos, 16) & ~ECN_BITS for tos in classes] == [32, 32]
+    run.stop().check()
 
 
 def test_a_key_serves_one_transfer_only(pair, peer):

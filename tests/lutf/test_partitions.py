@@ -56,13 +56,17 @@ def test_credits_and_buffers_are_divided_among_partitions_and_all_come_back(lab)
         guest.load()
 
 
+def cpus_working_for(node, workqueue):
+    names = node.attempt("cat /proc/[0-9]*/comm").stdout
+    return list(map(int, re.findall(rf"kworker/(\d+):\d+\+{workqueue}", names)))
+
+
 def cpus_at_work(node, run):
     """On which the TCP driver's workers are caught."""
     seen = []
 
     def look():
-        names = node.attempt("cat /proc/[0-9]*/comm").stdout
-        seen.extend(map(int, re.findall(r"kworker/(\d+):\d+\+socklnd_io", names)))
+        seen.extend(cpus_working_for(node, "socklnd_io"))
         return len(seen) >= 5
 
     run.wait_for_progress()
@@ -85,3 +89,22 @@ def test_an_nis_work_runs_near_its_device_or_in_its_partitions(lab):
         run = a.start_traffic(b.nids[1], "--op get --size 1M --duration 0 --no-check")
         assert cpus_at_work(a, run) == {cpu}
         a.lnetctl("net del --net tcp1")
+
+
+def test_a_peers_rdma_connections_work_side_by_side_and_close_without_loss(lab):
+    a, b = lab.guests(a=Machine("o2ib", cpus=2), b="o2ib", configure=False)
+    b.configure()
+    a.run("lnetctl lnet configure; lnetctl net add --net o2ib --if eth0 --conns-per-peer 4")
+    a.serve()
+    b.serve()
+    load = "--op put,get,put-noack --size 64,3k,20k --window 16"
+    runs = [a.start_traffic(b, load)]
+    runs[0].wait_for_progress()
+    runs.append(b.start_traffic(a, load))
+    wait_for(lambda: set(cpus_working_for(a, "o2iblnd")) == {0, 1})
+
+    b.run("rdma link delete rxe_eth0; rdma link add rxe_eth0 type rxe netdev eth0")
+    wait_for(lambda: a.local_nis(3)[a.nid]["lnd statistics"]["connections_closed"] >= 4)
+    for run in runs:
+        run.wait_for_progress()
+        run.stop().check()

@@ -58,6 +58,35 @@ struct Gate : lnet_gate {
     }
 };
 
+TEST(Gate, VisitsReachEveryWaiterAndChangeNobodysTurn)
+{
+    for (unsigned seed = 1; seed <= 50; seed++) {
+        SCOPED_TRACE(seed);
+        std::mt19937 random(seed);
+        Gate visited(1, false), plain(1, false);
+
+        EXPECT_EQ(lnet_gate_visit(&visited), nullptr);
+        for (int i = 0; i < 20; i++) {
+            const unsigned peer = random() % 4;
+
+            visited.enter(peer, 0);
+            plain.enter(peer, 0);
+        }
+        while (!plain.in_line.empty()) {
+            std::vector<Message *> met(visited.in_line.size());
+
+            for (Message *&waiter : met)
+                waiter = static_cast<Message *>(lnet_gate_visit(&visited));
+            ASSERT_TRUE(std::ranges::is_permutation(met, visited.in_line));
+            for (unsigned extra = random() % 5; extra; extra--)
+                lnet_gate_visit(&visited);
+            visited.finish(0);
+            plain.finish(0);
+            ASSERT_EQ(visited.next()->number, plain.next()->number);
+        }
+    }
+}
+
 TEST(Gate, CreditsAreConservedAndEveryWaiterGetsOne)
 {
     for (unsigned seed = 1; seed <= 100; seed++) {

@@ -1,21 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* NIDs, as the connection manager names them. */
-#ifndef O2IB_ADDRESS_H
-#define O2IB_ADDRESS_H
+/* NIDs, as sockets and the RDMA connection manager name them. */
+#ifndef LNET_ADDRESS_H
+#define LNET_ADDRESS_H
 
 #include <linux/in.h>
 #include <linux/in6.h>
 #include <linux/socket.h>
 #include <lnet/driver.h>
 
-union o2ib_address {
+union lnet_address {
+	struct sockaddr_unsized any;
 	struct sockaddr_in v4;
 	struct sockaddr_in6 v6;
 };
 
-static inline union o2ib_address o2ib_address_of(const struct lnet_nid *nid, u16 port)
+static inline union lnet_address lnet_address_of(const struct lnet_nid *nid, u16 port)
 {
-	union o2ib_address address;
+	union lnet_address address;
 
 	memset(&address, 0, sizeof(address));
 	if (lnet_nid_is_large(nid)) {
@@ -31,7 +32,7 @@ static inline union o2ib_address o2ib_address_of(const struct lnet_nid *nid, u16
 }
 
 /* @nid has the same family, and keeps its net. Returns the port. */
-static inline u16 o2ib_address_take(struct lnet_nid *nid, const union o2ib_address *address)
+static inline u16 lnet_address_take(struct lnet_nid *nid, const union lnet_address *address)
 {
 	if (lnet_nid_is_large(nid)) {
 		memcpy(nid->addr, &address->v6.sin6_addr, sizeof(address->v6.sin6_addr));
