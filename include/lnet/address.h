@@ -9,7 +9,6 @@
 #include <lnet/driver.h>
 
 union lnet_address {
-	struct sockaddr_unsized any;
 	struct sockaddr_in v4;
 	struct sockaddr_in6 v6;
 };

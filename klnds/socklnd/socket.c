@@ -98,12 +98,12 @@ int socklnd_socket_listen(struct socklnd_socket *socket, const struct lnet_iface
 {
 	union lnet_address address;
 	int size = make_address(&address, &iface->nid, port, 0);
-	int error = create(socket, iface, address.any.sa_family);
+	int error = create(socket, iface, address.v4.sin_family);
 
 	if (error)
 		return error;
 	ip_sock_set_freebind(socket->sock->sk);
-	error = kernel_bind(socket->sock, &address.any, size);
+	error = kernel_bind(socket->sock, (struct sockaddr_unsized *)&address, size);
 	if (!error)
 		error = kernel_listen(socket->sock, backlog);
 	if (error)
@@ -141,17 +141,17 @@ static int dial_from(struct socklnd_socket *socket, const struct lnet_iface *fro
 	int error, size;
 
 	size = make_address(&address, &from->nid, from_port, ifindex);
-	error = create(socket, from, address.any.sa_family);
+	error = create(socket, from, address.v4.sin_family);
 	if (error)
 		return error;
-	error = kernel_bind(socket->sock, &address.any, size);
+	error = kernel_bind(socket->sock, (struct sockaddr_unsized *)&address, size);
 	if (error)
 		goto release;
 
 	set_options(socket->sock->sk);
 	socklnd_socket_set_tos(socket, from, type);
 	size = make_address(&address, to, port_for(type), ifindex);
-	error = kernel_connect(socket->sock, &address.any, size, O_NONBLOCK);
+	error = kernel_connect(socket->sock, (struct sockaddr_unsized *)&address, size, O_NONBLOCK);
 	if (!error || error == -EINPROGRESS)
 		return 0;
 	if (error == -EADDRNOTAVAIL)

@@ -142,15 +142,16 @@ class Soak:
         end.lnetctl("set discovery 1")
 
     def aim_failslab(self) -> None:
-        """At the kernel's threads alone, so that the lab's own commands go on working."""
         guest = self.lab.guest
-        guest.run("for p in 2 $(pgrep kworker); do echo 1 > /proc/$p/make-it-fail || true; done")
         for knob, value in {"task-filter": "Y", "ignore-gfp-wait": "N", "verbose": "0",
                             "times": "-1"}.items():
             guest.write(f"{FAILSLAB}/{knob}", value)
 
     @contextmanager
     def failed_allocations(self) -> Iterator[None]:
+        """Of workers alone: the lab's commands must go on, and kthreadd would log its failure."""
+        self.lab.guest.run("for p in $(pgrep kworker); do echo 1 > /proc/$p/make-it-fail || true; "
+                           "done")
         self.lab.guest.write(f"{FAILSLAB}/probability", "5")
         self.dwell()
         self.lab.guest.write(f"{FAILSLAB}/probability", "0")
