@@ -173,8 +173,7 @@ uint64_t lnet_share_backlog(const lnet_share *share, uint64_t now)
     constexpr uint64_t turns = 4;
     const uint64_t delay = lnet_share_delay(share, now);
     // What has stood still from the start may have met a cut that is not noticed yet.
-    const bool queues =
-        delay >= LNET_LEASE_MS || (delay && share->moved_at > share->holders->since);
+    const bool queues = delay >= LNET_LEASE_MS || share->moved_at > now - delay;
     uint64_t first = now;
 
     for (const Ticket *head : share->waiting)

@@ -137,6 +137,7 @@ static bool prepare(struct lnet_forward *forward, bool transit)
 		.share = &forward->to->share[forward->from->sender.set][forward->pool],
 		.origin = &msg->xfer.hdr.src.nid,
 		.transit = transit,
+		.arriving = true,
 	};
 	forward->ticket.postponable = origin_can_postpone(forward);
 	return true;
@@ -194,6 +195,7 @@ void lnet_forward_received(struct lnet_arrival *arrival)
 		lnet_arrival_put(arrival);
 		return;
 	}
+	WRITE_ONCE(forward->ticket.arriving, false);
 	if (unlikely(lnet_hdr_is_query(&msg->xfer.hdr)) && msg->tag.session)
 		lnet_backlog_send(forward);
 	if (unlikely(msg->tag.flags & LNET_TAG_RESENT))

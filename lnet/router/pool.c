@@ -230,8 +230,7 @@ static bool is_scarce(const struct lnet_pool *pool)
 	if (!share || pool->held >= pool->limit - pool->limit / 16)
 		return share;
 	do {
-		if (share->holders &&
-		    !READ_ONCE(lnet_forward_msg(holder_of(share->holders))->outgoing))
+		if (share->holders && READ_ONCE(share->holders->arriving))
 			return true;
 		share = share->link.next;
 	} while (share != pool->blocked);

@@ -104,6 +104,20 @@ TEST(Pool, WhatHasStoodStillBrieflyIsNoBacklog)
     EXPECT_EQ(lnet_share_backlog(&pool.shares[1], pool.now + 20), 20U);
 }
 
+TEST(Pool, AMessageThatIsStuckOnItsWayInIsNoQueueForItsDestination)
+{
+    Pool pool(4);
+    lnet_ticket &stuck = pool.enter(0, {.arriving = true});
+
+    pool.now += 1000;
+    EXPECT_EQ(lnet_share_backlog(pool.shares, pool.now), 0U);
+    pool.enter(0);
+    EXPECT_EQ(pool.enter(0, {.postponable = true}).admission, LNET_BUFFER_AWAITED);
+    EXPECT_EQ(lnet_share_delay(pool.shares, pool.now + 200), 200U);
+    stuck.arriving = false;
+    EXPECT_EQ(lnet_share_delay(pool.shares, pool.now + 200), 1200U);
+}
+
 TEST(Pool, BuffersAreConservedAndNoWaitIsEndless)
 {
     for (unsigned seed = 1; seed <= 50; seed++) {

@@ -25,12 +25,13 @@ struct lnet_ticket_link {
 
 /* A message's request for a buffer. */
 struct lnet_ticket {
-	/* Its owner sets these five before it enters. */
+	/* Its owner sets these six before it enters. */
 	struct lnet_share *share;
 	const struct lnet_nid *origin;
 	bool urgent; /* its class goes before that of most in its pool */
 	bool transit; /* its next hop is another router */
 	bool postponable; /* its origin can send it again, and it may be in other messages' way */
+	bool arriving; /* its owner clears this, without a lock, when the whole payload is here */
 
 	uint8_t admission;
 	uint64_t since; /* it has had that admission */
@@ -73,10 +74,20 @@ uint64_t lnet_share_backlog(const struct lnet_share *share, uint64_t now);
 
 LNET_C_END
 
-/* How long the destination's oldest message has been here. */
+/*
+ * How long the destination's oldest message has been here. One that is still arriving waits for its
+ * sender, and says nothing of the destination.
+ */
 static inline uint64_t lnet_share_delay(const struct lnet_share *share, uint64_t now)
 {
-	return share->holders && now > share->holders->since ? now - share->holders->since : 0;
+	const volatile struct lnet_ticket *holder = share->holders;
+
+	for (uint32_t left = share->held; left && now > holder->since; left--) {
+		if (!holder->arriving)
+			return now - holder->since;
+		holder = holder->link.next;
+	}
+	return 0;
 }
 
 #endif
