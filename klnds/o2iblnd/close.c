@@ -61,8 +61,7 @@ static void report_break(struct o2ib_path *path, enum o2ib_fault fault)
 
 	if (!o2ib_path_is_connected(path)) {
 		fail_queue(path, fault);
-		path->reserved_wanted = false;
-		WRITE_ONCE(path->reserved_dialled, false);
+		WRITE_ONCE(path->reserved, O2IB_RESERVED_UNWANTED);
 	}
 	o2ib_ops_report(&path->finished);
 	lnet_path_broken(iface, &path->hop.nid);

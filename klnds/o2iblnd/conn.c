@@ -24,8 +24,8 @@ struct o2ib_conn *o2ib_conn_alloc(struct o2ib_path *path, const struct o2ib_term
 	conn->started = lnet_now_ms();
 	conn->not_before = conn->started;
 	conn->heard_at = conn->started;
-	for (int class = 0; class < O2IB_CLASSES; class ++)
-		INIT_LIST_HEAD(&conn->queue[class]);
+	for (int i = 0; i < O2IB_CLASSES; i++)
+		INIT_LIST_HEAD(&conn->queue[i]);
 	for (int stage = 0; stage < O2IB_STAGES; stage++)
 		INIT_LIST_HEAD(&conn->ops[stage]);
 	INIT_LIST_HEAD(&conn->finished);

@@ -446,7 +446,7 @@ void o2ib_dial(struct o2ib_path *path)
 	if (READ_ONCE(port->iface->ifindex) != port->device->ifindex)
 		o2ib_device_rebind(port->device);
 	if (o2ib_path_is_connected(path)) {
-		WRITE_ONCE(path->reserved_dialled, true);
+		WRITE_ONCE(path->reserved, O2IB_RESERVED_DIALLED);
 		terms.reserved = true;
 		count = !o2ib_any_conn(&path->conns, true) && !o2ib_any_conn(&path->opening, true);
 	}

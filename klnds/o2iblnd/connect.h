@@ -17,7 +17,7 @@ void o2ib_dial(struct o2ib_path *path);
 static inline bool o2ib_should_dial(const struct o2ib_path *path)
 {
 	if (likely(o2ib_path_is_connected(path)))
-		return path->reserved_wanted && !path->reserved_dialled;
+		return path->reserved == O2IB_RESERVED_WANTED;
 	return !o2ib_any_conn(&path->opening, false) && !list_empty(&path->queue);
 }
 

@@ -30,6 +30,13 @@ enum o2ib_ask {
 	O2IB_ASK_RESET,
 };
 
+/* What has become of the reserved connection since the path last connected. */
+enum o2ib_reserved {
+	O2IB_RESERVED_UNWANTED,
+	O2IB_RESERVED_WANTED,
+	O2IB_RESERVED_DIALLED,
+};
+
 struct o2ib_path {
 	struct rhash_head hash;
 	struct o2ib_port *port;
@@ -59,7 +66,7 @@ struct o2ib_path {
 	struct o2ib_echoes echoes;
 	struct lnet_redial backoff;
 	struct lnet_silence silence;
-	bool reserved_wanted, reserved_dialled; /* since the path last connected */
+	enum o2ib_reserved reserved; /* senders read it without the lock */
 };
 
 int o2ib_paths_init(void);

@@ -41,13 +41,13 @@ static struct o2ib_conn *choose_conn(struct o2ib_path *path, struct o2ib_op *op)
 
 static bool calls_for_reserved_dial(const struct o2ib_path *path, struct o2ib_op *op)
 {
-	return wants_reserved(op) && !READ_ONCE(path->reserved_dialled) &&
+	return wants_reserved(op) && READ_ONCE(path->reserved) != O2IB_RESERVED_DIALLED &&
 	       o2ib_option(path->port->iface, O2IB_OPT_RESERVED_TOS) >= 0;
 }
 
 static void enqueue(struct o2ib_conn *conn, struct o2ib_op *op)
 {
-	const bool urgent = o2ib_xfer_of(op)->flags & (LNET_XFER_RESERVED | LNET_XFER_EXPEDITED);
+	const bool urgent = o2ib_xfer_of(op)->flags & LNET_XFER_EXPEDITED;
 
 	lockdep_assert_held(&conn->lock);
 	op->conn = conn;
@@ -130,7 +130,8 @@ void o2ib_queue_deal(struct o2ib_path *path)
 	lockdep_assert_held(&path->lock);
 	take_inbox(path, &path->inbox, &arrived);
 	while ((op = o2ib_first_op(&arrived))) {
-		path->reserved_wanted |= calls_for_reserved_dial(path, op);
+		if (calls_for_reserved_dial(path, op))
+			WRITE_ONCE(path->reserved, O2IB_RESERVED_WANTED);
 		if (unlikely(!READ_ONCE(path->port->open)))
 			o2ib_op_fail(path, op, o2ib_port_fault(path->port));
 		else if (unlikely(lnet_redial_refuses(&path->backoff, o2ib_xfer_of(op))))
@@ -176,8 +177,8 @@ void o2ib_queue_take_back(struct o2ib_conn *conn)
 
 	lockdep_assert_held(&conn->path->lock);
 	o2ib_queue_admit(conn);
-	for (int class = 0; class < O2IB_CLASSES; class ++) {
-		while ((op = o2ib_first_op(&conn->queue[class]))) {
+	for (int i = 0; i < O2IB_CLASSES; i++) {
+		while ((op = o2ib_first_op(&conn->queue[i]))) {
 			op->conn = NULL;
 			list_move_tail(&op->node, &conn->path->queue);
 		}

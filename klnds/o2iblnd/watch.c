@@ -57,8 +57,8 @@ static void watch_conn(struct o2ib_conn *conn, u64 timeout, bool stuck)
 	struct o2ib_sendq *queue = &conn->sendq;
 	u64 quiet_since = READ_ONCE(conn->heard_at);
 
-	for (int class = 0; class < O2IB_CLASSES; class ++)
-		stuck |= prune(conn->path, &conn->queue[class], conn->started_at, timeout);
+	for (int i = 0; i < O2IB_CLASSES; i++)
+		stuck |= prune(conn->path, &conn->queue[i], conn->started_at, timeout);
 	if (!o2ib_sendq_is_empty(queue))
 		quiet_since = max(quiet_since, queue->asked_at);
 

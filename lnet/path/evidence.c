@@ -249,15 +249,16 @@ EXPORT_SYMBOL(lnet_iface_fails_over);
 
 bool lnet_neighbour_confirms(const struct lnet_iface *iface, const struct lnet_nid *hop)
 {
-	struct lnet *lnet = lnet_ni_of(iface)->lnet;
 	const struct lnet_peer_ni *pni;
-	bool can;
+	const struct lnet_peer *peer;
+	bool confirms;
 
 	rcu_read_lock();
-	pni = lnet_peer_ni_find(lnet, hop);
-	can = pni && lnet_peer_ni_can(pni, LNET_CAN_CONFIRM);
+	pni = lnet_peer_ni_find(lnet_ni_of(iface)->lnet, hop);
+	peer = pni ? lnet_peer_of(pni) : NULL;
+	confirms = peer && lnet_peer_confirms(peer);
 	rcu_read_unlock();
-	return can && lnet_setting(lnet, exactly_once);
+	return confirms;
 }
 EXPORT_SYMBOL(lnet_neighbour_confirms);
 
