@@ -53,7 +53,7 @@ size_t lnet_adverts_write_trailer(struct lnet *lnet, void *extra, size_t room);
 
 /* A message from the neighbour @from is being forwarded to @to. */
 void lnet_adverts_note_use(struct lnet_peer_routing *from, struct lnet_peer_routing *to,
-			   bool transit);
+			   bool transit, u64 now);
 void lnet_listener_free(struct lnet_listener *listener);
 /* Under adverts->lock: there is news for the listeners. */
 void lnet_listeners_wake(struct lnet_adverts *adverts);

@@ -203,7 +203,8 @@ void lnet_forward_received(struct lnet_arrival *arrival)
 	if (arrival->routed && lnet_msg_is_own(msg))
 		lnet_steer_note_ping(arrival);
 	if (!lnet_hdr_is_exact(&msg->xfer.hdr))
-		lnet_adverts_note_use(forward->from, forward->to, forward->ticket.transit);
+		lnet_adverts_note_use(forward->from, forward->to, forward->ticket.transit,
+				      forward->ticket.since);
 	lnet_arrival_detach(arrival);
 	lnet_arrival_turn(arrival);
 	lnet_steer(forward);

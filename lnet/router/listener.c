@@ -80,7 +80,7 @@ static void remind(struct lnet_listener *listener, struct lnet_peer_routing *to)
 }
 
 void lnet_adverts_note_use(struct lnet_peer_routing *from, struct lnet_peer_routing *to,
-			   bool transit)
+			   bool transit, u64 now)
 {
 	struct lnet_listener *listener;
 	u32 key;
@@ -90,9 +90,11 @@ void lnet_adverts_note_use(struct lnet_peer_routing *from, struct lnet_peer_rout
 	listener = obtain_listener(from);
 	if (!listener || !lnet_advert_key(to->pni, &key))
 		return;
-	spin_lock_bh(&listener->interest_lock);
-	lnet_interest_note(&listener->interest, key, lnet_now_ms());
-	spin_unlock_bh(&listener->interest_lock);
+	if (!data_race(lnet_interest_is_fresh(&listener->interest, key, now))) {
+		spin_lock_bh(&listener->interest_lock);
+		lnet_interest_note(&listener->interest, key, now);
+		spin_unlock_bh(&listener->interest_lock);
+	}
 
 	if (likely(lnet_health_value(&to->pni->health) == LNET_HEALTH_MAX))
 		return;

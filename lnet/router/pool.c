@@ -74,8 +74,6 @@ static void serve_sender(struct lnet_pools *pools, struct lnet_sender *sender, u
 {
 	struct lnet_waiter *waiter;
 
-	if (list_empty(&sender->stalled_node))
-		return;
 	while ((waiter = lnet_gate_next(&sender->credits, now))) {
 		struct lnet_forward *forward =
 			container_of(waiter, struct lnet_forward, arrival.waiter);
@@ -173,7 +171,8 @@ void lnet_pools_withdraw(struct lnet_forward *forward, struct list_head *settled
 static void return_credit(struct lnet_forward *forward, u64 now, struct list_head *settled)
 {
 	lnet_gate_end_lease(&forward->from->sender.credits, &forward->arrival.waiter);
-	serve_sender(lnet_pools_of(forward), &forward->from->sender, now, settled);
+	if (!list_empty(&forward->from->sender.stalled_node))
+		serve_sender(lnet_pools_of(forward), &forward->from->sender, now, settled);
 }
 
 void lnet_pools_return_credit(struct lnet_forward *forward, struct list_head *settled)

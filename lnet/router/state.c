@@ -69,15 +69,11 @@ void lnet_routing_signal(struct lnet_arrival *arrival)
 	}
 }
 
-struct lnet_peer_routing *lnet_peer_routing(struct lnet_peer_ni *pni, gfp_t gfp)
+struct lnet_peer_routing *lnet_peer_routing_create(struct lnet_peer_ni *pni, gfp_t gfp)
 {
-	/* Pairs with the cmpxchg() below. */
-	struct lnet_peer_routing *state = smp_load_acquire(&pni->routing), *rival;
-	unsigned int sets;
+	const unsigned int sets = pni->lnet->routing->nr_sets;
+	struct lnet_peer_routing *state, *rival;
 
-	if (likely(state))
-		return state;
-	sets = pni->lnet->routing->nr_sets;
 	state = lnet_alloc(pni->lnet, gfp, kzalloc, struct_size(state, share, sets));
 	if (!state)
 		return NULL;

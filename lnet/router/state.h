@@ -65,8 +65,14 @@ static inline struct lnet_pools *lnet_pools_of(struct lnet_forward *forward)
 	return &lnet_forward_msg(forward)->lnet->routing->pools[forward->from->sender.set];
 }
 
+struct lnet_peer_routing *lnet_peer_routing_create(struct lnet_peer_ni *pni, gfp_t gfp);
+
 /* NULL if there is no memory. */
-struct lnet_peer_routing *lnet_peer_routing(struct lnet_peer_ni *pni, gfp_t gfp);
+static inline struct lnet_peer_routing *lnet_peer_routing(struct lnet_peer_ni *pni, gfp_t gfp)
+{
+	/* Pairs with the cmpxchg() that creates it. */
+	return smp_load_acquire(&pni->routing) ?: lnet_peer_routing_create(pni, gfp);
+}
 
 /* False if one is under way, or began less than @gap_ms ago. Holds a reference until it ends. */
 bool lnet_router_ping_begin(struct lnet_peer_routing *state, enum lnet_router_ping kind,

@@ -16,7 +16,7 @@ struct lnet_peer_ni *lnet_peer_ni_find(struct lnet *lnet, const struct lnet_nid 
 	return pni;
 }
 
-struct lnet_peer_ni *lnet_peer_ni_lookup(struct lnet *lnet, const struct lnet_nid *nid)
+static __always_inline struct lnet_peer_ni *lookup(struct lnet *lnet, const struct lnet_nid *nid)
 {
 	struct lnet_peer_ni *pni;
 
@@ -26,6 +26,11 @@ struct lnet_peer_ni *lnet_peer_ni_lookup(struct lnet *lnet, const struct lnet_ni
 		pni = NULL;
 	rcu_read_unlock();
 	return pni;
+}
+
+struct lnet_peer_ni *lnet_peer_ni_lookup(struct lnet *lnet, const struct lnet_nid *nid)
+{
+	return lookup(lnet, nid);
 }
 
 static struct lnet_peer_ni *learn_locked(struct lnet *lnet, const struct lnet_nid *nid)
@@ -47,18 +52,21 @@ static struct lnet_peer_ni *learn_locked(struct lnet *lnet, const struct lnet_ni
 	return IS_ERR(peer) ? ERR_CAST(peer) : lnet_peer_ni_get(nis->ni[0]);
 }
 
-struct lnet_peer_ni *lnet_peer_ni_learn(struct lnet *lnet, const struct lnet_nid *nid)
+static noinline struct lnet_peer_ni *learn_new(struct lnet *lnet, const struct lnet_nid *nid)
 {
-	struct lnet_peer_ni *pni = lnet_peer_ni_lookup(lnet, nid);
+	struct lnet_peer_ni *pni;
 
-	if (likely(pni))
-		return pni;
 	if (!lnet_nid_is_valid(nid) || lnet_nid_is_lo(nid))
 		return ERR_PTR(-EINVAL);
 	mutex_lock(&lnet->peers.lock);
 	pni = learn_locked(lnet, nid);
 	mutex_unlock(&lnet->peers.lock);
 	return pni;
+}
+
+struct lnet_peer_ni *lnet_peer_ni_learn(struct lnet *lnet, const struct lnet_nid *nid)
+{
+	return lookup(lnet, nid) ?: learn_new(lnet, nid);
 }
 LNET_EXPORT_FOR_TESTS(lnet_peer_ni_learn);
 

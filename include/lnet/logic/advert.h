@@ -72,6 +72,14 @@ struct lnet_backlog {
 	uint32_t us;
 };
 
+/* Then noting it again would change nothing. */
+static inline bool lnet_interest_is_fresh(const struct lnet_interest *interest, uint32_t key,
+					  uint64_t now)
+{
+	return now < (interest->period + 1) * LNET_INTEREST_PERIOD_MS &&
+	       interest->bits[interest->period % 2][key / 64] >> key % 64 & 1;
+}
+
 LNET_C_BEGIN
 
 /* The last router's own observation. True if it is news. */
