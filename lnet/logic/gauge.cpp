@@ -109,6 +109,12 @@ void bound_delay(lnet_gauge &gauge, uint64_t took_us)
         gauge.least_us = most(took_us, 1);
 }
 
+// The first sample may be a fault's doing, and whatever has arrived before shows that.
+void follow_delay(lnet_gauge &gauge, uint64_t took_us, bool alone)
+{
+    follow(gauge.delay_us, gauge.delay_us.samples ? took_us : gauge.least_us, alone);
+}
+
 void begin_period(lnet_gauge &gauge, bool adjacent)
 {
     const uint64_t delivered = gauge.carried[0] - least(gauge.carried[0], gauge.in_flight);
@@ -212,7 +218,7 @@ void lnet_gauge_end(lnet_gauge *gauge, const lnet_passage *passage, lnet_passage
     else if (passage->weight >= bulky) // Its REPLY has most likely crossed the same cables.
         note_best(*gauge, pace_of(took_us, passage->weight));
     else if (end != LNET_PASSAGE_HANDED_ON && passage->all_ahead < LNET_SHORT_QUEUE)
-        follow(gauge->delay_us, took_us, !passage->ahead);
+        follow_delay(*gauge, took_us, !passage->ahead);
 }
 
 void lnet_load_waited(lnet_load *load, uint64_t took_us, uint64_t now)
@@ -258,8 +264,10 @@ void lnet_gauge_probed(lnet_gauge *gauge, const lnet_load *load, uint64_t began,
                        uint64_t now)
 {
     bound_delay(*gauge, now - began);
-    if (!lnet_estimate_is_known(&gauge->delay_us) && load->in_flight < LNET_SHORT_QUEUE)
-        follow(gauge->delay_us, now - began, true);
+    // Nothing else times the whole of a path on which a router only hands messages on.
+    if ((!lnet_estimate_is_known(&gauge->delay_us) || gauge->unproven_at) &&
+        load->in_flight < LNET_SHORT_QUEUE)
+        follow_delay(*gauge, now - began, true);
     if (!full && gauge->awaited_large)
         return;
     if (gauge->awaited)
