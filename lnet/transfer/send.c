@@ -186,7 +186,7 @@ static enum lnet_life_event check_turn(struct lnet_send *send, bool waited)
 		return __ffs(READ_ONCE(msg->news) & LNET_NEWS_FINAL);
 	/* A router cannot know how long the sender will wait, so its queues count for nothing. */
 	if (msg->kind == LNET_KIND_FORWARD)
-		set_deadline(send, waited ? lnet_now_ms() : send->born_ms);
+		set_deadline(send, lnet_now_ms());
 	else if (waited && is_past_deadline(send))
 		return lnet_send_unsendable(send, -ETIMEDOUT);
 	if (READ_ONCE(send->choice.ni->stopping) || lnet_choice_has_broken(&send->choice) ||
