@@ -119,7 +119,7 @@ void forecast(const udsp_table &table, const udsp_query &query, Set paths, uint6
             // it may have been others' messages, so the older its figures, the earlier.
             time = trial ? ideal : most(ideal + 1, time - least(time, time / 3 + idle / 4));
         }
-        finish[place] = time;
+        finish[place] = time + (most(read_once(status.gauge.clear_at), query.now) - query.now) * us;
     }
 }
 

@@ -231,6 +231,13 @@ void lnet_load_held_up(lnet_load *load, uint64_t backlog_us, uint64_t now)
     remember(load->routers_calm_at, backlog_us, now);
 }
 
+// Where messages are confirmed, their times include that queue.
+void lnet_gauge_held_up(lnet_gauge *gauge, uint64_t backlog_us, uint64_t now)
+{
+    if (gauge->unproven_at)
+        gauge->clear_at = now + backlog_us;
+}
+
 uint64_t lnet_load_backlog(const lnet_load *load, uint64_t now)
 {
     return recall(load->routers_calm_at, now);
@@ -268,7 +275,8 @@ void lnet_gauge_probed(lnet_gauge *gauge, const lnet_load *load, uint64_t began,
     if ((!lnet_estimate_is_known(&gauge->delay_us) || gauge->unproven_at) &&
         load->in_flight < LNET_SHORT_QUEUE)
         follow_delay(*gauge, now - began, true);
-    if (!full && gauge->awaited_large)
+    // Large messages that stand still may have been swallowed, unlike those that are handed on.
+    if (!full && gauge->awaited_large && gauge->unproven_at < began)
         return;
     if (gauge->awaited)
         note_movement(*gauge, now);

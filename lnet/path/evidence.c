@@ -142,14 +142,29 @@ void lnet_paths_heard(const struct lnet_peer_ni *pni)
 	rcu_read_unlock();
 }
 
-void lnet_paths_held_up(const struct lnet_peer *peer, u32 backlog_us)
+static bool passes(const struct lnet_path *path, const struct lnet_peer *gateway)
 {
+	const struct lnet_peer_ni *hop = lnet_peer_ni_find(path->set->lnet, &path->status.hop);
+
+	return hop && lnet_peer_of(hop) == gateway;
+}
+
+void lnet_paths_held_up(const struct lnet_peer_ni *dst, const struct lnet_peer *gateway,
+			u32 backlog_us)
+{
+	const struct lnet_peer *peer = lnet_peer_of(dst);
 	struct lnet_paths *set = peer ? rcu_dereference(peer->paths) : NULL;
+	const u64 now = lnet_now_us();
+	struct lnet_path *path;
 
 	if (!set)
 		return;
 	spin_lock(&set->lock);
-	lnet_load_held_up(&set->load, backlog_us, lnet_now_us());
+	lnet_load_held_up(&set->load, backlog_us, now);
+	list_for_each_entry(path, &set->paths, node)
+		if (gateway && lnet_nid_equal(&path->status.destination, &dst->nid) &&
+		    passes(path, gateway))
+			lnet_gauge_held_up(&path->status.gauge, backlog_us, now);
 	spin_unlock(&set->lock);
 }
 

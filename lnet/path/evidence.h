@@ -98,8 +98,12 @@ bool lnet_paths_are_in_doubt(const struct lnet_peer *peer);
 /* Has some path been used whose first hop is neither being dialled nor has failed? */
 bool lnet_paths_are_connected(const struct lnet_peer *peer);
 
-/* Likewise. A router says that it may hold up a message to @peer for this long. */
-void lnet_paths_held_up(const struct lnet_peer *peer, u32 backlog_us);
+/*
+ * Likewise. A router says that it may hold up a message to @dst for this long. @gateway is that
+ * router, or NULL if it is no neighbour.
+ */
+void lnet_paths_held_up(const struct lnet_peer_ni *dst, const struct lnet_peer *gateway,
+			u32 backlog_us);
 
 /* A message has come from the peer that has @pni, by any way. */
 void lnet_paths_heard(const struct lnet_peer_ni *pni);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A router's word on its queue for a peer. A query that it passes on cannot bring this news: if
- * that is answered in time, it has gone round the queue.
+ * A router's word on its queue for a peer, for those who cannot measure it. A query that is answered
+ * in time has gone round the queue, and the previous router sees no answers at all.
  */
 #include "lnet/path/evidence.h"
 #include "lnet/router/state.h"
@@ -14,19 +14,36 @@ static u64 backlog_ms(const struct lnet_peer *peer)
 	return longest && !lnet_paths_are_in_doubt(peer) ? longest : 0;
 }
 
-void lnet_backlog_send(struct lnet_forward *query)
+static void report(const struct lnet_forward *forward, u64 delay_ms, const struct lnet_nid *to)
 {
-	const struct lnet_msg *msg = lnet_forward_msg(query);
-	struct lnet_backlog backlog = { .nid = query->to->pni->nid };
+	const struct lnet_backlog backlog = {
+		.nid = forward->to->pni->nid,
+		.us = min_t(u64, delay_ms * USEC_PER_MSEC, U32_MAX),
+	};
 	struct lnet_hdr hdr;
 
-	rcu_read_lock();
-	backlog.us = min_t(u64, backlog_ms(lnet_peer_of(query->to->pni)) * USEC_PER_MSEC, U32_MAX);
-	rcu_read_unlock();
 	if (LNET_QUEUE_MARGIN * (u64)backlog.us < LNET_LEAST_PATIENCE_US)
 		return;
 	lnet_backlog_encode(&backlog, &hdr);
-	lnet_signal_send(msg->lnet, &hdr, &msg->xfer.hdr.src.nid, &query->from->pni->nid);
+	lnet_signal_send(forward->from->pni->lnet, &hdr, to, &forward->from->pni->nid);
+}
+
+void lnet_backlog_send(struct lnet_forward *query)
+{
+	u64 delay_ms;
+
+	rcu_read_lock();
+	delay_ms = backlog_ms(lnet_peer_of(query->to->pni));
+	rcu_read_unlock();
+	report(query, delay_ms, &lnet_forward_msg(query)->xfer.hdr.src.nid);
+}
+
+void lnet_backlog_push_back(struct lnet_forward *forward)
+{
+	const struct lnet_peer_ni *previous = forward->from->pni;
+
+	if (forward->pool == LNET_POOL_LARGE && lnet_peer_ni_can(previous, LNET_CAN_NOTIFY))
+		report(forward, forward->queue_ms, &previous->nid);
 }
 
 void lnet_backlog_receive(struct lnet_arrival *arrival)
@@ -40,6 +57,7 @@ void lnet_backlog_receive(struct lnet_arrival *arrival)
 	rcu_read_lock();
 	pni = lnet_peer_ni_find(msg->lnet, &backlog.nid);
 	if (pni && lnet_route_through(arrival->hop, lnet_nid_net(&backlog.nid)))
-		lnet_paths_held_up(lnet_peer_of(pni), backlog.us);
+		lnet_paths_held_up(pni, arrival->routed ? NULL : lnet_peer_of(arrival->hop),
+				   backlog.us);
 	rcu_read_unlock();
 }

@@ -133,6 +133,7 @@ static bool prepare(struct lnet_forward *forward, bool transit)
 	lnet_peer_ni_get(forward->arrival.hop);
 	forward->pool = lnet_pool_for(msg->xfer.hdr.payload_length);
 	forward->buffer = (struct lnet_buffer){};
+	forward->queue_ms = 0;
 	forward->ticket = (struct lnet_ticket){
 		.share = &forward->to->share[forward->from->sender.set][forward->pool],
 		.origin = &msg->xfer.hdr.src.nid,
@@ -198,6 +199,8 @@ void lnet_forward_received(struct lnet_arrival *arrival)
 	WRITE_ONCE(forward->ticket.arriving, false);
 	if (unlikely(lnet_hdr_is_query(&msg->xfer.hdr)) && msg->tag.session)
 		lnet_backlog_send(forward);
+	else if (arrival->routed)
+		lnet_backlog_push_back(forward);
 	if (unlikely(msg->tag.flags & LNET_TAG_RESENT))
 		lnet_steer_note_way(arrival);
 	if (arrival->routed && lnet_msg_is_own(msg))

@@ -15,6 +15,7 @@ struct lnet_forward {
 	struct lnet_peer_routing *from, *to;
 	u8 pool; /* enum lnet_pool_kind */
 	struct lnet_buffer buffer;
+	u32 queue_ms; /* the age of the queue that it joined, if it got a buffer at once */
 	struct lnet_ticket ticket; /* under pools->lock while it waits or holds a buffer */
 };
 
@@ -36,6 +37,8 @@ void lnet_nack_send(const struct lnet_msg *msg, struct lnet_nack *nack, const st
 void lnet_nack_receive(struct lnet_arrival *arrival);
 /* Tells the sender of @query how long its message may be queueing here. */
 void lnet_backlog_send(struct lnet_forward *query);
+/* Tells the router from which @forward came of the queue that it has joined. */
+void lnet_backlog_push_back(struct lnet_forward *forward);
 void lnet_backlog_receive(struct lnet_arrival *arrival);
 
 #endif

@@ -63,8 +63,9 @@ static bool seek_buffer(struct lnet_pools *pools, struct lnet_forward *forward, 
 		queue_delayed_work(lnet_wq, &pools->tick, TICK);
 		return false;
 	}
+	forward->queue_ms = lnet_share_delay(ticket->share, now);
 	/* Behind a long queue it would only sit its lease out. */
-	if (is_mixed(sender, now) || lnet_share_delay(ticket->share, now) >= LNET_LEASE_MS)
+	if (is_mixed(sender, now) || forward->queue_ms >= LNET_LEASE_MS)
 		lnet_gate_end_lease(&sender->credits, waiter);
 	return true;
 }

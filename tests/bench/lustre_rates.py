@@ -14,7 +14,8 @@ from lab import open_lab, side_by_side
 from lab.lustre import MOUNT, SLOW_S, FileSystem, machine
 from lab.node import Node
 
-RUNS, MIB, FILES = 5, 64, 160
+# A median of five runs can be off by a third.
+RUNS, MIB, FILES = 21, 64, 160
 STREAMS = {"Write, MiB/s": f"dd if=/dev/zero of={MOUNT}/data bs=1M count={MIB} conv=fsync",
            "Read, MiB/s": f"dd if={MOUNT}/data of=/dev/null bs=1M"}
 # What each process does, in a directory of its own.

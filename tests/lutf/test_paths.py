@@ -7,6 +7,7 @@ from lab import clock
 from lab.paths.case import Case
 from lab.paths.crowd import CrowdTrial, generate_crowd
 from lab.paths.generate import generate
+from lab.paths.judge import mbit
 from lab.paths.trial import Trial
 
 
@@ -30,6 +31,20 @@ def test_a_queue_at_a_far_router_draws_no_copies(virtual_lab):
         speeds: {c-0: 32, r1-1: 8, r1-2: 8, r2-1: 4, r3-0: 32, r3-2: 4, s-0: 32, trunk0: 4}"""))
     trial.run()
     assert trial.seen.sound_copies <= 0.01 * trial.seen.sound_messages
+
+
+def test_a_router_gives_less_to_a_next_router_whose_far_cable_is_slow(virtual_lab):
+    """Both of r1's first hops are equally fast, and it sees no answers."""
+    trial = Trial(virtual_lab, Case.parse("""
+        nodes: {c: tcp1, r1: tcp1 tcp2, r2: tcp2 tcp3, r3: tcp2 tcp3, s: tcp3}
+        routes: [c tcp3 r1 tcp1, r1 tcp3 r2 tcp2, r1 tcp3 r3 tcp2,
+                 s tcp1 r2 tcp3, s tcp1 r3 tcp3, r2 tcp1 r1 tcp2, r3 tcp1 r1 tcp2]
+        mbit: 32
+        speeds: {r2-1: 4, r3-1: 16}"""))
+    trial.run()
+    for flow in trial.plan.flows:
+        if flow.least_mbit:
+            assert mbit(flow, trial.seen.flows[flow.name]) >= 0.85 * (4 + 16), flow.name
 
 
 def test_an_only_path_resumes_soon_after_a_long_outage(virtual_lab):

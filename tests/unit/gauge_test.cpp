@@ -53,4 +53,22 @@ TEST(Gauge, ProbesGoOnTimingOnlyAPathWhoseMessagesNobodyConfirms)
     EXPECT_GT(handed_on.delay_us.value, 4 * 400U);
 }
 
+TEST(Gauge, ASmallProbeSpeaksForLargeMessagesOnlyWhileTheyAreHandedOn)
+{
+    for (const bool moving : {false, true}) {
+        Gauge gauge;
+        lnet_passage waiting;
+
+        gauge.carry(LNET_PASSAGE_HANDED_ON, 700);
+
+        const uint64_t began = ++gauge.now;
+
+        lnet_passage_begin(&waiting, &gauge, &gauge.load, 16384, 0, began);
+        if (moving)
+            gauge.carry(LNET_PASSAGE_HANDED_ON, 700);
+        lnet_gauge_probed(&gauge, &gauge.load, began, false, began + 1000);
+        EXPECT_EQ(gauge.heard_at, moving ? began + 1000 : 0);
+    }
+}
+
 } // namespace

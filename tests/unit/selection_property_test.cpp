@@ -331,4 +331,33 @@ TEST(SelectionProperty, TheChoiceIsOneThatASlowEvaluatorAllows)
     }
 }
 
+TEST(SelectionProperty, ARoutersShortcutChoosesAsTheWholeRankingDoes)
+{
+    for (unsigned seed = 0; seed < 400; seed++) {
+        SCOPED_TRACE(seed);
+        Generator generate(seed);
+        SelectionWorld world;
+        udsp_query query = SelectionWorld::query();
+        udsp_choice quick, whole;
+
+        world.local = generate.interfaces(1);
+        world.peer = generate.interfaces(2);
+
+        udsp_table *table = world.build();
+
+        generate.shake(world.local, true);
+        generate.shake(world.peer, false);
+        query.forwarded = query.dry_run = true;
+        query.destination = &world.peer[generate.below(world.peer.size())].condition;
+        query.destination_binding = UDSP_PREFERRED;
+        if (!udsp_choose(table, &query, &quick))
+            continue;
+        // That rules the shortcut out, and has no other effect on a query without an origin.
+        table->has_origin_rules = true;
+        ASSERT_TRUE(udsp_choose(table, &query, &whole));
+        ASSERT_EQ(quick.path, whole.path);
+        ASSERT_EQ(quick.flawless, whole.flawless);
+    }
+}
+
 } // namespace

@@ -16,6 +16,8 @@ struct Link {
 // One link for each net.
 class Rails {
 public:
+    static constexpr uint64_t start = 1'000'000;
+
     explicit Rails(const std::vector<Link> &links)
         : links_(links), status(links.size()), carried(links.size()), free_at_(links.size())
     {
@@ -88,7 +90,7 @@ private:
     std::multimap<uint64_t, std::pair<size_t, lnet_passage>> flying_;
     lnet_load load_ = {};
     udsp_query query_ = SelectionWorld::query();
-    uint64_t now_ = 1'000'000;
+    uint64_t now_ = start;
 };
 
 TEST(Sharing, UnequalRailsAddUpWithAndWithoutNamedEnds)
@@ -186,6 +188,22 @@ TEST(Sharing, ThePathsThatAreKeptLoadEachEndsInterfacesAlike)
             EXPECT_LE(most - fewest, 2) << shape;
         }
     }
+}
+
+TEST(Sharing, AGatewaysQueueCountsUntilItIsGoneAndOnlyWhereNothingIsConfirmed)
+{
+    Rails confirmed({{100, 100}, {100, 100}}), handed_on({{100, 100}, {100, 100}});
+
+    handed_on.status[0].gauge.unproven_at = 1;
+    for (Rails *rails : {&confirmed, &handed_on}) {
+        lnet_gauge_held_up(&rails->status[0].gauge, 200'000, Rails::start);
+        rails->run(65536, 4, 100);
+    }
+    EXPECT_NEAR(confirmed.carried[0], 50, 5);
+    EXPECT_EQ(handed_on.carried[0], 0);
+    handed_on.run(65536, 4, 300);
+    handed_on.run(65536, 4, 100);
+    EXPECT_NEAR(handed_on.carried[0], 50, 5);
 }
 
 TEST(Sharing, QueriesTakeTurnsHoweverSlowAPathIs)

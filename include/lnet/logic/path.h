@@ -75,6 +75,7 @@ struct lnet_gauge {
 	uint64_t newest_began, newest_at; /* the last sent of those that arrived in their turn */
 	uint64_t full_at; /* when it last delivered something large */
 	uint64_t unproven_at; /* when it last carried what nobody will confirm */
+	uint64_t clear_at; /* when its gateway will have passed that on, by its own word */
 	uint64_t carried[2]; /* bytes, in this period and the one before */
 };
 
@@ -127,6 +128,7 @@ struct lnet_path_status {
 struct lnet_judge_facts {
 	uint64_t answered_at; /* when the peer was last heard while the judge listened */
 	uint64_t queue_us, longest_wait_us; /* of its load */
+	uint64_t backlog_us; /* what routers have reported */
 	bool wanted; /* something has lately been sent to it */
 	bool in_use; /* by a consumer */
 	bool carries; /* it is the gateway of a peer that is in use, and has answered once */
@@ -237,6 +239,8 @@ uint64_t lnet_load_longest_wait(const struct lnet_load *load, uint64_t now);
 /* The same two for a router's report of its queue. */
 void lnet_load_held_up(struct lnet_load *load, uint64_t backlog_us, uint64_t now);
 uint64_t lnet_load_backlog(const struct lnet_load *load, uint64_t now);
+/* That router is the path's own gateway. */
+void lnet_gauge_held_up(struct lnet_gauge *gauge, uint64_t backlog_us, uint64_t now);
 /* How long a message may now spend in queues; at most 3 s, so that verdicts still come. */
 uint64_t lnet_load_queue(const struct lnet_load *load, uint64_t now);
 /* The same for one that is on its way, which a later one may have passed. */
