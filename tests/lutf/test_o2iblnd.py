@@ -342,6 +342,28 @@ def test_traffic_leaves_a_silent_fabric_and_comes_back(pair):
     run.stop().check()
 
 
+def test_a_dial_that_the_peer_takes_for_a_stale_connection_is_repeated(pair):
+    a, b = pair
+    rejects = "cat /sys/class/infiniband/rxe_eth0/ports/1/cm_tx_msgs/rej"
+
+    def restart_unnoticed():
+        """A new device numbers its queue pairs from the start, as after a reboot."""
+        a.rails[0].cut()
+        a.run("""lnetctl net del --net o2ib
+            rdma link delete rxe_eth0
+            rdma link add rxe_eth0 type rxe netdev eth0
+            lnetctl net add --net o2ib --if eth0""")
+        a.rails[0].mend()
+
+    restart_unnoticed()
+    a.lnetctl(f"ping {b.nid}")
+    before = int(b.run(rejects))
+    restart_unnoticed()
+    a.lnetctl(f"ping {b.nid}")
+    assert int(b.run(rejects)) > before
+    assert counters(a)["dials_failed"] == 0
+
+
 def test_a_peer_reboots_and_then_dies_under_traffic(rdma_lab, guests):
     a, b = guests
     reborn, = rdma_lab.guests(c="o2ib", configure=False)
