@@ -148,6 +148,10 @@ private:
         const uint64_t own = lnet_gauge_hidden_queue(&path.gauge);
         uint64_t others = 0;
 
+        // Its gateway has just reported a queue, and its rate is only that of the first hop.
+        if (path.cause == LNET_CAUSE_UNANSWERED &&
+            path.doubted_at < path.gauge.clear_at + longest_excuse)
+            return longest_excuse;
         if (path.gauge.best_ns_per_kib)
             return own;
         for (const Path *other : paths_)

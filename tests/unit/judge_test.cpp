@@ -65,6 +65,12 @@ public:
         }
     }
 
+    void gateway_reports_a_queue()
+    {
+        paths[0].gauge.unproven_at = now_;
+        lnet_gauge_held_up(&paths[0].gauge, 20 * ms, now_);
+    }
+
     std::array<lnet_path_status, 2> paths = {};
     std::array<uint64_t, LNET_PATH_DEAD + 1> first_seen = {};
     int probes = 0;
@@ -141,6 +147,27 @@ TEST(Judge, AllowsForTheQueueThatItsOwnMessagesMake)
         EXPECT_EQ(peer.probes, 0);
         peer.live(cause, for_ever, 0, 10000);
         EXPECT_GT(peer.first_seen[LNET_PATH_DEAD], 1200);
+    }
+}
+
+TEST(Judge, DelaysBehindAGatewaysQueueAreNotHeldAgainstAPath)
+{
+    for (const bool queues : {false, true}) {
+        Peer peer(true, true);
+
+        peer.gateway_reports_a_queue();
+
+        // A router's gauge learns nothing from delays beyond its first hop.
+        const lnet_gauge unmoved = peer.paths[0].gauge;
+
+        for (int i = 0; i < 3; i++) {
+            peer.paths[0].gauge = unmoved;
+            if (queues)
+                peer.gateway_reports_a_queue();
+            peer.live(LNET_CAUSE_UNANSWERED, 900, 0, 3000);
+        }
+        EXPECT_NE(peer.first_seen[LNET_PATH_SUSPECT], never);
+        EXPECT_EQ(peer.first_seen[LNET_PATH_DEGRADED] == never, queues);
     }
 }
 
