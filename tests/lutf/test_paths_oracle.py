@@ -183,8 +183,8 @@ def test_each_fault_does_what_the_oracle_supposes(virtual_lab):
     server.serve()
 
     def seconds():
-        """For a little traffic, or None if it does not get through."""
-        run = client.start_traffic(server, "--size 16k --count 20 --window 1 --timeout 20 "
+        """For enough traffic that random loss must show, or None if it does not get through."""
+        run = client.start_traffic(server, "--size 16k --count 100 --window 1 --timeout 20 "
                                            "--duration 20 --no-report --quiet").result()
         return None if run["failed"] else run["seconds"]
 
