@@ -161,6 +161,8 @@ bool lnet_inbox_tell_reply(struct lnet *lnet, const struct lnet_tag *tag, unsign
 		}
 		if (reply && ack)
 			lnet_signal_note(reply, news, ack);
+		else if (reply && lnet_signal_is_outdated(&reply->msg, tag))
+			reply = NULL;
 		claimed = reply && lnet_msg_tell(&reply->msg, news);
 		spin_unlock(&inbox->lock);
 	}

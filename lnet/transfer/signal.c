@@ -101,8 +101,10 @@ static bool tell_request(struct lnet *lnet, const struct lnet_tag *tag, unsigned
 	msg = &request->send.msg;
 	if (news == LNET_NEWS_ACKED)
 		fits = msg->xfer.hdr.type == LNET_MSG_PUT;
+	else if (ack)
+		fits = msg->tag.flags & LNET_TAG_RELIABLE;
 	else
-		fits = !ack || msg->tag.flags & LNET_TAG_RELIABLE;
+		fits = !lnet_signal_is_outdated(msg, tag);
 	if (fits && ack) {
 		if (news == LNET_NEWS_ACKED)
 			record_ack(request, ack);

@@ -30,4 +30,10 @@ void lnet_signal_send_soon(struct lnet_send *send);
 void lnet_signal_send(struct lnet *lnet, const struct lnet_hdr *hdr, const struct lnet_nid *target,
 		      const struct lnet_nid *via);
 
+/* Whether a router's word on @tag is about an original that a copy has replaced since. */
+static inline bool lnet_signal_is_outdated(const struct lnet_msg *msg, const struct lnet_tag *tag)
+{
+	return READ_ONCE(msg->tag.flags) & ~tag->flags & LNET_TAG_RESENT;
+}
+
 #endif
