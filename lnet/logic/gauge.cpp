@@ -211,6 +211,8 @@ void lnet_gauge_end(lnet_gauge *gauge, const lnet_passage *passage, lnet_passage
         gauge->newest_began = most(gauge->newest_began, passage->began);
         gauge->newest_at = now;
     }
+    if (passage->all_ahead < LNET_SHORT_QUEUE)
+        forget_some(gauge->routers_calm_at, took_us, now);
     if (end != LNET_PASSAGE_HANDED_ON)
         bound_delay(*gauge, took_us);
     if (passage->size >= bulky)
@@ -226,9 +228,9 @@ void lnet_load_waited(lnet_load *load, uint64_t took_us, uint64_t now)
     remember(load->calm_at, took_us, now);
 }
 
-void lnet_load_held_up(lnet_load *load, uint64_t backlog_us, uint64_t now)
+void lnet_gauge_may_queue(lnet_gauge *gauge, uint64_t backlog_us, uint64_t now)
 {
-    remember(load->routers_calm_at, backlog_us, now);
+    remember(gauge->routers_calm_at, backlog_us, now);
 }
 
 // Where messages are confirmed, their times include that queue.
@@ -238,9 +240,9 @@ void lnet_gauge_held_up(lnet_gauge *gauge, uint64_t backlog_us, uint64_t now)
         gauge->clear_at = now + backlog_us;
 }
 
-uint64_t lnet_load_backlog(const lnet_load *load, uint64_t now)
+uint64_t lnet_gauge_backlog(const lnet_gauge *gauge, uint64_t now)
 {
-    return recall(load->routers_calm_at, now);
+    return recall(gauge->routers_calm_at, now);
 }
 
 void lnet_load_end(lnet_load *load, const lnet_passage *passage, lnet_passage_end end, uint64_t now)
@@ -252,10 +254,8 @@ void lnet_load_end(lnet_load *load, const lnet_passage *passage, lnet_passage_en
     if (end <= LNET_PASSAGE_LOST || end == LNET_PASSAGE_ARRIVED_UNTIMED)
         return;
     // One that had nothing ahead of it and was quick shows that the queues have drained.
-    if (passage->all_ahead < LNET_SHORT_QUEUE) {
+    if (passage->all_ahead < LNET_SHORT_QUEUE)
         forget_some(load->calm_at, took_us, now);
-        forget_some(load->routers_calm_at, took_us, now);
-    }
     lnet_load_waited(load, took_us, now);
     if (!passage->overtakes && passage->began > load->newest_began) {
         load->newest_began = passage->began;

@@ -66,7 +66,7 @@ private:
         has_come(now_ + most(between_looks, facts_.queue_us / 4));
         // What is only handed on shows nothing of the queues in which a probe waits.
         return has_come(owes_since + lnet_gauge_patience(&gauge, facts_.queue_us) +
-                        (gauge.unproven_at ? 2 * facts_.backlog_us : 0));
+                        (gauge.unproven_at ? 2 * lnet_gauge_backlog(&gauge, now_) : 0));
     }
 
     // A dead path needs new witnesses if it falls silent again, on a new connection; or if the

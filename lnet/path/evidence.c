@@ -119,7 +119,7 @@ struct lnet_patience lnet_choice_patience(const struct lnet_choice *choice, u64 
 	patience = lnet_passage_patience(&choice->whole->status.gauge, &choice->passage,
 					 lnet_passage_queue(&choice->passage, &set->load, now),
 					 lnet_choice_has_fallen(choice));
-	*backlog_us = lnet_load_backlog(&set->load, now);
+	*backlog_us = lnet_gauge_backlog(&choice->whole->status.gauge, now);
 	spin_unlock(&set->lock);
 	return patience;
 }
@@ -160,11 +160,13 @@ void lnet_paths_held_up(const struct lnet_peer_ni *dst, const struct lnet_peer *
 	if (!set)
 		return;
 	spin_lock(&set->lock);
-	lnet_load_held_up(&set->load, backlog_us, now);
-	list_for_each_entry(path, &set->paths, node)
-		if (gateway && lnet_nid_equal(&path->status.destination, &dst->nid) &&
-		    passes(path, gateway))
+	list_for_each_entry(path, &set->paths, node) {
+		if (gateway && !passes(path, gateway))
+			continue;
+		lnet_gauge_may_queue(&path->status.gauge, backlog_us, now);
+		if (gateway && lnet_nid_equal(&path->status.destination, &dst->nid))
 			lnet_gauge_held_up(&path->status.gauge, backlog_us, now);
+	}
 	spin_unlock(&set->lock);
 }
 

@@ -123,7 +123,6 @@ static void gather(struct review *review)
 		.answered_at = set->answered_at,
 		.queue_us = lnet_load_queue(&set->load, review->now),
 		.longest_wait_us = lnet_load_longest_wait(&set->load, review->now),
-		.backlog_us = lnet_load_backlog(&set->load, review->now),
 		.wanted = carries || is_recent(set->wanted_at, review->now),
 		.in_use = is_recent(set->used_at, review->now),
 		.carries = carries && was_ever_heard(set->peer),

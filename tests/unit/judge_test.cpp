@@ -229,15 +229,15 @@ TEST(Gauge, TheFirstLongRunOverrulesBurstsAndShowsWhoWasMisled)
     EXPECT_FALSE(lnet_passage_is_misjudged(&later, &gauge));
 }
 
-TEST(Load, ARoutersLongestReportFades)
+TEST(Gauge, ARoutersLongestReportFades)
 {
-    lnet_load load = {};
+    lnet_gauge gauge = {};
 
-    lnet_load_held_up(&load, 600 * ms, 1000 * ms);
-    lnet_load_held_up(&load, 20 * ms, 1000 * ms);
-    EXPECT_EQ(lnet_load_backlog(&load, 1000 * ms), 600 * ms);
-    EXPECT_EQ(lnet_load_backlog(&load, 2200 * ms), 300 * ms);
-    EXPECT_EQ(lnet_load_backlog(&load, 3400 * ms), 0U);
+    lnet_gauge_may_queue(&gauge, 600 * ms, 1000 * ms);
+    lnet_gauge_may_queue(&gauge, 20 * ms, 1000 * ms);
+    EXPECT_EQ(lnet_gauge_backlog(&gauge, 1000 * ms), 600 * ms);
+    EXPECT_EQ(lnet_gauge_backlog(&gauge, 2200 * ms), 300 * ms);
+    EXPECT_EQ(lnet_gauge_backlog(&gauge, 3400 * ms), 0U);
 }
 
 TEST(Load, ALaterMessageThatArrivedBoundsTheQueueOfAnEarlierOne)

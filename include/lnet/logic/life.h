@@ -111,7 +111,7 @@ struct lnet_life {
 struct lnet_life_facts {
 	uint64_t age_ms, timeout_ms;
 	uint64_t waited_us; /* since this attempt left */
-	uint64_t queued_us; /* what routers have lately said of their queues for its peer */
+	uint64_t queued_us; /* what routers have lately said of their queues on its path */
 	struct lnet_patience patience;
 	uint32_t retry_count, payload;
 	enum lnet_failure failure;

@@ -76,6 +76,7 @@ struct lnet_gauge {
 	uint64_t full_at; /* when it last delivered something large */
 	uint64_t unproven_at; /* when it last carried what nobody will confirm */
 	uint64_t clear_at; /* when its gateway will have passed that on, by its own word */
+	uint64_t routers_calm_at; /* when the longest queue that they reported is forgotten */
 	uint64_t carried[2]; /* bytes, in this period and the one before */
 };
 
@@ -88,7 +89,6 @@ struct lnet_patience {
 struct lnet_load {
 	uint64_t in_flight; /* the sum of the weights */
 	uint64_t calm_at; /* when the longest wait that a message has had is forgotten */
-	uint64_t routers_calm_at; /* the same, for the longest queue that a router has reported */
 	uint64_t newest_began, newest_took_us; /* the last sent of those that have been confirmed */
 	struct lnet_estimate ns_per_kib;
 	uint32_t ordinary; /* messages in flight that are not small */
@@ -128,7 +128,6 @@ struct lnet_path_status {
 struct lnet_judge_facts {
 	uint64_t answered_at; /* when the peer was last heard while the judge listened */
 	uint64_t queue_us, longest_wait_us; /* of its load */
-	uint64_t backlog_us; /* what routers have reported */
 	bool wanted; /* something has lately been sent to it */
 	bool in_use; /* by a consumer */
 	bool carries; /* it is the gateway of a peer that is in use, and has answered once */
@@ -236,10 +235,10 @@ uint64_t lnet_gauge_hidden_queue(const struct lnet_gauge *gauge);
 void lnet_load_waited(struct lnet_load *load, uint64_t took_us, uint64_t now);
 /* What is remembered of that. */
 uint64_t lnet_load_longest_wait(const struct lnet_load *load, uint64_t now);
-/* The same two for a router's report of its queue. */
-void lnet_load_held_up(struct lnet_load *load, uint64_t backlog_us, uint64_t now);
-uint64_t lnet_load_backlog(const struct lnet_load *load, uint64_t now);
-/* That router is the path's own gateway. */
+/* The same two for the report of a router that the path may pass. */
+void lnet_gauge_may_queue(struct lnet_gauge *gauge, uint64_t backlog_us, uint64_t now);
+uint64_t lnet_gauge_backlog(const struct lnet_gauge *gauge, uint64_t now);
+/* That router is its own gateway, and the queue is for its own destination. */
 void lnet_gauge_held_up(struct lnet_gauge *gauge, uint64_t backlog_us, uint64_t now);
 /* How long a message may now spend in queues; at most 3 s, so that verdicts still come. */
 uint64_t lnet_load_queue(const struct lnet_load *load, uint64_t now);
