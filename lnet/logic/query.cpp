@@ -26,16 +26,14 @@ bool has_turn(const lnet_wait &wait, lnet_query_allowance &allowance, uint64_t n
     return now >= wait.due && allowance.patient-- > 0;
 }
 
-uint64_t patience_for(const lnet_wait_facts &facts, uint64_t now)
+lnet_patience patience_for(const lnet_wait_facts &facts, uint64_t now)
 {
     if (!facts.path)
-        return patience_without_path;
+        return {.overdue_us = patience_without_path * 1000};
 
     const uint64_t queue_us = lnet_passage_queue(facts.passage, facts.load, now * 1000);
 
-    return lnet_passage_patience(&facts.path->gauge, facts.passage, queue_us, facts.path_has_fallen)
-               .overdue_us /
-           1000;
+    return lnet_passage_patience(&facts.path->gauge, facts.passage, queue_us, facts.path_has_fallen);
 }
 
 // One hop is first left to its transport. A needless copy of a large message costs more than a
@@ -70,7 +68,9 @@ bool lnet_wait_is_over(lnet_wait *wait, const lnet_wait_facts *facts,
     if (!has_turn(*wait, *allowance, now))
         return false;
 
-    const uint64_t patience = patience_for(*facts, now), waited = now - least(wait->left_at, now);
+    const lnet_patience limits = patience_for(*facts, now);
+    const uint64_t patience = limits.overdue_us / 1000, lost = limits.lost_us / 1000 + 1;
+    const uint64_t waited = now - least(wait->left_at, now);
 
     if (waited < patience) {
         // Its patience shrinks if a later message arrives.
@@ -81,6 +81,9 @@ bool lnet_wait_is_over(lnet_wait *wait, const lnet_wait_facts *facts,
     // A long wait most often means an overloaded node, which questions would only slow further.
     wait->due = now + most(lnet_backoff(first_interval, wait->queries, longest_interval),
                            most(patience / 2, waited / 4));
+    // Only an answer can show that it is lost, so one is asked for as soon as that would count.
+    if (facts->routed && waited < lost)
+        wait->due = least(wait->due, now + most(lost - waited, first_interval));
     wait->queries += wait->queries == UINT8_MAX ? -1 : 1;
     wait->ways = ways_for(*wait, *facts);
     return true;
