@@ -28,8 +28,9 @@ def message(kind, body, payload=b"", source=None, target=None, length=None, cook
         len(payload) if length is None else length, body) + payload
 
 
-def ping_data(nids, status=UP, capabilities=0):
-    data = struct.pack("<IIIIQII", 0x70696e67, 0x1e | bool(capabilities) << 31, PID,
+def ping_data(nids, status=UP, capabilities=0, routing=False):
+    features = (0x1a if routing else 0x1e) | bool(capabilities) << 31
+    data = struct.pack("<IIIIQII", 0x70696e67, features, PID,
                        1 + len(nids), 9 << 48, 1, 0)
     data += b"".join(struct.pack("<QII", each, status, 0) for each in nids)
     return data + (struct.pack("<IIII", 0x4c4e5831, capabilities, 7, 0) if capabilities else b"")

@@ -5,13 +5,16 @@
                                     -- eth1
 """
 
+from pathlib import Path
+
 import pytest
 
 from lab import takes, wait_for
-from lab.routed import counters, health, join, join_in_series, wait_for_arrivals
+from lab.routed import counters, health, join, join_in_series, wait_for_arrivals, wait_for_routes
 
 pytestmark = pytest.mark.clock
 
+LATE_GATEWAY = str(Path(__file__).with_name("late_gateway.py"))
 NONE = {"ack_routed_puts": 0, "mr_forwarding": 0, "router_nacks": 0, "router_adverts": 0}
 
 
@@ -132,3 +135,18 @@ def test_a_server_alerts_the_routers_that_have_not_noticed(lab):
         wait_for(lambda: health(quiet, doomed.nid) < 1000)
     assert counters(server)["adverts_sent"] > 0
     run.stop().check()
+
+
+def test_a_negative_ack_for_the_original_says_nothing_of_its_copy(lab):
+    client, gateway = lab.nodes(client="tcp", gateway="tcp", configure=False)
+    client.configure()
+    far = "198.18.1.200"
+    script = gateway.start(["/usr/bin/python3", "-BES", LATE_GATEWAY, gateway.rails[0].address,
+                            client.rails[0].address, far])
+    script.wait_for_output("connected")
+    client.lnetctl(f"route add --net tcp1 --gateway {gateway.nid}")
+    wait_for_routes(client, "up")
+
+    sent = client.traffic(f"{far}@tcp1", "--op put-noack --size 64 --count 1 --no-report")
+    assert script.check().stdout.splitlines()[-1] == "the original, a copy, nothing, a copy"
+    assert sent["completed"] == 1 and counters(client)["nacks_received"] == 3
