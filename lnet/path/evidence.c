@@ -185,14 +185,19 @@ static bool any_path(const struct lnet_peer *peer, bool (*is)(struct lnet_path *
 	return found;
 }
 
-static bool is_on_trial(struct lnet_path *path)
+static bool is_alive(struct lnet_path *path)
 {
-	return lnet_path_is_in_doubt(path) && lnet_worst_state(&path->status) < LNET_PATH_DEAD;
+	return lnet_worst_state(&path->status) < LNET_PATH_DEAD;
 }
 
-bool lnet_paths_are_in_doubt(const struct lnet_peer *peer)
+static bool is_on_trial(struct lnet_path *path)
 {
-	return any_path(peer, is_on_trial);
+	return lnet_path_is_in_doubt(path) && is_alive(path);
+}
+
+bool lnet_paths_are_moving(const struct lnet_peer *peer)
+{
+	return any_path(peer, is_alive) && !any_path(peer, is_on_trial);
 }
 
 static bool is_connected(struct lnet_path *path)

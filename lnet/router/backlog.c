@@ -6,12 +6,15 @@
 #include "lnet/path/evidence.h"
 #include "lnet/router/state.h"
 
-/* Under RCU. The message may be for any NID of the peer. What is stuck is no queue, though. */
-static u64 backlog_ms(const struct lnet_peer *peer)
+/* What is stuck is no queue: a report of it would buy a broken path ever more time. */
+static bool is_moving(const struct lnet_peer_ni *to)
 {
-	const u64 longest = peer ? lnet_pools_delay_ms(peer) : 0;
+	bool moving;
 
-	return longest && !lnet_paths_are_in_doubt(peer) ? longest : 0;
+	rcu_read_lock();
+	moving = lnet_paths_are_moving(lnet_peer_of(to));
+	rcu_read_unlock();
+	return moving;
 }
 
 static void report(const struct lnet_forward *forward, u64 delay_ms, const struct lnet_nid *to)
@@ -22,7 +25,8 @@ static void report(const struct lnet_forward *forward, u64 delay_ms, const struc
 	};
 	struct lnet_hdr hdr;
 
-	if (LNET_QUEUE_MARGIN * (u64)backlog.us < LNET_LEAST_PATIENCE_US)
+	if (LNET_QUEUE_MARGIN * (u64)backlog.us < LNET_LEAST_PATIENCE_US ||
+	    !is_moving(forward->to->pni))
 		return;
 	lnet_backlog_encode(&backlog, &hdr);
 	lnet_signal_send(forward->from->pni->lnet, &hdr, to, &forward->from->pni->nid);
@@ -30,10 +34,13 @@ static void report(const struct lnet_forward *forward, u64 delay_ms, const struc
 
 void lnet_backlog_send(struct lnet_forward *query)
 {
+	const struct lnet_peer *peer;
 	u64 delay_ms;
 
+	/* The message may be for any NID of the peer. */
 	rcu_read_lock();
-	delay_ms = backlog_ms(lnet_peer_of(query->to->pni));
+	peer = lnet_peer_of(query->to->pni);
+	delay_ms = peer ? lnet_pools_delay_ms(peer) : 0;
 	rcu_read_unlock();
 	report(query, delay_ms, &lnet_forward_msg(query)->xfer.hdr.src.nid);
 }

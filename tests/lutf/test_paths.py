@@ -47,6 +47,18 @@ def test_a_router_gives_less_to_a_next_router_whose_far_cable_is_slow(virtual_la
             assert mbit(flow, trial.seen.flows[flow.name]) >= 0.85 * (4 + 16), flow.name
 
 
+def test_a_router_that_is_stuck_cannot_pass_that_off_as_a_queue(virtual_lab):
+    """r2 answers r1, and small packets still reach the server, but nothing leaves r2's queue."""
+    broken = Trial(virtual_lab, Case.parse("""
+        nodes: {c: tcp1, r1: tcp1 tcp2, r2: tcp2 tcp3, r3: tcp2 tcp3, s: tcp3}
+        routes: [c tcp3 r1 tcp1, r1 tcp3 r2 tcp2, r1 tcp3 r3 tcp2,
+                 s tcp1 r2 tcp3, s tcp1 r3 tcp3, r2 tcp1 r1 tcp2, r3 tcp1 r1 tcp2]
+        mbit: 32
+        loaded: true
+        faults: [mtu r2-1 0]""")).run()
+    assert not broken
+
+
 def test_an_only_path_resumes_soon_after_a_long_outage(virtual_lab):
     a, b = virtual_lab.nodes(a="tcp", b="tcp")
     b.serve()
