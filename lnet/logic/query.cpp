@@ -82,8 +82,8 @@ bool lnet_wait_is_over(lnet_wait *wait, const lnet_wait_facts *facts,
     wait->due = now + most(lnet_backoff(first_interval, wait->queries, longest_interval),
                            most(patience / 2, waited / 4));
     // Only an answer can show that it is lost, so one is asked for as soon as that would count.
-    if (facts->routed && waited < lost)
-        wait->due = least(wait->due, now + most(lost - waited, first_interval));
+    if (facts->routed && (waited < lost || !wait->queries))
+        wait->due = least(wait->due, now + most(lost - least(waited, lost), first_interval));
     wait->queries += wait->queries == UINT8_MAX ? -1 : 1;
     wait->ways = ways_for(*wait, *facts);
     return true;
