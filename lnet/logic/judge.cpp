@@ -21,6 +21,8 @@ constexpr uint8_t backoffs_of_a_death = 2;
 constexpr uint64_t longest_hold = 8 * second, longest_blind_hold = 256 * second;
 // More than this is not allowed for queues, where the first hop is in trouble.
 constexpr uint64_t longest_excuse = 1500 * ms;
+// A router reports its queue's age, and draining it may take this many times as long.
+constexpr uint64_t report_margin = 4;
 // Nothing tells a routed path's judge of its first hop's silence.
 constexpr uint64_t between_looks = 100 * ms;
 
@@ -151,7 +153,8 @@ private:
         // Its gateway has just reported a queue, and its rate is only that of the first hop.
         if (path.cause == LNET_CAUSE_UNANSWERED &&
             path.doubted_at < path.gauge.clear_at + longest_excuse)
-            return longest_excuse;
+            return most(
+                own, least(report_margin * lnet_gauge_backlog(&path.gauge, now_), longest_excuse));
         if (path.gauge.best_ns_per_kib)
             return own;
         for (const Path *other : paths_)
@@ -264,6 +267,7 @@ private:
                              now_ > path.doubted_at + hidden_queue(path);
 
         path.doubted_at = path.witnessed_at = 0;
+        path.acquitted_at = now_;
         if (path.state == LNET_PATH_DEAD) {
             // A small probe cannot show that a path has stopped swallowing full packets.
             const bool blind = !facts_.confirms && path.cause == LNET_CAUSE_STALLED;

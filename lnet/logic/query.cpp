@@ -33,7 +33,8 @@ lnet_patience patience_for(const lnet_wait_facts &facts, uint64_t now)
 
     const uint64_t queue_us = lnet_passage_queue(facts.passage, facts.load, now * 1000);
 
-    return lnet_passage_patience(&facts.path->gauge, facts.passage, queue_us, facts.path_has_fallen);
+    return lnet_passage_patience(&facts.path->gauge, facts.passage, queue_us,
+                                 facts.path_has_fallen);
 }
 
 // One hop is first left to its transport. A needless copy of a large message costs more than a
@@ -82,6 +83,7 @@ bool lnet_wait_is_over(lnet_wait *wait, const lnet_wait_facts *facts,
     wait->due = now + most(lnet_backoff(first_interval, wait->queries, longest_interval),
                            most(patience / 2, waited / 4));
     // Only an answer can show that it is lost, so one is asked for as soon as that would count.
+    // For a large message it takes a second round.
     if (facts->routed && (waited < lost || !wait->queries))
         wait->due = least(wait->due, now + most(lost - least(waited, lost), first_interval));
     wait->queries += wait->queries == UINT8_MAX ? -1 : 1;

@@ -170,34 +170,25 @@ void lnet_paths_held_up(const struct lnet_peer_ni *dst, const struct lnet_peer *
 	spin_unlock(&set->lock);
 }
 
-static bool any_path(const struct lnet_peer *peer, bool (*is)(struct lnet_path *path))
+u64 lnet_paths_moving_us(const struct lnet_peer *peer)
 {
 	struct lnet_paths *set = peer ? rcu_dereference(peer->paths) : NULL;
+	bool alive = false, on_trial = false;
 	struct lnet_path *path;
-	bool found = false;
+	u64 since = 0;
 
 	if (!set)
-		return false;
+		return 0;
 	spin_lock(&set->lock);
-	list_for_each_entry(path, &set->paths, node)
-		found |= is(path);
+	list_for_each_entry(path, &set->paths, node) {
+		since = max(since, path->status.acquitted_at);
+		if (lnet_worst_state(&path->status) < LNET_PATH_DEAD) {
+			alive = true;
+			on_trial |= lnet_path_is_in_doubt(path);
+		}
+	}
 	spin_unlock(&set->lock);
-	return found;
-}
-
-static bool is_alive(struct lnet_path *path)
-{
-	return lnet_worst_state(&path->status) < LNET_PATH_DEAD;
-}
-
-static bool is_on_trial(struct lnet_path *path)
-{
-	return lnet_path_is_in_doubt(path) && is_alive(path);
-}
-
-bool lnet_paths_are_moving(const struct lnet_peer *peer)
-{
-	return any_path(peer, is_alive) && !any_path(peer, is_on_trial);
+	return alive && !on_trial ? lnet_now_us() - since : 0;
 }
 
 static bool is_connected(struct lnet_path *path)
@@ -212,7 +203,17 @@ static bool is_connected(struct lnet_path *path)
 
 bool lnet_paths_are_connected(const struct lnet_peer *peer)
 {
-	return any_path(peer, is_connected);
+	struct lnet_paths *set = peer ? rcu_dereference(peer->paths) : NULL;
+	struct lnet_path *path;
+	bool found = false;
+
+	if (!set)
+		return false;
+	spin_lock(&set->lock);
+	list_for_each_entry(path, &set->paths, node)
+		found |= is_connected(path);
+	spin_unlock(&set->lock);
+	return found;
 }
 
 void lnet_paths_broken(const struct lnet_peer_ni *hop, const struct lnet_nid *source)

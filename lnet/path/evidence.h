@@ -93,8 +93,8 @@ static inline bool lnet_path_is_in_doubt(struct lnet_path *path)
 	       READ_ONCE(lnet_path_first(path)->status.doubted_at);
 }
 
-/* These two: under RCU, and @peer may be NULL. Is some path alive, and none overdue? */
-bool lnet_paths_are_moving(const struct lnet_peer *peer);
+/* These two: under RCU, and @peer may be NULL. The time since a path was overdue; 0 if all are dead. */
+u64 lnet_paths_moving_us(const struct lnet_peer *peer);
 /* Has some path been used whose first hop is neither being dialled nor has failed? */
 bool lnet_paths_are_connected(const struct lnet_peer *peer);
 

@@ -6,27 +6,28 @@
 #include "lnet/path/evidence.h"
 #include "lnet/router/state.h"
 
-/* What is stuck is no queue: a report of it would buy a broken path ever more time. */
-static bool is_moving(const struct lnet_peer_ni *to)
+/* Time spent stuck is no queue: a report of it would buy a broken path ever more time. */
+static u64 moving_us(const struct lnet_peer_ni *to)
 {
-	bool moving;
+	u64 moving;
 
 	rcu_read_lock();
-	moving = lnet_paths_are_moving(lnet_peer_of(to));
+	moving = lnet_paths_moving_us(lnet_peer_of(to));
 	rcu_read_unlock();
 	return moving;
 }
 
 static void report(const struct lnet_forward *forward, u64 delay_ms, const struct lnet_nid *to)
 {
-	const struct lnet_backlog backlog = {
+	struct lnet_backlog backlog = {
 		.nid = forward->to->pni->nid,
 		.us = min_t(u64, delay_ms * USEC_PER_MSEC, U32_MAX),
 	};
 	struct lnet_hdr hdr;
 
-	if (LNET_QUEUE_MARGIN * (u64)backlog.us < LNET_LEAST_PATIENCE_US ||
-	    !is_moving(forward->to->pni))
+	if (backlog.us)
+		backlog.us = min_t(u64, backlog.us, moving_us(forward->to->pni));
+	if (LNET_QUEUE_MARGIN * (u64)backlog.us < LNET_LEAST_PATIENCE_US)
 		return;
 	lnet_backlog_encode(&backlog, &hdr);
 	lnet_signal_send(forward->from->pni->lnet, &hdr, to, &forward->from->pni->nid);

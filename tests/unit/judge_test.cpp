@@ -65,10 +65,11 @@ public:
         }
     }
 
-    void gateway_reports_a_queue()
+    void gateway_reports_a_queue(uint64_t us)
     {
         paths[0].gauge.unproven_at = now_;
-        lnet_gauge_held_up(&paths[0].gauge, 20 * ms, now_);
+        lnet_gauge_may_queue(&paths[0].gauge, us, now_);
+        lnet_gauge_held_up(&paths[0].gauge, us, now_);
     }
 
     std::array<lnet_path_status, 2> paths = {};
@@ -150,24 +151,24 @@ TEST(Judge, AllowsForTheQueueThatItsOwnMessagesMake)
     }
 }
 
-TEST(Judge, DelaysBehindAGatewaysQueueAreNotHeldAgainstAPath)
+TEST(Judge, DelaysThatAGatewaysQueueExplainsAreNotHeldAgainstAPath)
 {
-    for (const bool queues : {false, true}) {
+    for (const uint64_t queue_ms : {0, 20, 600}) {
         Peer peer(true, true);
 
-        peer.gateway_reports_a_queue();
+        peer.gateway_reports_a_queue(20 * ms);
 
         // A router's gauge learns nothing from delays beyond its first hop.
         const lnet_gauge unmoved = peer.paths[0].gauge;
 
         for (int i = 0; i < 3; i++) {
             peer.paths[0].gauge = unmoved;
-            if (queues)
-                peer.gateway_reports_a_queue();
+            if (queue_ms)
+                peer.gateway_reports_a_queue(queue_ms * ms);
             peer.live(LNET_CAUSE_UNANSWERED, 900, 0, 3000);
         }
         EXPECT_NE(peer.first_seen[LNET_PATH_SUSPECT], never);
-        EXPECT_EQ(peer.first_seen[LNET_PATH_DEGRADED] == never, queues);
+        EXPECT_EQ(peer.first_seen[LNET_PATH_DEGRADED] == never, queue_ms == 600) << queue_ms;
     }
 }
 

@@ -82,6 +82,15 @@ TEST(Query, ARoutedMessageIsAskedAfterAsSoonAsItCouldCountAsLost)
     }
 }
 
+TEST(Query, AFirstRoundThatComesLateIsSoonFollowedByTheSecond)
+{
+    Unanswered message(1 << 20, true);
+
+    EXPECT_TRUE(message.asks(8000));
+    EXPECT_TRUE(message.asks(8040));
+    EXPECT_FALSE(message.asks(8080));
+}
+
 TEST(Query, TakesTheWaysThatSuitItsMessage)
 {
     constexpr int own = LNET_ASK_BY_OWN, other = LNET_ASK_ELSEWHERE, best = LNET_ASK_BY_BEST;

@@ -119,6 +119,7 @@ struct lnet_path_status {
 	bool hinted; /* something that it may have carried was sent again */
 	uint64_t since;
 	uint64_t doubted_at, witnessed_at; /* it fell overdue; its peer then answered elsewhere */
+	uint64_t acquitted_at; /* a doubt was last lifted */
 	uint64_t condemned_at, aborted_at; /* a doubt was last borne out; its driver was told so */
 	uint64_t probed_at, unanswered_since; /* the last probe; the first that is still owed */
 	uint64_t stalled_at, held_until;
