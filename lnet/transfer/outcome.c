@@ -133,8 +133,9 @@ static void blame_timeout(struct lnet_send *send)
 
 static enum lnet_passage_end end_of_confirmed(const struct lnet_send *send, bool awaited)
 {
-	/* A query may have fetched the word that its own path lost. */
-	if (awaited && READ_ONCE(send->wait.doubted) && send->answered_on &&
+	/* A query, or the request that reuses a REPLY's index, may bring word of long ago. */
+	if (awaited && READ_ONCE(send->wait.doubted) &&
+	    (send->answered_on || send->msg.kind == LNET_KIND_ARRIVAL) &&
 	    (send->answered_on != send->choice.ni || send->answered_by != send->choice.hop))
 		return LNET_PASSAGE_UNKNOWN;
 	if (lnet_life_resends(&send->life) || send->answered_again)
