@@ -180,6 +180,8 @@ bool udsp_choose(udsp_table *table, const udsp_query *query, udsp_choice *choice
 
     write_once(table->clock, clock);
     write_once(path.used, clock);
+    if (query->explores)
+        write_once(path.explored, clock);
     // A general rule has no say in ends that were named.
     for (const uint32_t score : ranking.telling_scores())
         if (score == UDSP_GATEWAY_RULE || score < UDSP_DIRECT || !ranking.was_named())

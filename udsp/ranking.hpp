@@ -322,7 +322,7 @@ private:
         if (allowed.is_single())
             return *allowed;
         if (query_.explores)
-            return next_in_turn(allowed);
+            return next_in_turn(stalest(allowed, &udsp_path::explored));
         forecast(table_, query_, allowed, finish);
 
         Set paths = best(allowed, by_finish);
@@ -339,20 +339,25 @@ private:
         return paths.is_single() ? *paths : next_in_turn(paths);
     }
 
-    // Credits show what other peers' messages do to an interface. Nets have their own numbers.
-    uint32_t next_in_turn(Set paths)
+    Set stalest(Set paths, uint32_t udsp_path::*mark)
     {
         // A mark that another CPU has just made is a little ahead of our copy of the clock.
         const uint32_t clock = read_once(table_.clock) + (1U << 16);
+
+        return best(paths, [&](uint32_t place) { return clock - read_once(at(place).*mark); });
+    }
+
+    // Credits show what other peers' messages do to an interface. Nets have their own numbers.
+    uint32_t next_in_turn(Set paths)
+    {
         const Set freest = within_each_net(paths, [&](Set on_net) {
             return on_net.is_single() ? on_net : best(on_net, [&](uint32_t place) {
                 return uint32_t(read_once(*at(place).credits)) ^ 1U << 31;
             });
         });
-        const Set stalest = best(drop(paths, freest, UDSP_BY_CREDITS),
-                                 [&](uint32_t place) { return clock - read_once(at(place).used); });
+        const Set next = stalest(drop(paths, freest, UDSP_BY_CREDITS), &udsp_path::used);
 
-        return *drop(freest, Set::of(*stalest), UDSP_BY_TURN);
+        return *drop(freest, Set::of(*next), UDSP_BY_TURN);
     }
 
     const udsp_table &table_;

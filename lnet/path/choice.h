@@ -17,7 +17,7 @@ struct lnet_path_spec {
 	bool no_pin; /* neither obey nor set a non-Multi-Rail peer's pinned source */
 	bool avoiding; /* a resend: rank the three NIDs below last */
 	bool forwarded; /* @origin is set */
-	bool explores; /* a query: it takes the path that was used least lately */
+	bool explores; /* a query: the paths take turns at these */
 	bool has_via;
 	bool retraces; /* it goes by the ends and the gateway that are named, if they will do */
 	bool insists; /* and else not at all */

@@ -218,10 +218,14 @@ TEST(Sharing, QueriesTakeTurnsHoweverSlowAPathIs)
 
     for (size_t i = 0; i < rails.status.size(); i++)
         table->path[i].status = &rails.status[i];
-    query.explores = true;
     for (int turn = 0; turn < 10; turn++) {
         udsp_choice choice;
 
+        // Other traffic keeps to the fast path, which must not cost it its turns.
+        query.explores = false;
+        ASSERT_TRUE(udsp_choose(table, &query, &choice));
+        ASSERT_EQ(choice.path, table->path);
+        query.explores = true;
         ASSERT_TRUE(udsp_choose(table, &query, &choice));
         taken[choice.path]++;
     }
