@@ -19,7 +19,7 @@ struct entry {
 static int put_traffic(struct sk_buff *skb, struct lnet_peer_ni *pni)
 {
 	struct nlattr *nest = nla_nest_start(skb, LNET_A_PEER_TRAFFIC);
-	struct lnet_latency latency[LNET_LATENCY_KINDS];
+	struct lnet_latency latency[LNET_LATENCY_KINDS] = {};
 	u64 messages[LNET_MSG_TYPES];
 	unsigned int fate, type;
 
@@ -32,7 +32,8 @@ static int put_traffic(struct sk_buff *skb, struct lnet_peer_ni *pni)
 			return -EMSGSIZE;
 	}
 	spin_lock(&pni->lock);
-	memcpy(latency, pni->latency, sizeof(latency));
+	if (pni->latency)
+		memcpy(latency, pni->latency, sizeof(latency));
 	spin_unlock(&pni->lock);
 	if (nla_put(skb, LNET_A_TRAFFIC_LATENCY, sizeof(latency), latency))
 		return -EMSGSIZE;

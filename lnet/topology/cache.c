@@ -27,8 +27,10 @@ struct lnet_peer_ni *lnet_peer_ni_zalloc(const struct lnet *lnet)
 
 void lnet_peer_ni_free(struct lnet_peer_ni *pni)
 {
-	if (pni)
-		kmem_cache_free(cache, pni);
+	if (!pni)
+		return;
+	kfree(pni->latency);
+	kmem_cache_free(cache, pni);
 }
 
 static void free_after_grace(struct rcu_head *head)

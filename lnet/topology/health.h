@@ -13,14 +13,15 @@ struct lnet_probe_ping;
 struct lnet_health {
 	/* Health changes by cmpxchg(). Only a peer NI keeps its credits here, under its lock. */
 	struct lnet_condition condition;
-	u64 last_heard; /* lnet_now_ms(); 0 for never */
-	atomic64_t failures[LNET_FAILURES];
 	bool local; /* part of a struct lnet_ni, else of a struct lnet_peer_ni */
 
 	/* Under lnet->recoveries->lock; may be read without it for show. */
 	bool recovering, pinging;
 	struct lnet_recovery recovery;
 	struct rb_node node;
+
+	u64 last_heard; /* lnet_now_ms(); 0 for never */
+	atomic64_t failures[LNET_FAILURES];
 };
 
 /* Part of whatever wants probing. Zeroed but for @begin, it is ready. */

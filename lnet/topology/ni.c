@@ -107,7 +107,8 @@ static void reset_peer_ni(struct lnet_peer_ni *pni, void *unused)
 			atomic64_set(&pni->messages[fate][type], 0);
 	reset_failures(&pni->health);
 	spin_lock(&pni->lock);
-	memset(pni->latency, 0, sizeof(pni->latency));
+	kfree(pni->latency);
+	pni->latency = NULL;
 	spin_unlock(&pni->lock);
 }
 

@@ -41,6 +41,7 @@ struct lnet_identity {
 	u64 failed_at; /* lnet_now_ms() when a check last came to nothing; or 0 */
 };
 
+/* An idle peer with two of these is to take at most 2 KiB, as tests/bench/many_peers.py checks. */
 struct lnet_peer_ni {
 	struct rhash_head hash;
 	struct lnet_nid nid;
@@ -53,20 +54,20 @@ struct lnet_peer_ni {
 	bool has_own_address; /* a connection has had its address as the far end */
 	bool awaits_primary; /* to say whether this is still the peer's; set under peers.lock */
 	u32 claimant; /* the last other peer to list it, by id; under peers.lock */
+	u32 timed_ms[LNET_LATENCY_KINDS]; /* when the last timed request began; a race is harmless */
 	struct lnet_identity identity;
 	struct lnet_health health;
 	const struct lnet_ni *heard_on; /* where it was last heard; only compared */
 	atomic64_t messages[LNET_FATES][LNET_MSG_TYPES];
-	u32 timed_ms[LNET_LATENCY_KINDS]; /* when the last timed request began; a race is harmless */
 	struct lnet_peer_routing *routing; /* routing's; NULL until it needs one */
 	struct lnet_gateway __rcu *gateway; /* routing's; set while a route names it */
 
 	spinlock_t lock; /* guards the rest */
+	struct lnet_nid pinned; /* the one source that a non-Multi-Rail peer sees; or the wildcard */
 	struct lnet_gate gate; /* its limit is 0 until the first send */
 	unsigned long queued_bytes; /* of the messages that hold or await a credit */
-	struct lnet_nid pinned; /* the one source that a non-Multi-Rail peer sees; or the wildcard */
 	struct lnet_awaited awaited;
-	struct lnet_latency latency[LNET_LATENCY_KINDS];
+	struct lnet_latency *latency; /* one of each kind; NULL until a request has been timed */
 	struct rcu_head rcu;
 };
 

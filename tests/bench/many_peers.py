@@ -9,6 +9,8 @@ import sys
 from lab import Machine, Node, open_lab
 from lab.cost import busy_ns
 
+MOST_BYTES = 2048
+
 
 def peers(count: int) -> str:
     def nid(index: int, rail: int) -> str:
@@ -43,3 +45,4 @@ for count in map(int, sys.argv[1:] or ["10000", "100000"]):
         updates = progress.count(f" of {count} changes")
         print(f"{count=} {importing=} {exporting=} {applying=} {bytes_each=} {updates=}",
               flush=True)
+        assert bytes_each <= MOST_BYTES
