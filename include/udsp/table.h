@@ -55,8 +55,8 @@ struct udsp_path {
 	struct lnet_path_status *status; /* the owner's to set; NULL counts as untried */
 	const int32_t *credits; /* its source's, unless the owner knows which part of them it gets */
 	int32_t numa_node;
-	uint32_t used,
-		explored; /* the table's clock when it was last chosen; and chosen to explore */
+	uint32_t used; /* the table's clock when it was last chosen */
+	uint32_t explored; /* likewise, when it was chosen to explore */
 	uint32_t same_net; /* the paths to the same net, a bit each */
 	uint32_t draw; /* lower is kept */
 	uint8_t shape; /* how well it was when the table was built */

@@ -17,6 +17,11 @@ static u64 moving_us(const struct lnet_peer_ni *to)
 	return moving;
 }
 
+static bool is_worth_reporting(u64 backlog_us)
+{
+	return LNET_QUEUE_MARGIN * backlog_us >= LNET_LEAST_PATIENCE_US;
+}
+
 static void report(const struct lnet_forward *forward, u64 delay_ms, const struct lnet_nid *to)
 {
 	struct lnet_backlog backlog = {
@@ -25,9 +30,10 @@ static void report(const struct lnet_forward *forward, u64 delay_ms, const struc
 	};
 	struct lnet_hdr hdr;
 
-	if (backlog.us)
-		backlog.us = min_t(u64, backlog.us, moving_us(forward->to->pni));
-	if (LNET_QUEUE_MARGIN * (u64)backlog.us < LNET_LEAST_PATIENCE_US)
+	if (!is_worth_reporting(backlog.us))
+		return;
+	backlog.us = min_t(u64, backlog.us, moving_us(forward->to->pni));
+	if (!is_worth_reporting(backlog.us))
 		return;
 	lnet_backlog_encode(&backlog, &hdr);
 	lnet_signal_send(forward->from->pni->lnet, &hdr, to, &forward->from->pni->nid);

@@ -1,14 +1,22 @@
 # SPDX-License-Identifier: GPL-2.0
 """Generated topologies and faults keep their promises. `make paths` runs any number of seeds."""
 
+from dataclasses import replace
+
 import pytest
 
 from lab import clock
-from lab.paths.case import Case
+from lab.paths.case import Case, Fault
 from lab.paths.crowd import CrowdTrial, generate_crowd
 from lab.paths.generate import generate
 from lab.paths.judge import mbit
 from lab.paths.trial import Trial
+
+FORK = Case.parse("""
+    nodes: {c: tcp1, r1: tcp1 tcp2, r2: tcp2 tcp3, r3: tcp2 tcp3, s: tcp3}
+    routes: [c tcp3 r1 tcp1, r1 tcp3 r2 tcp2, r1 tcp3 r3 tcp2,
+             s tcp1 r2 tcp3, s tcp1 r3 tcp3, r2 tcp1 r1 tcp2, r3 tcp1 r1 tcp2]
+    mbit: 32""")
 
 
 # A result varies from run to run, so these are seeds that have always held.
@@ -35,12 +43,7 @@ def test_a_queue_at_a_far_router_draws_no_copies(virtual_lab):
 
 def test_a_router_gives_less_to_a_next_router_whose_far_cable_is_slow(virtual_lab):
     """Both of r1's first hops are equally fast, and it sees no answers."""
-    trial = Trial(virtual_lab, Case.parse("""
-        nodes: {c: tcp1, r1: tcp1 tcp2, r2: tcp2 tcp3, r3: tcp2 tcp3, s: tcp3}
-        routes: [c tcp3 r1 tcp1, r1 tcp3 r2 tcp2, r1 tcp3 r3 tcp2,
-                 s tcp1 r2 tcp3, s tcp1 r3 tcp3, r2 tcp1 r1 tcp2, r3 tcp1 r1 tcp2]
-        mbit: 32
-        speeds: {r2-1: 4, r3-1: 16}"""))
+    trial = Trial(virtual_lab, replace(FORK, speeds={"r2-1": 4, "r3-1": 16}))
     trial.run()
     for flow in trial.plan.flows:
         if flow.least_mbit:
@@ -49,14 +52,7 @@ def test_a_router_gives_less_to_a_next_router_whose_far_cable_is_slow(virtual_la
 
 def test_a_router_that_is_stuck_cannot_pass_that_off_as_a_queue(virtual_lab):
     """r2 answers r1, and small packets still reach the server, but nothing leaves r2's queue."""
-    broken = Trial(virtual_lab, Case.parse("""
-        nodes: {c: tcp1, r1: tcp1 tcp2, r2: tcp2 tcp3, r3: tcp2 tcp3, s: tcp3}
-        routes: [c tcp3 r1 tcp1, r1 tcp3 r2 tcp2, r1 tcp3 r3 tcp2,
-                 s tcp1 r2 tcp3, s tcp1 r3 tcp3, r2 tcp1 r1 tcp2, r3 tcp1 r1 tcp2]
-        mbit: 32
-        loaded: true
-        faults: [mtu r2-1 0]""")).run()
-    assert not broken
+    assert not Trial(virtual_lab, replace(FORK, loaded=True, faults=[Fault("mtu", "r2-1")])).run()
 
 
 def test_an_only_path_resumes_soon_after_a_long_outage(virtual_lab):
