@@ -196,6 +196,11 @@ void lnet_buffer_release(struct lnet_buffers *buffers, struct lnet_buffer *buffe
 		kfree(buffer->small);
 	if (!large)
 		return;
+	/* Packets of a closed connection may yet leave, with whatever these pages then hold. */
+	if (unlikely(buffer->abandoned)) {
+		free_large(buffers, large);
+		return;
+	}
 	spin_lock(&buffers->lock);
 	large->idle_since = lnet_now_ms();
 	list_add(&large->node, &buffers->idle);

@@ -15,6 +15,7 @@ struct lnet_buffer {
 	struct lnet_large_buffer *large;
 	void *small;
 	struct bio_vec small_vec;
+	bool abandoned; /* an attempt to send it has failed */
 };
 
 void lnet_buffers_init(struct lnet_buffers *buffers);

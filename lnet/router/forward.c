@@ -236,5 +236,6 @@ void lnet_forward_done(struct lnet_arrival *arrival, int error)
 		lnet_steer_count_redirect(forward);
 	else if (READ_ONCE(to->undeliverable) != !!error)
 		WRITE_ONCE(to->undeliverable, !!error);
+	forward->buffer.abandoned = error || lnet_life_resends(&arrival->send.life);
 	finish(forward);
 }

@@ -196,3 +196,25 @@ def test_a_router_far_along_a_chain_gets_answers_from_a_net_with_no_route_to_it(
     refused = counters(one)["drop_count"]
     assert client.attempt(f"lnetctl ping {three.nid} --timeout 1").status, "only answers go back"
     assert counters(one)["drop_count"] > refused
+
+
+def test_packets_that_outlive_their_connection_carry_no_later_message(lab):
+    """They wait in a queue of the router's, where they still refer to its buffer's pages."""
+    client, router, server, other = lab.nodes(client="tcp", router="tcp tcp1 tcp2", server="tcp1",
+                                              other="tcp2")
+    join(client, [router], server)
+    join(client, [router], other)
+    service = server.serve()
+    other.serve()
+    client.traffic(other, "--size 16k --count 1")
+    client.traffic(server, "--size 16k --count 50 --window 1")
+
+    router.rails[1].shape("netem delay 2s")
+    held = client.start_traffic(server, "--size 16k --count 1 --no-report")
+    sleep(0.1)
+    router.lnetctl("net del --net tcp1")
+    client.traffic(other, "--size 16k --count 5 --window 1")
+    sleep(3)
+    held.stop()
+    totals = service.stop()
+    assert (totals["received"], totals["corrupt"]) == (51, 0)
