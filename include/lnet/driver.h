@@ -96,6 +96,8 @@ enum lnet_xfer_flag {
 	 * for up to LNET_COMPANY_MS, to share that one's packet, and then calls lnet_ack_waited().
 	 */
 	LNET_XFER_UNHURRIED = BIT(8),
+	/* Sending: the core may want to repeat it elsewhere, so copy it rather than keep its pages. */
+	LNET_XFER_COPY = BIT(9),
 };
 
 /* One message on one hop. */

@@ -77,7 +77,7 @@ static struct socklnd_conn *choose(struct socklnd_path *path, const struct lnet_
 static bool should_splice(const struct socklnd_conn *conn, const struct lnet_xfer *xfer)
 {
 	/* Stock returns cookies only on its end of such a connection. */
-	return conn->type == SOCKLND_BULK_OUT &&
+	return conn->type == SOCKLND_BULK_OUT && !(xfer->flags & LNET_XFER_COPY) &&
 	       xfer->hdr.payload_length >=
 		       max(READ_ONCE(socklnd_params.zc_min_payload), SPLICE_MIN);
 }

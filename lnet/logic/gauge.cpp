@@ -140,7 +140,7 @@ void remember(uint64_t &calm_at, uint64_t wait_us, uint64_t now)
 void forget_some(uint64_t &calm_at, uint64_t took_us, uint64_t now)
 {
     if (calm_at > now + 2 * memory * took_us)
-        calm_at -= (calm_at - now) / 4;
+        calm_at -= (calm_at - now) / 2;
 }
 
 uint64_t recall(uint64_t calm_at, uint64_t now)
@@ -331,15 +331,17 @@ uint64_t lnet_load_queue(const lnet_load *load, uint64_t now)
     return most(backlog_us, least(lnet_load_longest_wait(load, now), longest_queue_us));
 }
 
-// The longest wait may have been a fault's doing. A later message shows what the queues are now.
-uint64_t lnet_passage_queue(const lnet_passage *passage, const lnet_load *load, uint64_t now)
+// The longest wait may have been a fault's doing. A later message shows what the queues are now,
+// unless it had a quicker path.
+uint64_t lnet_passage_queue(const lnet_gauge *gauge, const lnet_passage *passage,
+                            const lnet_load *load, uint64_t now)
 {
     const uint64_t queue_us = passage->began && lnet_passage_is_light(passage)
                                   ? least(lnet_load_longest_wait(load, now), longest_queue_us)
                                   : lnet_load_queue(load, now);
 
     return passage->began && passage->began < load->newest_began
-               ? least(queue_us, load->newest_took_us)
+               ? least(queue_us, most(load->newest_took_us, gauge->newest_at - gauge->newest_began))
                : queue_us;
 }
 

@@ -31,7 +31,8 @@ lnet_patience patience_for(const lnet_wait_facts &facts, uint64_t now)
     if (!facts.path)
         return {.overdue_us = patience_without_path * 1000};
 
-    const uint64_t queue_us = lnet_passage_queue(facts.passage, facts.load, now * 1000);
+    const uint64_t queue_us =
+        lnet_passage_queue(&facts.path->gauge, facts.passage, facts.load, now * 1000);
 
     return lnet_passage_patience(&facts.path->gauge, facts.passage, queue_us,
                                  facts.path_has_fallen);
@@ -89,4 +90,10 @@ bool lnet_wait_is_over(lnet_wait *wait, const lnet_wait_facts *facts,
     wait->queries += wait->queries == UINT8_MAX ? -1 : 1;
     wait->ways = ways_for(*wait, *facts);
     return true;
+}
+
+// Asking again would take another trip through the queues, and seldom tell anything new.
+bool lnet_wait_is_unseen(const lnet_wait *wait, uint64_t unseen_at, uint64_t now)
+{
+    return unseen_at > wait->left_at && now < unseen_at + (unseen_at - wait->left_at) / 2;
 }

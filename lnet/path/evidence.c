@@ -117,7 +117,8 @@ struct lnet_patience lnet_choice_patience(const struct lnet_choice *choice, u64 
 
 	spin_lock(&set->lock);
 	patience = lnet_passage_patience(&choice->whole->status.gauge, &choice->passage,
-					 lnet_passage_queue(&choice->passage, &set->load, now),
+					 lnet_passage_queue(&choice->whole->status.gauge,
+							    &choice->passage, &set->load, now),
 					 lnet_choice_has_fallen(choice));
 	*backlog_us = lnet_gauge_backlog(&choice->whole->status.gauge, now);
 	spin_unlock(&set->lock);

@@ -10,6 +10,7 @@
 
 /* A peer counts as in use for this long after a message. */
 #define LNET_IN_USE_US (60 * USEC_PER_SEC)
+#define LNET_TIMED_EVERY_US (100 * USEC_PER_MSEC)
 
 enum lnet_purpose {
 	LNET_FOR_PROBING,
@@ -35,6 +36,15 @@ static inline bool lnet_choice_needs_measuring(const struct lnet_choice *choice,
 {
 	return choice->has_alternative || (choice->size | reply_size) > LNET_LARGE_PAYLOAD ||
 	       !READ_ONCE(choice->whole->status.gauge.awaited);
+}
+
+/* For one that has a whole path: is that being compared with others by figures that are getting old? */
+static inline bool lnet_choice_lacks_timing(const struct lnet_choice *choice)
+{
+	const struct lnet_gauge *gauge = &choice->whole->status.gauge;
+
+	return choice->has_alternative && !READ_ONCE(gauge->awaited) &&
+	       lnet_now_ms() * USEC_PER_MSEC > READ_ONCE(gauge->sent_at) + LNET_TIMED_EVERY_US;
 }
 
 /* The next two are for a choice that has a whole path. Ending one that is not under way is harmless. */

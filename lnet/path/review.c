@@ -5,7 +5,6 @@
 #include "lnet/path/evidence.h"
 #include "lnet/topology/route.h"
 
-#define CLOSES_AFTER_US (120 * USEC_PER_SEC)
 #define STEPS_OF_A_ROUND_TRIP 16
 #define WITHOUT_MEMORY_RETRY_US (100 * USEC_PER_MSEC)
 
@@ -63,7 +62,7 @@ static bool is_idle(const struct lnet_paths *set, u64 now)
 	const struct lnet_path *path;
 
 	if (now <
-	    max3(set->opened_at, set->wanted_at, READ_ONCE(set->carried_at)) + CLOSES_AFTER_US)
+	    max3(set->opened_at, set->wanted_at, READ_ONCE(set->carried_at)) + LNET_PATHS_KEPT_US)
 		return false;
 	list_for_each_entry(path, &set->paths, node)
 		if (path->status.gauge.awaited ||

@@ -148,6 +148,17 @@ static void deliver_put(struct lnet_arrival *arrival)
 	lnet_arrival_answer_put(arrival);
 }
 
+/* A copy shows that some path has failed, which this node may not have noticed yet. */
+static void prefer_its_way(struct lnet_arrival *copy)
+{
+	struct lnet_send *send = &copy->send;
+
+	send->spec.avoiding = true;
+	send->spec.trouble_since = lnet_now_us();
+	send->spec.answered =
+		lnet_arrival_way(copy, lnet_peer_ni_find(send->msg.lnet, &send->target));
+}
+
 static void answer_get(struct lnet_arrival *arrival)
 {
 	struct lnet_msg *msg = &arrival->send.msg;
@@ -156,6 +167,8 @@ static void answer_get(struct lnet_arrival *arrival)
 	if (msg->op.md)
 		lnet_md_enlist(&msg->op);
 	if (arrival->reliable) {
+		if (unlikely(msg->tag.flags & LNET_TAG_RESENT))
+			prefer_its_way(arrival);
 		lnet_hdr_set_signal(&msg->xfer.hdr, 0, msg->lnet->incarnation);
 		lnet_copy_complete(arrival, LNET_ARRIVAL_ANSWERING);
 		if (arrival->inbox)

@@ -74,6 +74,13 @@ static unsigned int news_of_fallen_path(const struct lnet_send *send)
 	return 0;
 }
 
+/* The answer to a query may have come just too early to show that a router has lost it. */
+static bool is_still_unseen(const struct lnet_send *send, u64 now)
+{
+	return lnet_send_is_routed(send) &&
+	       lnet_wait_is_unseen(&send->wait, READ_ONCE(send->unseen_ms), now);
+}
+
 static unsigned int news_for(struct lnet_send *send, struct look *look)
 {
 	const u8 state = READ_ONCE(send->life.state);
@@ -96,14 +103,17 @@ static unsigned int news_for(struct lnet_send *send, struct look *look)
 	if (lnet_choice_has_broken(choice) || (reliable && !rcu_access_pointer(choice->hop->peer)))
 		return LNET_NEWS(LOST);
 	return (lnet_choice_has_fallen(choice) ? news_of_fallen_path(send) : 0) |
+	       (is_still_unseen(send, look->now) ? LNET_NEWS(UNSEEN) : 0) |
 	       (is_to_be_asked_after(send, look) ? LNET_NEWS(DUE) : 0);
 }
 
 /* One that is due already is waiting for its turn, or for news of another kind. */
 static u64 time_until_news(const struct lnet_send *send, u64 now)
 {
-	const u64 next = min(send->expires_ms, send->wait.due);
+	u64 next = min(send->expires_ms, send->wait.due);
 
+	if (is_still_unseen(send, now))
+		next = min(next, now + FIRST_LOOK_MS);
 	return next > now && READ_ONCE(send->life.state) != LNET_IDENTIFYING ? next - now : TICK_MS;
 }
 

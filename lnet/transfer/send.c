@@ -149,7 +149,18 @@ void lnet_send(struct lnet_send *send)
 	lnet_send_follow(send, lnet_send_choose(send));
 }
 
-/* Nothing comes back for an ACK, so it measures nothing. */
+/* A router may have nothing else for a neighbour, and must know which way is the quickest. */
+static void forward_ack(struct lnet_send *send)
+{
+	if (!lnet_send_is_routed(send)) {
+		if (lnet_choice_lacks_timing(&send->choice))
+			lnet_choice_depart(&send->choice, 0, LNET_FOR_PROBING);
+	} else if (lnet_hdr_signal(&send->msg.xfer.hdr) != LNET_SIGNAL_ECHO) {
+		lnet_choice_hand_on(&send->choice);
+	}
+}
+
+/* Nothing comes back for an ACK, so only a receipt can time it. */
 static void depart(struct lnet_send *send)
 {
 	const struct lnet_msg *msg = &send->msg;
@@ -159,9 +170,8 @@ static void depart(struct lnet_send *send)
 	if (!send->choice.whole)
 		return;
 	if (msg->xfer.hdr.type == LNET_MSG_ACK) {
-		if (forwarded && lnet_send_is_routed(send) &&
-		    lnet_hdr_signal(&msg->xfer.hdr) != LNET_SIGNAL_ECHO)
-			lnet_choice_hand_on(&send->choice);
+		if (forwarded)
+			forward_ack(send);
 		return;
 	}
 	if (!lnet_choice_needs_measuring(&send->choice, send->spec.reply_size))
@@ -242,11 +252,20 @@ static bool needs_receipt(const struct lnet_send *send)
 {
 	const struct lnet_msg *msg = &send->msg;
 
-	if (lnet_send_is_reliable(send) || msg->xfer.hdr.type == LNET_MSG_ACK)
+	if (lnet_send_is_reliable(send))
 		return false;
+	if (msg->xfer.hdr.type == LNET_MSG_ACK)
+		return send->choice.passage.began;
 	return msg->kind == LNET_KIND_FORWARD ||
 	       (!lnet_msg_is_own(msg) &&
 		(send->choice.has_alternative || lnet_send_is_routed(send)));
+}
+
+/* A repeat cannot leave while a driver that is stuck has the message. */
+static bool may_be_repeated(const struct lnet_send *send)
+{
+	return send->choice.has_alternative && lnet_send_is_reliable(send) &&
+	       send->msg.xfer.hdr.payload_length <= LNET_CHEAP_PAYLOAD;
 }
 
 /* A NID that has just been announced must not fail for its past: it would never be recovered. */
@@ -310,7 +329,8 @@ enum lnet_life_event lnet_send_transmit(struct lnet_send *send, struct list_head
 
 	xfer->flags = urgency_of(send) | (dials_despite_backoff(send) ? LNET_XFER_PROBE : 0) |
 		      (needs_receipt(send) ? LNET_XFER_RECEIPT : 0) |
-		      (send->unhurried ? LNET_XFER_UNHURRIED : 0);
+		      (send->unhurried ? LNET_XFER_UNHURRIED : 0) |
+		      (may_be_repeated(send) ? LNET_XFER_COPY : 0);
 	if (xfer->hdr.type == LNET_MSG_GET && msg->kind == LNET_KIND_REQUEST) {
 		bool fetch = !lnet_send_is_reliable(send) && !lnet_send_is_routed(send);
 

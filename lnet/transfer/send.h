@@ -36,6 +36,7 @@ struct lnet_send {
 	const struct lnet_ni *answered_on;
 	const struct lnet_peer_ni *answered_by;
 	u32 kept_us; /* how long that confirmation was kept back; likewise */
+	u64 unseen_ms; /* when its receiver said that it had not got it, or 0; written likewise */
 
 	/* Not zeroed from here on. */
 	int error; /* that came with its latest event; for discovery's, under that peer's lock */

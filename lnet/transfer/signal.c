@@ -63,7 +63,10 @@ void lnet_signal_check_incarnation(const struct lnet_msg *msg)
 
 void lnet_signal_note(struct lnet_send *send, unsigned int news, const struct lnet_arrival *ack)
 {
-	if (news == LNET_NEWS(UNSEEN)) {
+	if (news == LNET_NEWS(SEEN)) {
+		WRITE_ONCE(send->unseen_ms, 0);
+	} else if (news == LNET_NEWS(UNSEEN)) {
+		WRITE_ONCE(send->unseen_ms, lnet_now_ms());
 		send->spec.answered = lnet_arrival_way(
 			ack, lnet_peer_ni_find(send->msg.lnet, &ack->send.msg.xfer.hdr.src.nid));
 	} else if (news & LNET_NEWS(ARRIVED) && !lnet_msg_has(&send->msg, LNET_NEWS(ARRIVED))) {
@@ -159,6 +162,7 @@ static bool take_news(const struct lnet_arrival *ack, u8 signal)
 		[LNET_SIGNAL_AGAIN] = LNET_NEWS(LOST),
 		[LNET_SIGNAL_REBOOTED] = LNET_NEWS(REBOOTED),
 		[LNET_SIGNAL_REPLY_TAKEN] = LNET_NEWS(ARRIVED),
+		[LNET_SIGNAL_REPLY_BUSY] = LNET_NEWS(SEEN),
 		[LNET_SIGNAL_REPLY_UNSEEN] = LNET_NEWS(UNSEEN),
 		[LNET_SIGNAL_MISDIRECTED] = LNET_NEWS(MISDIRECTED),
 		[LNET_SIGNAL_ECHO] = LNET_NEWS_ACKED,
@@ -167,7 +171,7 @@ static bool take_news(const struct lnet_arrival *ack, u8 signal)
 
 	if (signal >= ARRAY_SIZE(news) || !news[signal])
 		return false;
-	if (signal == LNET_SIGNAL_REPLY_TAKEN || signal == LNET_SIGNAL_REPLY_UNSEEN)
+	if (signal >= LNET_SIGNAL_REPLY_TAKEN && signal <= LNET_SIGNAL_REPLY_UNSEEN)
 		return lnet_inbox_tell_reply(msg->lnet, &msg->tag, news[signal], ack);
 	if (signal != LNET_SIGNAL_STOCK_ACK)
 		lnet_signal_check_incarnation(msg);

@@ -67,6 +67,29 @@ def test_a_small_request_outruns_a_cut_and_each_change_is_reported(pair):
         [(a.nids[1], b.nids[1], state) for state in ("suspect", "dead", "degraded", "good")]
 
 
+def test_what_is_cheap_to_repeat_does_not_wait_for_its_path_to_die(pair):
+    a, b = pair
+    a.traffic(b, "--size 16k --count 2000")  # This earns repeats.
+    run = a.start_traffic(b, "--size 16k --pause 20")
+    run.wait_for_progress(*a.nids)
+    b.rails[1].cut()
+    wait_for(lambda: states(a, b) == ["good", "dead"])
+    run.stop().check_prompt(0.15)
+
+
+def test_the_reply_to_a_repeated_get_avoids_the_cut_that_the_get_met(pair):
+    """The server would prefer the rail that is cut, and has had no reason to doubt it."""
+    a, b = pair
+    b.rails[1].shape("netem rate 100mbit")
+    options = f"--op get --size 1M --source {a.nid}"
+    a.traffic(b, f"{options} --count 200")
+    clock.sleep(1)
+    a.lnetctl("udsp add --src tcp --priority 0")  # So every GET meets the cut.
+    b.rails[0].cut()
+    a.traffic(b, f"{options} --count 4 --window 4")
+    assert a.statistics()["resend_count"] and not b.statistics()["resend_count"]
+
+
 def test_a_port_that_swallows_full_packets_is_left(pair):
     a, b = pair
     run = a.start_traffic(b, "--op put,get --size 16k --pause 20")

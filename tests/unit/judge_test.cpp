@@ -251,10 +251,25 @@ TEST(Load, ALaterMessageThatArrivedBoundsTheQueueOfAnEarlierOne)
     lnet_passage_begin(&earlier, &gauge, &load, 65536, 0, 1000 * ms);
     lnet_passage_begin(&later, &gauge, &load, 65536, 0, 1001 * ms);
     lnet_passage_begin(&latest, &gauge, &load, 65536, 0, 1002 * ms);
-    EXPECT_GT(lnet_passage_queue(&earlier, &load, 1002 * ms), 500 * ms);
+    EXPECT_GT(lnet_passage_queue(&gauge, &earlier, &load, 1002 * ms), 500 * ms);
     lnet_load_end(&load, &later, LNET_PASSAGE_ARRIVED, 1011 * ms);
-    EXPECT_EQ(lnet_passage_queue(&earlier, &load, 1011 * ms), 10 * ms);
-    EXPECT_GT(lnet_passage_queue(&latest, &load, 1011 * ms), 500 * ms);
+    EXPECT_EQ(lnet_passage_queue(&gauge, &earlier, &load, 1011 * ms), 10 * ms);
+    EXPECT_GT(lnet_passage_queue(&gauge, &latest, &load, 1011 * ms), 500 * ms);
+}
+
+TEST(Load, AQuickerPathDoesNotBoundTheQueueOfASlowerOne)
+{
+    lnet_passage first, waiting, quick;
+    lnet_gauge slow = {}, fast = {};
+    lnet_load load = {};
+
+    lnet_passage_begin(&first, &slow, &load, 65536, 0, 1000 * ms);
+    lnet_passage_begin(&waiting, &slow, &load, 65536, 0, 1500 * ms);
+    lnet_load_end(&load, &first, LNET_PASSAGE_ARRIVED, 1600 * ms);
+    lnet_gauge_end(&slow, &first, LNET_PASSAGE_ARRIVED, 1600 * ms);
+    lnet_passage_begin(&quick, &fast, &load, 65536, 0, 1600 * ms);
+    lnet_load_end(&load, &quick, LNET_PASSAGE_ARRIVED, 1610 * ms);
+    EXPECT_GT(lnet_passage_queue(&slow, &waiting, &load, 1610 * ms), 500 * ms);
 }
 
 TEST(Load, WhatFollowsALoneSmallMessageIsNoQueueForIt)
@@ -266,8 +281,8 @@ TEST(Load, WhatFollowsALoneSmallMessageIsNoQueueForIt)
     lnet_passage_begin(&lone, &gauge, &load, 4096, 0, 1000 * ms);
     lnet_passage_begin(&bulk, &gauge, &load, LNET_MTU, 0, 1001 * ms);
     lnet_passage_begin(&behind, &gauge, &load, 4096, 0, 1002 * ms);
-    EXPECT_EQ(lnet_passage_queue(&lone, &load, 1002 * ms), 0U);
-    EXPECT_GT(lnet_passage_queue(&behind, &load, 1002 * ms), 500 * ms);
+    EXPECT_EQ(lnet_passage_queue(&gauge, &lone, &load, 1002 * ms), 0U);
+    EXPECT_GT(lnet_passage_queue(&gauge, &behind, &load, 1002 * ms), 500 * ms);
 }
 
 TEST(Gauge, AMessageIsNotLostWhileOnlyOlderOnesArrive)

@@ -95,6 +95,20 @@ TEST(Life, NothingIsResentForBeingQueued)
     EXPECT_EQ(lnet_life_resends(&life), 0U);
 }
 
+TEST(Life, WhatIsUnseenOnAFallenPathIsLostEvenOverOneHop)
+{
+    lnet_life life = in_state(LNET_AWAITING);
+    lnet_life_facts facts = usual_facts();
+
+    facts.routed = false;
+    facts.path_has_fallen = true;
+    facts.can_afford_copy = false;
+    facts.patience.lost_us = facts.waited_us + 1;
+    EXPECT_EQ(lnet_life_next(&life, LNET_ON_UNSEEN, &facts).action, LNET_DO_WAIT);
+    facts.waited_us++;
+    EXPECT_EQ(lnet_life_next(&life, LNET_ON_UNSEEN, &facts).action, LNET_DO_RESEND);
+}
+
 TEST(Life, OverOneHopOnlyWhatMetNoQueueIsRepeatedForBeingUnseen)
 {
     for (const bool has_alternative : {false, true}) {

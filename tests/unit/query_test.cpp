@@ -29,7 +29,8 @@ struct Unanswered {
     lnet_patience patience() const
     {
         return lnet_passage_patience(&path.gauge, &passage,
-                                     lnet_passage_queue(&passage, &load, left_at * ms), false);
+                                     lnet_passage_queue(&path.gauge, &passage, &load, left_at * ms),
+                                     false);
     }
 
     bool asks(uint64_t waited, lnet_query_allowance allowance = {1, 1, 1})
@@ -89,6 +90,16 @@ TEST(Query, AFirstRoundThatComesLateIsSoonFollowedByTheSecond)
     EXPECT_TRUE(message.asks(8000));
     EXPECT_TRUE(message.asks(8040));
     EXPECT_FALSE(message.asks(8080));
+}
+
+TEST(Query, UnseenCountsForHalfAsLongAgainAsThisAttemptHadWaited)
+{
+    const lnet_wait wait = {.left_at = left_at};
+
+    EXPECT_TRUE(lnet_wait_is_unseen(&wait, left_at + 1000, left_at + 1499));
+    EXPECT_FALSE(lnet_wait_is_unseen(&wait, left_at + 1000, left_at + 1500));
+    EXPECT_FALSE(lnet_wait_is_unseen(&wait, left_at - 1, left_at));
+    EXPECT_FALSE(lnet_wait_is_unseen(&wait, 0, left_at));
 }
 
 TEST(Query, TakesTheWaysThatSuitItsMessage)

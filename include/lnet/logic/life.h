@@ -177,6 +177,9 @@ struct lnet_step lnet_life_next(struct lnet_life *life, enum lnet_life_event eve
 bool lnet_wait_is_over(struct lnet_wait *wait, const struct lnet_wait_facts *facts,
 		       struct lnet_query_allowance *allowance, uint64_t now);
 
+/* Whether it still counts that its receiver had not got it at @unseen_at. */
+bool lnet_wait_is_unseen(const struct lnet_wait *wait, uint64_t unseen_at, uint64_t now);
+
 LNET_C_END
 
 /* The first two steps of every message, which are not worth a call. False for any other. */

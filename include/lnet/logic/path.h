@@ -10,6 +10,8 @@
 
 /* The most that one peer has at a time. */
 #define LNET_PATHS_MAX 64
+/* Those of an idle peer are then forgotten. */
+#define LNET_PATHS_KEPT_US 120000000
 /* More than a jumbo frame holds. */
 #define LNET_PROBE_SIZE 9216
 
@@ -244,8 +246,8 @@ void lnet_gauge_held_up(struct lnet_gauge *gauge, uint64_t backlog_us, uint64_t 
 /* How long a message may now spend in queues; at most 3 s, so that verdicts still come. */
 uint64_t lnet_load_queue(const struct lnet_load *load, uint64_t now);
 /* The same for one that is on its way, which a later one may have passed. */
-uint64_t lnet_passage_queue(const struct lnet_passage *passage, const struct lnet_load *load,
-			    uint64_t now);
+uint64_t lnet_passage_queue(const struct lnet_gauge *gauge, const struct lnet_passage *passage,
+			    const struct lnet_load *load, uint64_t now);
 /* Whether its path has since turned out to be far slower than it was taken for. */
 bool lnet_passage_is_misjudged(const struct lnet_passage *passage, const struct lnet_gauge *gauge);
 /* Whether a message may be repeated on suspicion alone; and counting that. */
