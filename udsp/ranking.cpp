@@ -60,6 +60,18 @@ bool is_due_for_trial(const lnet_estimate &estimate, uint32_t passed, uint64_t i
     return passed >= 1U << borne_out && idle >= (time << borne_out) / 2;
 }
 
+// Until a path has a rate it is taken for the best, but not against what it has shown already.
+uint64_t time_shown_so_far(const lnet_gauge &gauge, uint64_t bytes, uint64_t now)
+{
+    if (value_of(gauge.ns_per_kib) != unknown)
+        return 0;
+
+    const uint64_t still = (now - least(read_once(gauge.moved_at), now)) * us;
+
+    return most(still * (read_once(gauge.awaited_large) + 1),
+                lnet_ns_for(bytes, read_once(gauge.ns_per_kib.value)));
+}
+
 struct NoRecord {
     static void lost(Set, udsp_criterion, uint16_t) {}
 };
@@ -102,6 +114,8 @@ void forecast(const udsp_table &table, const udsp_query &query, Set paths, uint6
                         lnet_ns_for(in_flight + weight, rounded(value_of(status.gauge.ns_per_kib),
                                                                 best_pace, pace_factor, 0));
 
+        if (in_flight && query.size >= LNET_BULKY_PAYLOAD)
+            time = most(time, time_shown_so_far(status.gauge, in_flight + weight, query.now));
         if (doubted_at) {
             time += 2 * slight_delay + (query.now - least(doubted_at, query.now)) * us;
         } else if (!in_flight && query.size >= LNET_BULKY_PAYLOAD && time <= 3 * ideal) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <lnet/logic/hash.hpp>
+#include <lnet/logic/path.h>
 #include <lnet/logic/series.h>
 #include <lnet/logic/window.h>
 
@@ -24,6 +25,10 @@ constexpr uint64_t damping = 6;
 
 // Trying for more room may cost a copy, and those are to stay under 1%.
 constexpr uint32_t between_trials = 128;
+// What has left cannot choose again, so little leaves until the paths have been measured. That ends
+// in any case, since a receiver may want more before it confirms anything.
+constexpr uint32_t first_room = 12;
+constexpr uint64_t longest_opening = 2'000'000;
 
 constexpr size_t grant_offset = 4;
 constexpr unsigned level_shift = 5, levels = 7;
@@ -198,8 +203,11 @@ void lnet_window_answered(lnet_window_state *window, const lnet_grant *grant,
 
 uint32_t lnet_room_size(lnet_room *room, uint32_t in_flight, uint64_t now)
 {
-    if (!in_flight && now > room->used_at + LNET_WINDOW_LIFETIME_US)
-        room->size = 0;
+    if (!room->used_at || (!in_flight && now > room->used_at + LNET_PATHS_KEPT_US))
+        *room = {.used_at = now, .opens_at = now + longest_opening, .size = first_room};
+    if (room->opens_at ? now >= room->opens_at
+                       : !in_flight && now > room->used_at + LNET_WINDOW_LIFETIME_US)
+        *room = {.used_at = room->used_at};
     return room->size ?: LNET_WINDOW_UNLIMITED;
 }
 
@@ -212,7 +220,8 @@ void lnet_room_exceeded(lnet_room *room, uint32_t in_flight, uint64_t now)
 void lnet_room_confirmed(lnet_room *room, uint64_t now)
 {
     room->used_at = now;
-    if (room->size && room->size < LNET_WINDOW_UNLIMITED && ++room->confirmed == between_trials) {
+    if (room->size && room->size < LNET_WINDOW_UNLIMITED &&
+        (room->opens_at || ++room->confirmed == between_trials)) {
         room->size++;
         room->confirmed = 0;
     }

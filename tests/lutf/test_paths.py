@@ -55,6 +55,28 @@ def test_a_router_that_is_stuck_cannot_pass_that_off_as_a_queue(virtual_lab):
     assert not Trial(virtual_lab, replace(FORK, loaded=True, faults=[Fault("mtu", "r2-1")])).run()
 
 
+def test_a_router_passes_acks_by_the_rail_that_is_not_delayed(virtual_lab):
+    """It has nothing else for the client by which to time its rails."""
+    assert not Trial(virtual_lab, Case.parse("""
+        nodes: {c: tcp1 tcp1, r1: tcp1 tcp1 tcp2, s: tcp2}
+        routes: [c tcp2 r1 tcp1, s tcp1 r1 tcp2]
+        mbit: 16
+        bulk_kib: 16
+        faults: [delay r1-0 0]""")).run()
+
+
+def test_a_first_burst_through_routers_is_not_spread_blindly(virtual_lab):
+    """Most paths cross a cable with an eighth of the others' speed."""
+    assert not Trial(virtual_lab, Case.parse("""
+        nodes: {c: tcp1 tcp1, r1: tcp1 tcp1 tcp2, r2: tcp1 tcp1 tcp4 tcp4, r3: tcp1 tcp4 tcp4,
+                s: tcp2 tcp2 tcp4}
+        routes: [c tcp2 r1 tcp1, s tcp1 r1 tcp2, c tcp4 r2 tcp1, c tcp4 r3 tcp1,
+                 s tcp1 r2 tcp4, s tcp1 r3 tcp4]
+        speeds: {c-0: 2, c-1: 16, r2-0: 2, r2-1: 16, r2-2: 16, r2-3: 2, r3-0: 16, r3-2: 2}
+        op: get
+        bulk_kib: 16""")).run()
+
+
 def test_an_only_path_resumes_soon_after_a_long_outage(virtual_lab):
     a, b = virtual_lab.nodes(a="tcp", b="tcp")
     b.serve()

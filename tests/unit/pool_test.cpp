@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // A router's buffers, and the window that an origin keeps when they run out.
 #include <gtest/gtest.h>
+#include <lnet/logic/path.h>
 #include <lnet/logic/pool.h>
 #include <lnet/logic/window.h>
 
@@ -195,8 +196,9 @@ TEST(Room, FindsWhatARouterCanHoldWithFewRefusalsAndThenLapses)
         const uint32_t capacity = 1 + std::mt19937(seed)() % 64;
         lnet_room room{};
         uint32_t in_flight = 0, refusals = 0;
-        uint64_t now = 0;
+        uint64_t now = 10'000'000;
 
+        lnet_room_size(&room, 0, 1); // It has opened by now.
         for (int confirmed = 0; confirmed < 10000; confirmed++, now += 1000) {
             while (in_flight < lnet_room_size(&room, in_flight, now)) {
                 if (in_flight < capacity) {
@@ -212,6 +214,21 @@ TEST(Room, FindsWhatARouterCanHoldWithFewRefusalsAndThenLapses)
         EXPECT_LE(refusals, 100U);
         EXPECT_EQ(lnet_room_size(&room, 0, now + LNET_WINDOW_LIFETIME_US),
                   uint32_t(LNET_WINDOW_UNLIMITED));
+    }
+}
+
+TEST(Room, OpensWithEachConfirmationAndSoonInAnyCase)
+{
+    constexpr uint64_t second = 1'000'000;
+    lnet_room room{};
+
+    // The second time, its paths have been forgotten.
+    for (const uint64_t start : {second, 2 * second + LNET_PATHS_KEPT_US}) {
+        EXPECT_EQ(lnet_room_size(&room, 0, start), 12U);
+        lnet_room_confirmed(&room, start + 1);
+        EXPECT_EQ(lnet_room_size(&room, 11, start + 1), 13U);
+        EXPECT_EQ(lnet_room_size(&room, 13, start + 2 * second), uint32_t(LNET_WINDOW_UNLIMITED));
+        EXPECT_EQ(lnet_room_size(&room, 0, start + 60 * second), uint32_t(LNET_WINDOW_UNLIMITED));
     }
 }
 

@@ -117,6 +117,17 @@ TEST(Sharing, UnequalRailsAddUpWithAndWithoutNamedEnds)
     }
 }
 
+TEST(Sharing, ARailThatIsTooSlowToHaveBeenMeasuredGetsNoMore)
+{
+    Rails rails({{100, 50}, {1, 50}});
+
+    rails.run(65536, 4, 40);
+    const int first = rails.carried[1];
+
+    rails.run(65536, 16, 40);
+    EXPECT_LE(first + rails.carried[1], 4);
+}
+
 TEST(Sharing, ALoneSmallMessageTakesTheQuickestAndEqualsTakeTurns)
 {
     Rails rails({{100, 100}, {100, 20000}, {100, 110}});

@@ -39,10 +39,11 @@ struct lnet_window_state {
 };
 static_assert(sizeof(struct lnet_window_state) == 64, "one layout for C and C++");
 
-/* How many of a sender's large messages to one peer the routers have room for. */
+/* How many of a sender's large messages to one peer may be on their way through routers. */
 struct lnet_room {
 	uint64_t used_at;
-	uint32_t size; /* 0: no router has been short of room */
+	uint64_t opens_at; /* until then @size is for want of measurements; 0 afterwards */
+	uint32_t size; /* 0: no limit */
 	uint32_t confirmed; /* since it last changed */
 };
 
