@@ -68,7 +68,7 @@ uint64_t time_shown_so_far(const lnet_gauge &gauge, uint64_t bytes, uint64_t now
 
     const uint64_t still = (now - least(read_once(gauge.moved_at), now)) * us;
 
-    return most(still * (read_once(gauge.awaited_large) + 1),
+    return most(still * read_once(gauge.awaited_large),
                 lnet_ns_for(bytes, read_once(gauge.ns_per_kib.value)));
 }
 
