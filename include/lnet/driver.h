@@ -242,6 +242,8 @@ void lnet_ack_waited(struct lnet_hdr *ack, u32 us);
 
 /* Optional, before lnet_tx_done(): it has left this node, and no longer needs its credits. */
 void lnet_tx_left(struct lnet_xfer *xfer);
+/* The same from within its own send(). What waited for those credits goes once that has returned. */
+void lnet_tx_left_at_once(struct lnet_xfer *xfer);
 /* Its pages are free: it was sent, or it failed if xfer->error is set. */
 void lnet_tx_done(struct lnet_xfer *xfer);
 /* In place of lnet_tx_done(), for an LNET_XFER_FETCH whose sink now holds @length bytes. */

@@ -124,8 +124,9 @@ enum lnet_tx_status socklnd_flush_one(struct socklnd_conn *conn, struct socklnd_
 	list_add(&tx->node, &conn->batch);
 	conn->batch_bytes = socklnd_tx_size(tx);
 	error = socklnd_write_batch(conn, &written, false);
-	/* No lnet_tx_left(): the sends that it lets go would nest inside this one. */
 	finished = !error && !outlives_writing(tx);
+	if (!error && !finished)
+		lnet_tx_left_at_once(socklnd_xfer_of(tx));
 
 	spin_lock(&path->lock);
 	if (finished) {

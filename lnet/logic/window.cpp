@@ -203,10 +203,15 @@ void lnet_window_answered(lnet_window_state *window, const lnet_grant *grant,
 
 uint32_t lnet_room_size(lnet_room *room, uint32_t in_flight, uint64_t now)
 {
-    if (!room->used_at || (!in_flight && now > room->used_at + LNET_PATHS_KEPT_US))
+    const auto has_idled = [&](uint64_t us) { return !in_flight && now > room->used_at + us; };
+
+    if (!room->used_at || has_idled(LNET_PATHS_KEPT_US))
         *room = {.used_at = now, .opens_at = now + longest_opening, .size = first_room};
-    if (room->opens_at ? now >= room->opens_at
-                       : !in_flight && now > room->used_at + LNET_WINDOW_LIFETIME_US)
+
+    const bool opening_is_over = room->opens_at && now >= room->opens_at;
+    const bool limit_is_stale = !room->opens_at && has_idled(LNET_WINDOW_LIFETIME_US);
+
+    if (opening_is_over || limit_is_stale)
         *room = {.used_at = room->used_at};
     return room->size ?: LNET_WINDOW_UNLIMITED;
 }

@@ -31,6 +31,15 @@ struct lnet_path_spec {
 	struct udsp_way answered; /* and next the way by which a query was answered */
 };
 
+/* A copy came by @way, which shows that another has failed, though this node may not know yet. */
+static inline void lnet_spec_prefer_way(struct lnet_path_spec *spec, struct udsp_way way,
+					u64 now_us)
+{
+	spec->avoiding = true;
+	spec->trouble_since = now_us;
+	spec->answered = way;
+}
+
 /* Holds a reference to each object that it names. */
 struct lnet_choice {
 	struct lnet_ni *ni;

@@ -209,13 +209,10 @@ static void help_find_a_way(struct lnet_forward *forward)
 	struct lnet_send *send = &forward->arrival.send;
 	const u64 now = lnet_now_us();
 
-	if (lnet_hdr_is_query(&send->msg.xfer.hdr)) {
+	if (lnet_hdr_is_query(&send->msg.xfer.hdr))
 		send->spec.explores = true;
-	} else if (now < READ_ONCE(forward->to->way_at) + WAY_HOLDS_US) {
-		send->spec.avoiding = true;
-		send->spec.trouble_since = now;
-		send->spec.answered = data_race(forward->to->way);
-	}
+	else if (now < READ_ONCE(forward->to->way_at) + WAY_HOLDS_US)
+		lnet_spec_prefer_way(&send->spec, data_race(forward->to->way), now);
 }
 
 static void send_on(struct lnet_forward *forward, enum lnet_steering steering)

@@ -148,15 +148,12 @@ static void deliver_put(struct lnet_arrival *arrival)
 	lnet_arrival_answer_put(arrival);
 }
 
-/* A copy shows that some path has failed, which this node may not have noticed yet. */
 static void prefer_its_way(struct lnet_arrival *copy)
 {
 	struct lnet_send *send = &copy->send;
+	const struct lnet_peer_ni *far = lnet_peer_ni_find(send->msg.lnet, &send->target);
 
-	send->spec.avoiding = true;
-	send->spec.trouble_since = lnet_now_us();
-	send->spec.answered =
-		lnet_arrival_way(copy, lnet_peer_ni_find(send->msg.lnet, &send->target));
+	lnet_spec_prefer_way(&send->spec, lnet_arrival_way(copy, far), lnet_now_us());
 }
 
 static void answer_get(struct lnet_arrival *arrival)

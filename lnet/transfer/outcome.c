@@ -70,6 +70,14 @@ void lnet_tx_left(struct lnet_xfer *xfer)
 }
 EXPORT_SYMBOL(lnet_tx_left);
 
+void lnet_tx_left_at_once(struct lnet_xfer *xfer)
+{
+	struct lnet_send *send = lnet_send_of(lnet_msg_of(xfer));
+
+	lnet_credits_return(send, send->runnable);
+}
+EXPORT_SYMBOL(lnet_tx_left_at_once);
+
 void lnet_tx_fetched(struct lnet_xfer *xfer, unsigned int length)
 {
 	struct lnet_msg *msg = lnet_msg_of(xfer);

@@ -316,6 +316,7 @@ enum lnet_life_event lnet_send_to_driver(struct lnet_send *send, struct list_hea
 	enum lnet_tx_status status = LNET_TX_FINISHED;
 
 	send->injected = xfer->error;
+	send->runnable = runnable;
 	if (likely(!xfer->error))
 		status = is_looped(send) ? lnet_loopback_send(xfer) :
 					   send->choice.ni->driver->send(xfer);

@@ -44,6 +44,7 @@ struct lnet_send {
 	u64 confirmations; /* the peers', just before its path was chosen */
 	struct lnet_wait wait; /* under choice.hop->lock while it is @awaited */
 	struct list_head node; /* in that list, or its peer's */
+	struct list_head *runnable; /* its owner's, while it is in its driver's send() */
 	struct lnet_waiter waiter;
 	struct lnet_nid target; /* as the caller named it */
 	struct lnet_path_spec spec;
