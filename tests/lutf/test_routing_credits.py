@@ -4,6 +4,8 @@
     client -- tcp -- router -- tcp1 -- server
 """
 
+import pytest
+
 from lab import wait_for
 from lab.routed import join
 
@@ -37,3 +39,16 @@ def test_new_buffer_credits_reach_a_known_neighbour(lab):
     router.lnetctl("net add --net tcp --if eth0 --peer-buffer-credits 40 --skip-mr-route-setup")
     wait_for(lambda: client.attempt(f"lnetctl ping {server.nid} --timeout 2").status == 0)
     assert 30 < lowest_under_load(40) < 40
+
+
+@pytest.mark.clock
+def test_a_forwarded_message_keeps_no_credit_while_it_awaits_its_receipt(lab):
+    client, router, server = lab.nodes(client="tcp", router="tcp tcp1", server="tcp1")
+    join(client, [router], server)
+    server.serve()
+    client.traffic(server, "--size 100 --count 5 --window 1")
+    before = router.peer_nis()[server.nid]["min_tx_credits"]
+
+    server.rails[0].shape("netem delay 150ms")
+    client.traffic(server, "--size 100 --count 30 --window 30 --pause 20 --no-report")
+    assert router.peer_nis()[server.nid]["min_tx_credits"] >= before - 1
