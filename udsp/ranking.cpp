@@ -137,6 +137,24 @@ void forecast(const udsp_table &table, const udsp_query &query, Set paths, uint6
     }
 }
 
+Set least_crowded(const udsp_table &table, const udsp_query &query, Set paths)
+{
+    uint64_t crowd[UDSP_PATHS_MAX] = {}, fewest = ~uint64_t(0);
+    Set found;
+
+    for (const uint32_t other : Set::below(table.count))
+        if (const uint64_t bytes = read_once(status_of(table.path[other]).gauge.in_flight))
+            for (const uint32_t sharers : table.path[other].same_end)
+                for (const uint32_t place : paths &Set(sharers))
+                    crowd[place] += bytes;
+    for (const uint32_t place : paths)
+        fewest = least(fewest, crowd[place]);
+    for (const uint32_t place : paths)
+        if (crowd[place] < fewest + query.size)
+            found = found | Set::of(place);
+    return found;
+}
+
 bool head_start_holds(const udsp_table &table, Set paths, uint64_t finish, uint64_t best)
 {
     uint64_t in_flight = 0;

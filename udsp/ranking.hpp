@@ -68,6 +68,8 @@ inline uint32_t numa_distance(const udsp_path &path, const udsp_query &query)
 
 // When each of @paths would be done with the query's message, in nanoseconds from now.
 void forecast(const udsp_table &table, const udsp_query &query, Set paths, uint64_t *finish);
+// Those of @paths whose ends have the least in flight, by any path, give or take the message.
+Set least_crowded(const udsp_table &table, const udsp_query &query, Set paths);
 // Whether a favoured path keeps a message that another of @paths would finish at @best.
 bool head_start_holds(const udsp_table &table, Set paths, uint64_t finish, uint64_t best);
 // The first origin rule that is about the message and one of the table's paths, or UDSP_NO_RULE.
@@ -335,6 +337,9 @@ private:
                 paths = own;
             }
         }
+        // Each of many paths is measured seldom, and its figures miss the queues that it shares.
+        if (table_.shares_ends && !paths.is_single() && query_.size >= LNET_BULKY_PAYLOAD)
+            paths = least_crowded(table_, query_, paths);
         drop(allowed, paths, UDSP_BY_SPEED);
         return paths.is_single() ? *paths : next_in_turn(paths);
     }

@@ -136,18 +136,26 @@ public:
     void finish()
     {
         const std::span paths(table_.path, table_.count);
+        const uint32_t all = (uint64_t(1) << table_.count) - 1;
 
         for (udsp_path &path : paths) {
             path.used = -table_.count;
             for (uint32_t place = 0; const udsp_path &other : paths) {
-                path.same_net |= uint32_t(net_of(other.destination) == net_of(path.destination))
-                                 << place++;
+                const uint32_t bit = 1U << place++;
+
+                path.same_net |= net_of(other.destination) == net_of(path.destination) ? bit : 0;
+                path.same_end[0] |= other.source.condition == path.source.condition ? bit : 0;
+                path.same_end[1] |= other.hop.condition == path.hop.condition ? bit : 0;
+                path.same_end[2] |=
+                    other.destination.condition == path.destination.condition ? bit : 0;
                 path.used += other.draw < path.draw || (other.draw == path.draw && &other < &path);
             }
             for (int score = 0; score < UDSP_SCORES; score++) {
                 table_.differing |= uint32_t(path.score[score] != paths[0].score[score]) << score;
                 table_.ruled |= path.rule[score] != UDSP_NO_RULE;
             }
+            for (const uint32_t sharers : path.same_end)
+                table_.shares_ends |= (sharers & (sharers - 1)) && sharers != all;
             table_.numa_differs |= path.numa_node != paths[0].numa_node;
         }
 
@@ -325,14 +333,16 @@ private:
     void make_room(uint32_t grown)
     {
         constexpr uint8_t perfect = 0xf;
+
+        if (table_.count <= UDSP_PATHS_MAX)
+            return;
+
         uint32_t most = count_to(grown);
         udsp_path *worst = nullptr;
 
-        if (most <= UDSP_PATHS_PER_NET && table_.count <= UDSP_PATHS_MAX)
-            return;
         for (udsp_path &path : std::span(table_.path, table_.count)) {
             const uint32_t net = net_of(path.destination);
-            const uint32_t count = net == grown || most > UDSP_PATHS_PER_NET ? 0 : count_to(net);
+            const uint32_t count = net == grown || most > UDSP_PATHS_MAX / 2 ? 0 : count_to(net);
 
             if (count > most) {
                 most = count;

@@ -8,7 +8,6 @@
 
 /* Of more, the best are kept. Equals are drawn so that every interface and gateway gets its turn. */
 #define UDSP_PATHS_MAX 32
-#define UDSP_PATHS_PER_NET 16
 
 /* An interface: ours, a gateway's or the peer's. A table keeps the pointers. */
 struct udsp_interface {
@@ -58,6 +57,7 @@ struct udsp_path {
 	uint32_t used; /* the table's clock when it was last chosen */
 	uint32_t explored; /* likewise, when it was chosen to explore */
 	uint32_t same_net; /* the paths to the same net, a bit each */
+	uint32_t same_end[3]; /* likewise for its source, its hop and its destination */
 	uint32_t draw; /* lower is kept */
 	uint8_t shape; /* how well it was when the table was built */
 	bool last_resort;
@@ -75,6 +75,7 @@ struct udsp_table {
 	uint32_t clock;
 	uint16_t expedite_rule;
 	bool ruled, has_origin_rules, numa_differs;
+	bool shares_ends; /* some of its paths do, but not all */
 	bool left_out_unwell; /* it would look different if all were well */
 	struct udsp_path path[];
 };

@@ -8,8 +8,8 @@
 
 /* Tables are built under RCU, on the path that writes pages back. A sender can do without one. */
 #define GFP_TABLE (GFP_ATOMIC | __GFP_NOWARN)
-/* Of a gateway's NIs on our nets, no more than these can be in one table anyway. */
-#define GATEWAY_NIS UDSP_PATHS_PER_NET
+/* Of a gateway's NIs, no more than these go into one table. */
+#define GATEWAY_NIS 16
 
 struct building {
 	struct udsp_builder builder;

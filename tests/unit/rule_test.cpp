@@ -170,15 +170,38 @@ TEST(Selection, OfVeryManyPathsEveryInterfaceKeepsOne)
     SelectionWorld world;
     std::set<const lnet_nid *> used;
 
-    for (int i = 1; i <= UDSP_PATHS_PER_NET; i++) {
+    for (int i = 1; i <= UDSP_PATHS_MAX; i++) {
         world.local.push_back({nid_of("0.0.0." + std::to_string(i) + "@tcp")});
         world.peer.push_back({nid_of("0.0.1." + std::to_string(i) + "@tcp")});
     }
     const udsp_table *table = world.build();
     for (const udsp_path &path : std::span(table->path, table->count))
         used.insert({path.source.nid, path.destination.nid});
-    EXPECT_EQ(table->count, UDSP_PATHS_PER_NET);
-    EXPECT_EQ(used.size(), 2 * UDSP_PATHS_PER_NET);
+    EXPECT_EQ(table->count, UDSP_PATHS_MAX);
+    EXPECT_EQ(used.size(), 2 * UDSP_PATHS_MAX);
+}
+
+TEST(Selection, AmongEqualsBulkShunsEndsThatOtherPathsKeepBusy)
+{
+    SelectionWorld world;
+    std::array<lnet_path_status, 4> status = {};
+
+    world.local = {{nid_of("0.0.0.1@tcp")}, {nid_of("0.0.0.2@tcp")}};
+    world.peer = {{nid_of("0.0.1.1@tcp")}, {nid_of("0.0.1.2@tcp")}};
+
+    udsp_table *table = world.build();
+    const udsp_path &busy = table->path[0];
+    udsp_query query = {.size = 65536, .multi_rail = true};
+    udsp_choice choice;
+
+    for (size_t i = 0; i < status.size(); i++)
+        table->path[i].status = &status[i];
+    status[0].gauge.in_flight = 2 * uint64_t(query.size);
+    for (int i = 0; i < 4; i++) {
+        ASSERT_TRUE(udsp_choose(table, &query, &choice));
+        EXPECT_NE(choice.path->source.nid, busy.source.nid);
+        EXPECT_NE(choice.path->destination.nid, busy.destination.nid);
+    }
 }
 
 // An x for each of @count messages, @gap_ms apart, that the rule acts on.
