@@ -80,6 +80,22 @@ void lnet_path_probed(lnet_path_status *path, lnet_load *load, lnet_probe_end en
     }
 }
 
+void lnet_path_reprobing(lnet_path_status *path, uint64_t now)
+{
+    path->reprobing = true;
+    path->reprobed_at = now;
+}
+
+void lnet_path_reprobed(lnet_path_status *path, const lnet_load *load, lnet_probe_end end,
+                        uint64_t now)
+{
+    path->reprobing = false;
+    if (end != LNET_PROBE_ANSWERED)
+        return;
+    lnet_gauge_probed(&path->gauge, load, path->reprobed_at, true, now);
+    forgive(*path);
+}
+
 bool lnet_path_reported(lnet_path_status *path, lnet_path_cause cause, uint64_t since, uint64_t now)
 {
     lnet_hop_silence &silence = path->silence;

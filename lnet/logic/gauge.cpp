@@ -148,6 +148,14 @@ uint64_t recall(uint64_t calm_at, uint64_t now)
     return (calm_at - least(now, calm_at)) / memory;
 }
 
+uint64_t queue_before(const lnet_passage &passage, const lnet_load &load, uint64_t now)
+{
+    if (lnet_passage_is_light(&passage))
+        return least(recall(load.calm_at, now), longest_queue_us);
+    return lnet_estimate_is_known(&load.ns_per_kib) ? lnet_load_queue(&load, now)
+                                                    : longest_queue_us;
+}
+
 } // namespace
 
 void lnet_passage_begin(lnet_passage *passage, lnet_gauge *gauge, lnet_load *load, uint32_t size,
@@ -166,6 +174,7 @@ void lnet_passage_begin(lnet_passage *passage, lnet_gauge *gauge, lnet_load *loa
     passage->overtakes = passage->weight <= LNET_SMALL_PAYLOAD && load->ordinary;
     load->ordinary += passage->weight > LNET_SMALL_PAYLOAD;
     load->in_flight += passage->weight + LNET_HEADER_WEIGHT;
+    passage->queue_us = queue_before(*passage, *load, now);
     load->copy_credit += load->copy_credit < most_saved;
     if (!gauge->awaited++) {
         gauge->moved_at = now;
@@ -320,6 +329,11 @@ uint64_t lnet_load_longest_wait(const lnet_load *load, uint64_t now)
     return recall(load->calm_at, now);
 }
 
+uint64_t lnet_load_forecast(const lnet_load *load, uint32_t size)
+{
+    return time_for(load->in_flight + size, {.value = value_if_known(load->ns_per_kib)});
+}
+
 uint64_t lnet_load_queue(const lnet_load *load, uint64_t now)
 {
     constexpr lnet_estimate slow = {.value = 2'000'000};
@@ -337,11 +351,12 @@ uint64_t lnet_passage_queue(const lnet_gauge *gauge, const lnet_passage *passage
                             const lnet_load *load, uint64_t now)
 {
     const uint64_t queue_us = passage->began && lnet_passage_is_light(passage)
-                                  ? least(lnet_load_longest_wait(load, now), longest_queue_us)
+                                  ? least(lnet_load_longest_wait(load, now), passage->queue_us)
                                   : lnet_load_queue(load, now);
 
     return passage->began && passage->began < load->newest_began
-               ? least(queue_us, most(load->newest_took_us, gauge->newest_at - gauge->newest_began))
+               ? least(queue_us, most(least(load->newest_took_us, passage->queue_us),
+                                      gauge->newest_at - gauge->newest_began))
                : queue_us;
 }
 
@@ -389,9 +404,12 @@ lnet_patience lnet_passage_patience(const lnet_gauge *gauge, const lnet_passage 
     // A light message's time varies little, so it needs a third more rather than as much again.
     const uint64_t usual_us = expected_us - (lnet_passage_is_light(passage) ? expected_us / 3 : 0);
 
+    // A queue varies by less, in proportion, the longer it is.
+    const uint64_t at_worst_us =
+        most(2 * most(expected_us, unmeasured_us), queue_us + least(queue_us, least_us));
+
     return {.overdue_us = overdue_after(usual_us, queue_us),
-            .lost_us =
-                in_line_us + least_us + 2 * most(expected_us, most(unmeasured_us, queue_us))};
+            .lost_us = in_line_us + least_us + at_worst_us};
 }
 
 uint64_t lnet_gauge_carried(const lnet_gauge *gauge, uint64_t now)

@@ -9,6 +9,7 @@ constexpr uint64_t longest_probe_interval = 4 * second;
 // So that those which fell idle together are not probed together.
 constexpr uint64_t between_spares = spare_interval / 2 / LNET_PATHS_MAX;
 constexpr uint64_t heavy_load = 250 * ms;
+constexpr uint64_t second_probe_after = 750 * ms;
 constexpr int witnesses_asked = 4;
 
 class Planner : Review {
@@ -57,15 +58,25 @@ private:
         return false;
     }
 
+    // A router may have lost the first in a fault that it has since found a way round.
+    void plan_second_probe(const Path &path)
+    {
+        if (path.state == LNET_PATH_SUSPECT && path.cause == LNET_CAUSE_UNANSWERED &&
+            path.reprobed_at < path.probed_at && !path.reprobing &&
+            has_come(path.probed_at + most(second_probe_after, facts_.queue_us)))
+            probe(place_, urgent, full);
+    }
+
     void plan_probe(const Path &path)
     {
         const lnet_gauge &gauge = path.gauge;
         const uint64_t known_at = most(gauge.heard_at, most(path.probed_at, path.since));
         const bool just_doubted = path.doubted_at && !path.failures && path.state != LNET_PATH_DEAD;
 
-        if (path.probing ||
-            (!(facts_.carries && path.doubted_at) &&
-             (paths_.size() == 1 || !(facts_.in_use || (facts_.wanted && just_doubted)))))
+        if (path.probing)
+            return plan_second_probe(path);
+        if (!(facts_.carries && path.doubted_at) &&
+            (paths_.size() == 1 || !(facts_.in_use || (facts_.wanted && just_doubted))))
             return;
         if (path.first_hop && lnet_worst_state(path.first_hop) == LNET_PATH_DEAD) {
             has_come(now_ + second);

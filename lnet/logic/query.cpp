@@ -38,6 +38,14 @@ lnet_patience patience_for(const lnet_wait_facts &facts, uint64_t now)
                                  facts.path_has_fallen);
 }
 
+// Where the message met queues a query does too, so it leaves early for its answer to come in time.
+uint64_t first_query_after(const lnet_patience &limits, const lnet_wait_facts &facts)
+{
+    const uint64_t overdue = limits.overdue_us / 1000;
+
+    return facts.routed && !lnet_passage_is_light(facts.passage) ? overdue - overdue / 3 : overdue;
+}
+
 // One hop is first left to its transport. A needless copy of a large message costs more than a
 // second query does. Two at once also take different ways at every router that has a choice.
 uint8_t ways_for(const lnet_wait &wait, const lnet_wait_facts &facts)
@@ -71,7 +79,7 @@ bool lnet_wait_is_over(lnet_wait *wait, const lnet_wait_facts *facts,
         return false;
 
     const lnet_patience limits = patience_for(*facts, now);
-    const uint64_t patience = limits.overdue_us / 1000, lost = limits.lost_us / 1000 + 1;
+    const uint64_t patience = first_query_after(limits, *facts), lost = limits.lost_us / 1000 + 1;
     const uint64_t waited = now - least(wait->left_at, now);
 
     if (waited < patience) {

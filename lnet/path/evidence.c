@@ -192,6 +192,13 @@ u64 lnet_paths_moving_us(const struct lnet_peer *peer)
 	return alive && !on_trial ? lnet_now_us() - since : 0;
 }
 
+u64 lnet_paths_forecast_us(const struct lnet_peer *peer, u32 size)
+{
+	const struct lnet_paths *set = peer ? rcu_dereference(peer->paths) : NULL;
+
+	return set ? data_race(lnet_load_forecast(&set->load, size)) : 0;
+}
+
 static bool is_connected(struct lnet_path *path)
 {
 	const struct lnet_path_status *first = &lnet_path_first(path)->status;

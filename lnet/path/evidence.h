@@ -105,6 +105,8 @@ static inline bool lnet_path_is_in_doubt(struct lnet_path *path)
 
 /* These two: under RCU, and @peer may be NULL. The time since a path was overdue; 0 if all are dead. */
 u64 lnet_paths_moving_us(const struct lnet_peer *peer);
+/* Under RCU. As lnet_load_forecast(). */
+u64 lnet_paths_forecast_us(const struct lnet_peer *peer, u32 size);
 /* Has some path been used whose first hop is neither being dialled nor has failed? */
 bool lnet_paths_are_connected(const struct lnet_peer *peer);
 

@@ -5,17 +5,32 @@
 #include "lnet/topology/ni.h"
 #include "lnet/topology/route.h"
 
+static enum lnet_probe_end end_of(int error)
+{
+	if (!error)
+		return LNET_PROBE_ANSWERED;
+	return error == -ETIMEDOUT ? LNET_PROBE_TIMED_OUT : LNET_PROBE_FAILED;
+}
+
+static void reprobed(void *context, int error, const struct lnet_ping_info *info)
+{
+	struct lnet_path *path = context;
+	struct lnet_paths *set = path->set;
+
+	spin_lock(&set->lock);
+	lnet_path_reprobed(&path->status, &set->load, end_of(error), lnet_now_us());
+	lnet_paths_review_by(set, 1, 1);
+	spin_unlock(&set->lock);
+	lnet_path_put(path);
+}
+
 static void probed(void *context, int error, const struct lnet_ping_info *info)
 {
 	struct lnet_path *path = context;
 	struct lnet_paths *set = path->set;
 
 	spin_lock(&set->lock);
-	lnet_path_probed(&path->status, &set->load,
-			 !error		     ? LNET_PROBE_ANSWERED :
-			 error == -ETIMEDOUT ? LNET_PROBE_TIMED_OUT :
-					       LNET_PROBE_FAILED,
-			 lnet_now_us());
+	lnet_path_probed(&path->status, &set->load, end_of(error), lnet_now_us());
 	lnet_paths_review_by(set, 1, 1);
 	spin_unlock(&set->lock);
 	lnet_path_put(path);
@@ -51,7 +66,8 @@ static bool begin_probe(struct lnet_probe *probe, struct lnet_probe_ping *ping)
 
 	spin_lock(&set->lock);
 	now = lnet_now_us();
-	wanted = path->wants_probe && !path->dropped && !status->probing && !is_drained(path);
+	wanted = path->wants_probe && !path->dropped && !(status->probing && status->reprobing) &&
+		 !is_drained(path);
 	if (wanted) {
 		const bool echoes = READ_ONCE(set->peer->capabilities) & LNET_CAN_ECHO;
 		const u64 queue_us = lnet_load_queue(&set->load, now);
@@ -67,8 +83,14 @@ static bool begin_probe(struct lnet_probe *probe, struct lnet_probe_ping *ping)
 			.probe = true,
 			.brief = true,
 		};
-		status->probe_is_padded = ping->spec.padding;
-		lnet_path_probing(status, !echoes || path->wants_full_probe, now);
+		path->wants_probe = false;
+		ping->done = status->probing ? reprobed : probed;
+		if (status->probing) {
+			lnet_path_reprobing(status, now);
+		} else {
+			status->probe_is_padded = ping->spec.padding;
+			lnet_path_probing(status, !echoes || path->wants_full_probe, now);
+		}
 		lnet_paths_review_by(set, now + LNET_LEAST_PATIENCE_US, now);
 	}
 	spin_unlock(&set->lock);
@@ -77,7 +99,6 @@ static bool begin_probe(struct lnet_probe *probe, struct lnet_probe_ping *ping)
 		lnet_path_put(path);
 		return false;
 	}
-	ping->done = probed;
 	ping->context = path;
 	lnet_stat_inc(set->lnet, LNET_STAT_PATH_PROBES);
 	return true;

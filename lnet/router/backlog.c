@@ -52,12 +52,23 @@ void lnet_backlog_send(struct lnet_forward *query)
 	report(query, delay_ms, &lnet_forward_msg(query)->xfer.hdr.src.nid);
 }
 
+static u32 forecast_ms(struct lnet_forward *forward)
+{
+	u64 us;
+
+	rcu_read_lock();
+	us = lnet_paths_forecast_us(lnet_peer_of(forward->to->pni),
+				    lnet_forward_msg(forward)->xfer.hdr.payload_length);
+	rcu_read_unlock();
+	return div_u64(us, USEC_PER_MSEC);
+}
+
 void lnet_backlog_push_back(struct lnet_forward *forward)
 {
 	const struct lnet_peer_ni *previous = forward->from->pni;
 
 	if (forward->pool == LNET_POOL_LARGE && lnet_peer_ni_can(previous, LNET_CAN_NOTIFY))
-		report(forward, forward->queue_ms, &previous->nid);
+		report(forward, max(forward->queue_ms, forecast_ms(forward)), &previous->nid);
 }
 
 void lnet_backlog_receive(struct lnet_arrival *arrival)

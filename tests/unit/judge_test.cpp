@@ -38,13 +38,15 @@ public:
         lnet_passage passage;
 
         first_seen = {};
+        mended_at_ = began + lasts * ms;
         if (cause == LNET_CAUSE_UNANSWERED)
             lnet_passage_begin(&passage, &paths[0].gauge, &load_, 4096, 0, now_);
         for (uint64_t after = 0; after < duration; after++, now_ += ms) {
             if (cause != LNET_CAUSE_UNANSWERED && after < lasts && after >= 40 && after % 10 == 0)
                 lnet_path_reported(&paths[0], cause, began, now_);
             if (cause == LNET_CAUSE_UNANSWERED && after == lasts)
-                lnet_path_passed(&paths[0], &load_, &passage, LNET_PASSAGE_ARRIVED, now_);
+                lnet_path_passed(&paths[0], &load_, &passage,
+                                 loses_probes ? LNET_PASSAGE_LOST : LNET_PASSAGE_ARRIVED, now_);
             answer_probe(paths[0], after >= lasts);
             answer_probe(paths[1], after >= pauses);
             judge();
@@ -76,13 +78,21 @@ public:
     std::array<uint64_t, LNET_PATH_DEAD + 1> first_seen = {};
     int probes = 0;
     uint64_t queue_us = 0;
+    bool loses_probes = false; // and messages, where it would otherwise only hold them up
 
 private:
     void answer_probe(lnet_path_status &path, bool works)
     {
-        if (path.probing && (works || now_ > path.probed_at + lnet_probe_timeout(&path, 0)))
-            lnet_path_probed(&path, &load_, works ? LNET_PROBE_ANSWERED : LNET_PROBE_TIMED_OUT,
-                             now_);
+        const uint64_t timeout = lnet_probe_timeout(&path, 0);
+        const bool first_works =
+            works && !(loses_probes && &path == paths.data() && path.probed_at < mended_at_);
+
+        if (path.probing && (first_works || now_ > path.probed_at + timeout))
+            lnet_path_probed(&path, &load_,
+                             first_works ? LNET_PROBE_ANSWERED : LNET_PROBE_TIMED_OUT, now_);
+        if (path.reprobing && (works || now_ > path.reprobed_at + timeout))
+            lnet_path_reprobed(&path, &load_, works ? LNET_PROBE_ANSWERED : LNET_PROBE_TIMED_OUT,
+                               now_);
     }
 
     void judge()
@@ -94,7 +104,10 @@ private:
 
         for (size_t i = 0; i < paths.size(); i++) {
             if (judgement.probe >> i & 1) {
-                lnet_path_probing(&paths[i], judgement.full >> i & 1, now_);
+                if (paths[i].probing)
+                    lnet_path_reprobing(&paths[i], now_);
+                else
+                    lnet_path_probing(&paths[i], judgement.full >> i & 1, now_);
                 probes++;
             }
         }
@@ -103,7 +116,7 @@ private:
     lnet_path_status gateway_ = {}, other_gateway_ = {};
     lnet_load load_ = {};
     lnet_judge_facts facts_;
-    uint64_t now_ = 100'000 * ms;
+    uint64_t now_ = 100'000 * ms, mended_at_ = 0;
 };
 
 TEST(Judge, MovesEarlyAndCondemnsLate)
@@ -149,6 +162,17 @@ TEST(Judge, AllowsForTheQueueThatItsOwnMessagesMake)
         peer.live(cause, for_ever, 0, 10000);
         EXPECT_GT(peer.first_seen[LNET_PATH_DEAD], 1200);
     }
+}
+
+TEST(Judge, AProbeThatARouterLostBeforeItFoundAnotherWayCondemnsNothing)
+{
+    Peer peer(true, true);
+
+    peer.loses_probes = true;
+    peer.live(LNET_CAUSE_UNANSWERED, 400, 0, 5000);
+    EXPECT_NE(peer.first_seen[LNET_PATH_SUSPECT], never);
+    EXPECT_EQ(peer.first_seen[LNET_PATH_DEAD], never);
+    EXPECT_EQ(peer.paths[0].state, LNET_PATH_GOOD);
 }
 
 TEST(Judge, DelaysThatAGatewaysQueueExplainsAreNotHeldAgainstAPath)
@@ -283,6 +307,43 @@ TEST(Load, WhatFollowsALoneSmallMessageIsNoQueueForIt)
     lnet_passage_begin(&behind, &gauge, &load, 4096, 0, 1002 * ms);
     EXPECT_EQ(lnet_passage_queue(&gauge, &lone, &load, 1002 * ms), 0U);
     EXPECT_GT(lnet_passage_queue(&gauge, &behind, &load, 1002 * ms), 500 * ms);
+}
+
+TEST(Load, AQueueThatFormsAfterAMessageHasLeftIsNotItsExcuse)
+{
+    lnet_load load = {.ns_per_kib = {1'000'000, LNET_ESTIMATE_SAMPLES}};
+    lnet_passage light, bulk, later;
+    lnet_gauge gauge = {};
+
+    lnet_passage_begin(&light, &gauge, &load, 4096, 0, 1000 * ms);
+    lnet_passage_begin(&bulk, &gauge, &load, 65536, 0, 1000 * ms);
+    lnet_passage_begin(&later, &gauge, &load, 65536, 0, 1001 * ms);
+    lnet_load_waited(&load, 900 * ms, 1900 * ms);
+    EXPECT_EQ(lnet_passage_queue(&gauge, &light, &load, 1900 * ms), 0U);
+    EXPECT_EQ(lnet_passage_queue(&gauge, &bulk, &load, 1900 * ms), 900 * ms);
+    lnet_load_end(&load, &later, LNET_PASSAGE_ARRIVED, 1901 * ms);
+    EXPECT_EQ(lnet_passage_queue(&gauge, &bulk, &load, 1901 * ms), 68'500U);
+}
+
+TEST(Load, ItsForecastCountsWhatIsInFlightOnceItHasARate)
+{
+    lnet_load load = {.in_flight = 3 << 10, .ns_per_kib = {1'000'000, 1}};
+
+    EXPECT_EQ(lnet_load_forecast(&load, 7 << 10), 0U);
+    load.ns_per_kib.samples = LNET_ESTIMATE_SAMPLES;
+    EXPECT_EQ(lnet_load_forecast(&load, 7 << 10), 10 * ms);
+}
+
+TEST(Load, AQuickLoneMessageHalvesTheMemoryOfLongWaits)
+{
+    lnet_gauge gauge = {};
+    lnet_load load = {};
+    lnet_passage lone;
+
+    lnet_passage_begin(&lone, &gauge, &load, 64, 0, 1000 * ms);
+    lnet_load_waited(&load, 800 * ms, 1001 * ms);
+    lnet_load_end(&load, &lone, LNET_PASSAGE_ARRIVED, 1001 * ms);
+    EXPECT_EQ(lnet_load_longest_wait(&load, 1001 * ms), 400 * ms);
 }
 
 TEST(Gauge, AMessageIsNotLostWhileOnlyOlderOnesArrive)

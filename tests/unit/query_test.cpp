@@ -59,14 +59,21 @@ struct Unanswered {
     }
 };
 
-TEST(Query, TheFirstComesWhenTheAnswerIsOverdueAndTheRestThinOut)
+TEST(Query, TheFirstComesByTheTimeTheAnswerIsOverdueAndTheRestThinOut)
 {
-    for (const uint32_t payload : {64U, 65536U, 1U << 20}) {
-        Unanswered message(payload, true);
+    const struct {
+        uint32_t payload;
+        bool routed, early;
+    } cases[] = {
+        {64, true, false}, {65536, true, true}, {1 << 20, true, true}, {1 << 20, false, false}};
+
+    for (const auto &[payload, routed, early] : cases) {
+        Unanswered message(payload, routed);
         const auto times = message.times_asked(50'000);
+        const uint64_t overdue = message.patience().overdue_us / ms;
 
         ASSERT_FALSE(times.empty());
-        EXPECT_EQ(times.front(), message.patience().overdue_us / ms) << payload;
+        EXPECT_EQ(times.front(), overdue - (early ? overdue / 3 : 0)) << payload;
         EXPECT_LT(times.size(), 30U) << payload;
     }
 }

@@ -52,6 +52,7 @@ struct lnet_passage {
 	uint32_t ahead; /* bytes that were in flight before it */
 	uint32_t all_ahead; /* the same, on all of its peer's paths */
 	uint32_t ns_per_kib; /* its path's, when that was chosen; 0 if it was unknown */
+	uint32_t queue_us; /* the most that its load then expected it to wait */
 	bool overtakes; /* it is small, and some of those are not */
 };
 
@@ -116,7 +117,7 @@ struct lnet_path_status {
 	uint8_t failures; /* since it was last heard */
 	uint8_t misses; /* probes in a row without an answer */
 	uint8_t stalls, backoffs, deaths; /* lately */
-	bool probing, probe_is_full, probe_is_padded;
+	bool probing, reprobing, probe_is_full, probe_is_padded;
 	bool unplugged; /* its source's link explains the doubt about it */
 	bool hinted; /* something that it may have carried was sent again */
 	uint64_t since;
@@ -124,6 +125,7 @@ struct lnet_path_status {
 	uint64_t acquitted_at; /* a doubt was last lifted */
 	uint64_t condemned_at, aborted_at; /* a doubt was last borne out; its driver was told so */
 	uint64_t probed_at, unanswered_since; /* the last probe; the first that is still owed */
+	uint64_t reprobed_at; /* the last that was sent while another was awaited */
 	uint64_t stalled_at, held_until;
 	uint64_t first_died_at, died_at; /* of those that count in @deaths */
 };
@@ -243,6 +245,8 @@ void lnet_gauge_may_queue(struct lnet_gauge *gauge, uint64_t backlog_us, uint64_
 uint64_t lnet_gauge_backlog(const struct lnet_gauge *gauge, uint64_t now);
 /* That router is its own gateway, and the queue is for its own destination. */
 void lnet_gauge_held_up(struct lnet_gauge *gauge, uint64_t backlog_us, uint64_t now);
+/* How long it would take to deliver all that is in flight and @size more; 0 if that is unknown. */
+uint64_t lnet_load_forecast(const struct lnet_load *load, uint32_t size);
 /* How long a message may now spend in queues; at most 3 s, so that verdicts still come. */
 uint64_t lnet_load_queue(const struct lnet_load *load, uint64_t now);
 /* The same for one that is on its way, which a later one may have passed. */
@@ -264,6 +268,10 @@ bool lnet_path_failed(struct lnet_path_status *path, uint64_t began);
 void lnet_path_probing(struct lnet_path_status *path, bool full, uint64_t now);
 void lnet_path_probed(struct lnet_path_status *path, struct lnet_load *load,
 		      enum lnet_probe_end end, uint64_t now);
+/* The same for a full one that follows while the first is awaited. Only an answer counts. */
+void lnet_path_reprobing(struct lnet_path_status *path, uint64_t now);
+void lnet_path_reprobed(struct lnet_path_status *path, const struct lnet_load *load,
+			enum lnet_probe_end end, uint64_t now);
 /* This one returns whether the driver is to abort its connections. */
 bool lnet_path_reported(struct lnet_path_status *path, enum lnet_path_cause cause, uint64_t since,
 			uint64_t now);
