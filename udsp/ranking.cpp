@@ -221,3 +221,22 @@ bool udsp_choose(udsp_table *table, const udsp_query *query, udsp_choice *choice
     credit(*choice, ranking.origin_rule());
     return true;
 }
+
+const udsp_path *udsp_named_path(const udsp_table *table, const lnet_condition *destination)
+{
+    const udsp_path *named = nullptr;
+
+    if (table->differing || table->has_origin_rules)
+        return nullptr;
+    for (const udsp_path *path = table->path; path != table->path + table->count; path++) {
+        if (path->destination.condition != destination)
+            continue;
+        if (named)
+            return nullptr;
+        named = path;
+    }
+    return named && is_up(*named) && least_health(*named) == LNET_HEALTH_MAX &&
+                   lnet_worst_state(named->status) == LNET_PATH_GOOD
+               ? named
+               : nullptr;
+}

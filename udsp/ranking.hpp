@@ -99,12 +99,6 @@ public:
     // The place of the winner among @paths, which are some.
     uint32_t choose(Set paths)
     {
-        // Most of a router's messages: every step below would only confirm the sender's choice.
-        if (query_.forwarded && !table_.differing && !table_.has_origin_rules)
-            if (const Set named = most_named(paths); named != paths && is_sound_and_single(named)) {
-                flawless_ = true;
-                return *drop(paths, named, UDSP_BY_NAME);
-            }
         // A router's detour could loop, and a gateway that is reached by one is not alive.
         if (query_.forwarded || query_.to_gateway)
             paths = by_scores(paths, Set::of(UDSP_DIRECT));
@@ -200,11 +194,6 @@ private:
 
     static constexpr uint64_t perfect =
         uint64_t(0x3ff) << 32 | LNET_HEALTH_MAX << 16 | 2 * LNET_HEALTH_MAX;
-
-    bool is_sound_and_single(Set named) const
-    {
-        return named.is_single() && fitness(at(*named)) == perfect;
-    }
 
     Set fittest(Set paths)
     {

@@ -108,7 +108,14 @@ bool udsp_choose(struct udsp_table *table, const struct udsp_query *query,
 		 struct udsp_choice *choice);
 
 /*
- * Chooses likewise, and leaves no trace. Describes the winner and then its rivals, the closest first,
+ * For most of a router's messages, that would only confirm the sender's choice. This gives the path
+ * to @destination if there is just one, nothing is wrong with it and no rule has a say; else NULL.
+ */
+const struct udsp_path *udsp_named_path(const struct udsp_table *table,
+					const struct lnet_condition *destination);
+
+/*
+ * Chooses as udsp_choose() does, and leaves no trace. Describes the winner and then its rivals, the closest first,
  * in up to UDSP_PATHS_MAX @candidates. Returns how many.
  */
 uint32_t udsp_explain(const struct udsp_table *table, const struct udsp_query *query,

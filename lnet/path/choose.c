@@ -219,15 +219,34 @@ static int take_choice(struct choosing *c, const struct udsp_table *table,
 	return 0;
 }
 
-/* Then the selector could only confirm it. */
-static bool is_only_way(const struct choosing *c, const struct lnet_path_table *table)
+static bool follows_sender(const struct choosing *c)
 {
+	return c->spec->forwarded && c->spec->target_binding != UDSP_FREE && !c->spec->avoiding &&
+	       !c->source;
+}
+
+/* The path that the selector could only confirm, or NULL. */
+static const struct udsp_path *obvious_path(const struct choosing *c,
+					    const struct lnet_path_table *table)
+{
+	const struct lnet_condition *target = &c->target->health.condition;
 	const struct udsp_path *path = table->paths.path;
 
-	return table->paths.total == 1 && !table->paths.ruled && !table->paths.has_origin_rules &&
-	       !table->lacks_paths && !c->explanation &&
-	       path->destination.condition == &c->target->health.condition &&
-	       (!c->source || path->source.condition == &c->source->health.condition);
+	if (table->lacks_paths || c->explanation || table->paths.total != table->paths.count)
+		return NULL;
+	if (table->paths.count != 1)
+		return follows_sender(c) ? udsp_named_path(&table->paths, target) : NULL;
+	if (table->paths.ruled || table->paths.has_origin_rules ||
+	    path->destination.condition != target ||
+	    (c->source && path->source.condition != &c->source->health.condition))
+		return NULL;
+	return path;
+}
+
+static bool may_leave_target(const struct choosing *c)
+{
+	return c->multi_rail && c->spec->target_binding != UDSP_STRICT &&
+	       !lnet_peer_ni_is_disowned(c->target);
 }
 
 static int choose_by_table(struct choosing *c)
@@ -239,9 +258,9 @@ static int choose_by_table(struct choosing *c)
 
 	if (unlikely(!table))
 		return -ENOMEM;
-	if (is_only_way(c, table)) {
-		choice.path = table->paths.path;
-		choice.has_alternative = false;
+	choice.path = obvious_path(c, table);
+	if (choice.path) {
+		choice.has_alternative = table->paths.count > 1 && may_leave_target(c);
 		choice.nr_rules = 0;
 		c->choice->size = weight_of(c);
 		return take_choice(c, &table->paths, &choice);

@@ -333,12 +333,14 @@ TEST(SelectionProperty, TheChoiceIsOneThatASlowEvaluatorAllows)
 
 TEST(SelectionProperty, ARoutersShortcutChoosesAsTheWholeRankingDoes)
 {
+    int taken = 0;
+
     for (unsigned seed = 0; seed < 400; seed++) {
         SCOPED_TRACE(seed);
         Generator generate(seed);
         SelectionWorld world;
         udsp_query query = SelectionWorld::query();
-        udsp_choice quick, whole;
+        udsp_choice whole;
 
         world.local = generate.interfaces(1);
         world.peer = generate.interfaces(2);
@@ -350,14 +352,17 @@ TEST(SelectionProperty, ARoutersShortcutChoosesAsTheWholeRankingDoes)
         query.forwarded = query.dry_run = true;
         query.destination = &world.peer[generate.below(world.peer.size())].condition;
         query.destination_binding = UDSP_PREFERRED;
-        if (!udsp_choose(table, &query, &quick))
+
+        const udsp_path *quick = udsp_named_path(table, query.destination);
+
+        if (!quick)
             continue;
-        // That rules the shortcut out, and has no other effect on a query without an origin.
-        table->has_origin_rules = true;
+        taken++;
         ASSERT_TRUE(udsp_choose(table, &query, &whole));
-        ASSERT_EQ(quick.path, whole.path);
-        ASSERT_EQ(quick.flawless, whole.flawless);
+        ASSERT_EQ(quick, whole.path);
+        ASSERT_TRUE(whole.flawless);
     }
+    EXPECT_GT(taken, 10);
 }
 
 } // namespace
