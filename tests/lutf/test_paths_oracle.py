@@ -140,6 +140,7 @@ def change(flow, **summary):
     ("rate", lambda seen: seen.flows["bulk in trouble"].completed.update({5: 130})),
     ("doubled", lambda seen: seen.totals.update(duplicated=1)),
     ("copies", lambda seen: setattr(seen, "sound_copies", 11)),
+    ("burst", lambda seen: setattr(seen, "mended_copies", 2)),
     ("idle", lambda seen: seen.carried.update({"c-0": 2000})),
 ])
 def test_the_judge_notices_each_broken_promise(kind, spoil):

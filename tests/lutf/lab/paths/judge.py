@@ -24,6 +24,7 @@ class Observed:
     sound_messages: int = 0
     sound_copies: int = 0
     carried: dict[str, int] = field(default_factory=dict)  # Bytes, as the time to return ran out
+    mended_copies: int = 0  # During the last bulk, which begins after a light load
 
 
 def mbit(flow: Flow, outcome: Outcome, extra_messages: int = 0) -> float:
@@ -62,5 +63,8 @@ def complaints(plan: Plan, seen: Observed) -> list[str]:
     if seen.sound_copies > EXTRA_COPIES * seen.sound_messages:
         found.append(f"copies: {seen.sound_copies} for {seen.sound_messages} messages "
                      "on a sound network")
+    elif (copies := seen.sound_copies + seen.mended_copies) > EXTRA_COPIES * (
+            messages := seen.sound_messages + seen.flows["bulk mended"].summary["sent"]):
+        found.append(f"burst: {copies} copies for {messages} messages, with the last bulk")
     return found + [f"idle: {cable} had no traffic {RETURNS_S} s after its mending"
                     for cable in plan.needed if seen.carried[cable] < CARRIED_BYTES]

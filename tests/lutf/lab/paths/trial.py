@@ -28,6 +28,7 @@ class Trial:
         self._fabric = Fabric(lab, case)
         self._client, self._server = (self._fabric.nodes[end] for end in (CLIENT, SERVER))
         self._runs: dict[str, Run] = {}
+        self._counted = [0, 0]
 
     def run(self) -> list[str]:
         """Returns the promises that were broken."""
@@ -36,6 +37,7 @@ class Trial:
         self._schedule().run()
         for name, run in self._runs.items():
             self.seen.flows[name] = Outcome(run.result(LONGEST_WAIT_S), run.history)
+        self.seen.mended_copies = self._copies(since=self._counted)
         self.seen.totals = service.stop()
         self.seen.sound_messages = sum(self.seen.flows[flow.name].summary["sent"]
                                        for flow in self.plan.flows
@@ -58,6 +60,7 @@ class Trial:
             for turn, time in enumerate(takewhile(lambda time: time < mend_at, changes)):
                 at(time, self._fabric.set, fault, turn % 2 == 0)
             at(mend_at, self._fabric.set, fault, False)
+        at(mend_at + RETURNS_S - WARM_UP_S, self._note_counters)
         at(mend_at + RETURNS_S - WARM_UP_S, self._count_bytes)
         at(mend_at + RETURNS_S, self._count_bytes)
         return events
@@ -71,11 +74,19 @@ class Trial:
             options += f" --source {self._client.nids[self.case.source]}"
         self._runs[flow.name] = Run(self._client, self._server.nids[self.case.to], options)
 
-    def _count_copies(self) -> None:
-        """As the ends say that they sent them, or that they came, whichever is more."""
+    def _counters(self) -> list[int]:
         ends = [node.statistics() for node in (self._client, self._server)]
-        self.seen.sound_copies = max(sum(end[counter] for end in ends)
-                                     for counter in ("resend_count", "duplicates"))
+        return [sum(end[counter] for end in ends) for counter in ("resend_count", "duplicates")]
+
+    def _copies(self, since: list[int]) -> int:
+        """As the ends say that they sent them, or that they came, whichever is more."""
+        return max(now - then for now, then in zip(self._counters(), since))
+
+    def _count_copies(self) -> None:
+        self.seen.sound_copies = self._copies(since=[0, 0])
+
+    def _note_counters(self) -> None:
+        self._counted = self._counters()
 
     def _count_bytes(self) -> None:
         """The second call leaves what has crossed since the first."""
