@@ -72,6 +72,15 @@ uint64_t time_shown_so_far(const lnet_gauge &gauge, uint64_t bytes, uint64_t now
                 lnet_ns_for(bytes, read_once(gauge.ns_per_kib.value)));
 }
 
+// An end that all paths have tells nothing.
+bool has_busy_end(const udsp_table &table, const udsp_path &path, Set busy)
+{
+    for (const uint32_t sharers : path.same_end)
+        if (Set(sharers) != Set::below(table.count) && (Set(sharers) & busy))
+            return true;
+    return false;
+}
+
 struct NoRecord {
     static void lost(Set, udsp_criterion, uint16_t) {}
 };
@@ -91,10 +100,13 @@ void forecast(const udsp_table &table, const udsp_query &query, Set paths, uint6
 {
     const uint64_t weight = query.size + LNET_HEADER_WEIGHT;
     uint32_t best_delay = unknown, best_pace = unknown;
+    Set busy;
 
     for (const uint32_t place : paths) {
         const lnet_gauge &gauge = status_of(table.path[place]).gauge;
 
+        if (table.shares_ends && read_once(gauge.in_flight) >= LNET_SHORT_QUEUE)
+            busy = busy | Set::of(place);
         best_delay = least(best_delay, value_of(gauge.delay_us));
         best_pace = least(best_pace, value_of(gauge.ns_per_kib));
     }
@@ -129,9 +141,12 @@ void forecast(const udsp_table &table, const udsp_query &query, Set paths, uint6
                 query.size >= LNET_BULKY_PAYLOAD ? status.gauge.ns_per_kib : status.gauge.delay_us,
                 passed, idle, time);
 
-            // A path that stands idle adds nothing, so it is given work a little early. What slowed
-            // it may have been others' messages, so the older its figures, the earlier.
-            time = trial ? ideal : most(ideal + 1, time - least(time, time / 3 + idle / 4));
+            // A path that stands idle adds nothing, so it is given work a little early, unless its
+            // ends are at work. What slowed it may have been others' messages, so the older its
+            // figures, the earlier.
+            const uint64_t early = has_busy_end(table, path, busy) ? idle / 8 : time / 3 + idle / 4;
+
+            time = trial ? ideal : most(ideal + 1, time - least(time, early));
         }
         finish[place] = time + (most(read_once(status.gauge.clear_at), query.now) - query.now) * us;
     }

@@ -148,12 +148,19 @@ uint64_t recall(uint64_t calm_at, uint64_t now)
     return (calm_at - least(now, calm_at)) / memory;
 }
 
+// In a burst that has only begun, nothing has shown yet what the queues will be.
 uint64_t queue_before(const lnet_passage &passage, const lnet_load &load, uint64_t now)
 {
+    const uint64_t waited_us = least(recall(load.calm_at, now), longest_queue_us);
+
     if (lnet_passage_is_light(&passage))
-        return least(recall(load.calm_at, now), longest_queue_us);
-    return lnet_estimate_is_known(&load.ns_per_kib) ? lnet_load_queue(&load, now)
-                                                    : longest_queue_us;
+        return waited_us;
+
+    const uint64_t backlog_us = lnet_load_forecast(&load, 0);
+
+    return backlog_us && backlog_us <= waited_us + waited_us / 2
+               ? least(most(backlog_us, waited_us), longest_queue_us)
+               : longest_queue_us;
 }
 
 } // namespace
@@ -354,7 +361,10 @@ uint64_t lnet_passage_queue(const lnet_gauge *gauge, const lnet_passage *passage
                                   ? least(lnet_load_longest_wait(load, now), passage->queue_us)
                                   : lnet_load_queue(load, now);
 
-    return passage->began && passage->began < load->newest_began
+    // A GET's path is seldom timed, so it may be far slower than the later one's and not show it.
+    const bool comparable = passage->weight == passage->size || lnet_passage_is_light(passage);
+
+    return comparable && passage->began && passage->began < load->newest_began
                ? least(queue_us, most(least(load->newest_took_us, passage->queue_us),
                                       gauge->newest_at - gauge->newest_began))
                : queue_us;
@@ -404,9 +414,10 @@ lnet_patience lnet_passage_patience(const lnet_gauge *gauge, const lnet_passage 
     // A light message's time varies little, so it needs a third more rather than as much again.
     const uint64_t usual_us = expected_us - (lnet_passage_is_light(passage) ? expected_us / 3 : 0);
 
-    // A queue varies by less, in proportion, the longer it is.
-    const uint64_t at_worst_us =
-        most(2 * most(expected_us, unmeasured_us), queue_us + least(queue_us, least_us));
+    // A queue that has settled varies by less, in proportion, the longer it is.
+    const uint64_t slack_us =
+        passage->queue_us < longest_queue_us ? least(queue_us, least_us) : queue_us;
+    const uint64_t at_worst_us = most(2 * most(expected_us, unmeasured_us), queue_us + slack_us);
 
     return {.overdue_us = overdue_after(usual_us, queue_us),
             .lost_us = in_line_us + least_us + at_worst_us};

@@ -117,7 +117,7 @@ lnet_step guess(Life &life, const Facts &facts, bool spends_copy)
     const bool cheap = facts.payload <= LNET_CHEAP_PAYLOAD;
 
     // Only a query that passes the right router draws its word, and that may be the next one.
-    if (facts.waited_us <= LNET_QUEUE_MARGIN * facts.queued_us || (!cheap && facts.queries < 2))
+    if (facts.waited_us < LNET_QUEUE_MARGIN * facts.queued_us || (!cheap && facts.queries < 2))
         return wait;
     // Over one hop the transport would have told, as it has if the path has fallen.
     const bool watched = !facts.routed && !facts.path_is_gone && !facts.path_has_fallen;

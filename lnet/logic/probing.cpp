@@ -10,6 +10,7 @@ constexpr uint64_t longest_probe_interval = 4 * second;
 constexpr uint64_t between_spares = spare_interval / 2 / LNET_PATHS_MAX;
 constexpr uint64_t heavy_load = 250 * ms;
 constexpr uint64_t second_probe_after = 750 * ms;
+constexpr uint64_t between_proofs = 2 * second;
 constexpr int witnesses_asked = 4;
 
 class Planner : Review {
@@ -93,7 +94,9 @@ private:
                 has_come(since + most(pause, facts_.queue_us)))
                 probe(place_, urgent, full);
         } else if (path.hinted) {
-            if (has_passed(path.probed_at, 100 * ms))
+            // One loss draws copies for seconds, and a router takes each of them for a hint.
+            if (has_passed(path.probed_at, 100 * ms) &&
+                (!gauge.unproven_at || has_come(gauge.full_at + between_proofs)))
                 probe(place_, urgent, full);
         } else if (now_ < path.held_until && has_good_path()) {
             if (has_passed(known_at, second / 2))

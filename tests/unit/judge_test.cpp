@@ -234,6 +234,18 @@ TEST(Judge, ProbesADeadPathOfAGatewayThoughItNeverHeardAnAnswerThere)
     }
 }
 
+TEST(Judge, ARouterDoesNotProveAPathAnewForEveryCopyThatItPassesOn)
+{
+    Peer peer(true, true);
+
+    for (int tenth = 0; tenth < 30; tenth++) {
+        peer.gateway_reports_a_queue(0);
+        peer.paths[0].hinted = true;
+        peer.live(LNET_CAUSE_SILENT, 0, 0, 100);
+    }
+    EXPECT_EQ(peer.probes, 2);
+}
+
 TEST(Gauge, TheFirstLongRunOverrulesBurstsAndShowsWhoWasMisled)
 {
     lnet_passage first, waiting, later;
@@ -296,6 +308,19 @@ TEST(Load, AQuickerPathDoesNotBoundTheQueueOfASlowerOne)
     EXPECT_GT(lnet_passage_queue(&slow, &waiting, &load, 1610 * ms), 500 * ms);
 }
 
+TEST(Load, ALaterMessageDoesNotBoundTheQueueOfAGetForBulk)
+{
+    lnet_passage earlier, later;
+    lnet_gauge slow = {}, fast = {};
+    lnet_load load = {};
+
+    lnet_load_waited(&load, 900 * ms, 1000 * ms);
+    lnet_passage_begin(&earlier, &slow, &load, 0, 65536, 1000 * ms);
+    lnet_passage_begin(&later, &fast, &load, 0, 65536, 1001 * ms);
+    lnet_load_end(&load, &later, LNET_PASSAGE_ARRIVED_ASKING, 1011 * ms);
+    EXPECT_GT(lnet_passage_queue(&slow, &earlier, &load, 1011 * ms), 500 * ms);
+}
+
 TEST(Load, WhatFollowsALoneSmallMessageIsNoQueueForIt)
 {
     lnet_passage lone, bulk, behind;
@@ -312,17 +337,20 @@ TEST(Load, WhatFollowsALoneSmallMessageIsNoQueueForIt)
 TEST(Load, AQueueThatFormsAfterAMessageHasLeftIsNotItsExcuse)
 {
     lnet_load load = {.ns_per_kib = {1'000'000, LNET_ESTIMATE_SAMPLES}};
-    lnet_passage light, bulk, later;
+    lnet_passage light, unsure, bulk, later;
     lnet_gauge gauge = {};
 
     lnet_passage_begin(&light, &gauge, &load, 4096, 0, 1000 * ms);
+    lnet_passage_begin(&unsure, &gauge, &load, 65536, 0, 1000 * ms);
+    lnet_load_waited(&load, 100 * ms, 1000 * ms);
     lnet_passage_begin(&bulk, &gauge, &load, 65536, 0, 1000 * ms);
     lnet_passage_begin(&later, &gauge, &load, 65536, 0, 1001 * ms);
     lnet_load_waited(&load, 900 * ms, 1900 * ms);
     EXPECT_EQ(lnet_passage_queue(&gauge, &light, &load, 1900 * ms), 0U);
     EXPECT_EQ(lnet_passage_queue(&gauge, &bulk, &load, 1900 * ms), 900 * ms);
     lnet_load_end(&load, &later, LNET_PASSAGE_ARRIVED, 1901 * ms);
-    EXPECT_EQ(lnet_passage_queue(&gauge, &bulk, &load, 1901 * ms), 68'500U);
+    EXPECT_EQ(lnet_passage_queue(&gauge, &bulk, &load, 1901 * ms), 132'750U);
+    EXPECT_EQ(lnet_passage_queue(&gauge, &unsure, &load, 1901 * ms), 900 * ms);
 }
 
 TEST(Load, ItsForecastCountsWhatIsInFlightOnceItHasARate)

@@ -204,6 +204,32 @@ TEST(Selection, AmongEqualsBulkShunsEndsThatOtherPathsKeepBusy)
     }
 }
 
+TEST(Selection, ASlowIdlePathGetsWorkEarlyOnlyIfItsEndsAreIdleToo)
+{
+    for (const bool shares : {false, true}) {
+        SelectionWorld world;
+        std::array<lnet_path_status, 3> status = {};
+
+        world.local = {{nid_of("0.0.0.1@tcp")}, {nid_of("0.0.0.1@tcp1")}};
+        world.peer = {{nid_of("0.0.1.1@tcp")}, {nid_of("0.0.1.2@tcp")}, {nid_of("0.0.1.1@tcp1")}};
+
+        udsp_table *table = world.build();
+        const udsp_query query = {.size = 65536, .multi_rail = true};
+        const lnet_nid *idle = &world.peer[shares ? 1 : 2].nid;
+        udsp_choice choice;
+
+        for (size_t i = 0; i < status.size(); i++) {
+            const bool is_idle = lnet_nid_equal(table->path[i].destination.nid, idle);
+
+            table->path[i].status = &status[i];
+            status[i].gauge = {.in_flight = is_idle ? 0 : 3 * uint64_t(query.size),
+                               .ns_per_kib = {is_idle ? 5000U : 1000U, LNET_ESTIMATE_SETTLED}};
+        }
+        ASSERT_TRUE(udsp_choose(table, &query, &choice));
+        EXPECT_EQ(lnet_nid_equal(choice.path->destination.nid, idle), !shares);
+    }
+}
+
 // An x for each of @count messages, @gap_ms apart, that the rule acts on.
 std::string strikes(std::initializer_list<std::pair<int, uint32_t>> arguments, uint32_t entropy,
                     int count, int gap_ms = 0)

@@ -105,7 +105,7 @@ struct lnet_life {
 };
 
 /* A message gets so many times as long as a router says that its queue is. */
-#define LNET_QUEUE_MARGIN 2
+#define LNET_QUEUE_MARGIN 3
 
 /* Needed only with the events that lnet_life_needs_facts() names. */
 struct lnet_life_facts {
