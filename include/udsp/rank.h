@@ -108,15 +108,15 @@ bool udsp_choose(struct udsp_table *table, const struct udsp_query *query,
 		 struct udsp_choice *choice);
 
 /*
- * For most of a router's messages, that would only confirm the sender's choice. This gives the path
- * to @destination if there is just one, nothing is wrong with it and no rule has a say; else NULL.
+ * For most of a router's messages, choosing would only confirm the sender's choice. This gives the
+ * path to @destination if there is just one, nothing is wrong with it and no rule has a say; or NULL.
  */
 const struct udsp_path *udsp_named_path(const struct udsp_table *table,
 					const struct lnet_condition *destination);
 
 /*
- * Chooses as udsp_choose() does, and leaves no trace. Describes the winner and then its rivals, the closest first,
- * in up to UDSP_PATHS_MAX @candidates. Returns how many.
+ * Chooses as udsp_choose() does, and leaves no trace. Describes the winner and then its rivals, the
+ * closest first, in up to UDSP_PATHS_MAX @candidates. Returns how many.
  */
 uint32_t udsp_explain(const struct udsp_table *table, const struct udsp_query *query,
 		      struct udsp_candidate *candidates);

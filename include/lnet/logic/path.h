@@ -52,7 +52,7 @@ struct lnet_passage {
 	uint32_t ahead; /* bytes that were in flight before it */
 	uint32_t all_ahead; /* the same, on all of its peer's paths */
 	uint32_t ns_per_kib; /* its path's, when that was chosen; 0 if it was unknown */
-	uint32_t queue_us; /* the most that its load then expected it to wait */
+	uint32_t queue_us; /* the most that it was then expected to wait; 3 s if unknown */
 	bool overtakes; /* it is small, and some of those are not */
 };
 
